@@ -7,6 +7,7 @@ The model is the tests' recording server on loopback, so that only the lab is me
 
 import asyncio
 import random
+import re
 import secrets
 import sys
 import time
@@ -33,6 +34,7 @@ with gr.Blocks(analytics_enabled=False) as app:
     slider.input(lambda value: f"k={value}", slider, out, show_progress="hidden")
 app.launch()
 """
+ALERT = re.compile(r'role=\\+"alert')  # inside JSON
 # From a key press on the slider to the change of the preview, timed inside the browser.
 TIME_A_REDRAW = """() => new Promise((done) => {
     const slider = document.querySelector("#slider input[type=range]"), started = performance.now();
@@ -151,7 +153,7 @@ async def visitor(url: str, name: str, handlers: dict[str, int], pause: float) -
             ) as stream:
                 async for line in stream.aiter_lines():
                     others = line.count("visitor-") - line.count(name)
-                    if others or '"success":false' in line or 'role=\\"alert' in line:
+                    if others or '"success":false' in line or ALERT.search(line):
                         raise RuntimeError(
                             f"{name} saw an error or another's message: {line[:300]}"
                         )

@@ -1,6 +1,6 @@
 """The wait from Send to the last pane's reply, as the course does it and through the lab.
 
-    python -m benchmarks.wait [--turns 12] [--pause 30]
+    python -m benchmarks.wait [--turns 12] [--pause 30] [--model HUB_ID_OR_GGUF]
 
 Each play runs in a process of its own, one after another, so that none finds another's cache.
 """
@@ -15,6 +15,7 @@ from typing import Any
 
 import httpx
 import psutil
+from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
 
 from demo.lab.chat import Chat
@@ -22,7 +23,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
 from demo.models.call import Request
 from demo.models.embedded import DEFAULT, EmbeddedModel
-from demo.models.engine import usable_cores
+from demo.models.engine import template_for, usable_cores
 from demo.models.templates import TEMPLATES, render
 from demo.models.weights import find_gguf
 from demo.texts import say
@@ -55,7 +56,7 @@ QUESTIONS = [
 ]
 
 
-def as_the_course_does(turns: int) -> dict[str, Any]:
+def as_the_course_does(source: str, turns: int) -> dict[str, Any]:
     import xllamacpp
     from langchain_classic import memory as classic
     from langchain_openai import ChatOpenAI
@@ -63,8 +64,10 @@ def as_the_course_does(turns: int) -> dict[str, Any]:
 
     warnings.simplefilter("ignore")
     params = xllamacpp.CommonParams()  # defaults, but for the template, the threads and the log
-    params.model.path = str(find_gguf(DEFAULT, lambda stage, share: None))
-    params.chat_template, params.verbosity = TEMPLATES["chatml-no-thinking"], 0
+    path = find_gguf(source, lambda stage, share: None)
+    if template := template_for(path):
+        params.chat_template = TEMPLATES[template]
+    params.model.path, params.verbosity = str(path), 0
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = usable_cores()
     server = xllamacpp.Server(params)
     address = server.listening_address
@@ -77,7 +80,7 @@ def as_the_course_does(turns: int) -> dict[str, Any]:
     http = httpx.Client(base_url=address, trust_env=False)
 
     def count(messages: list[BaseMessage]) -> int:
-        text = render("chatml-no-thinking", [(role_of(m), m.text) for m in messages])
+        text = render(template or "chatml", [(role_of(m), m.text) for m in messages])
         return len(http.post("/tokenize", json={"content": text}).json()["tokens"])
 
     memories = [
@@ -92,6 +95,7 @@ def as_the_course_does(turns: int) -> dict[str, Any]:
     for memory in memories:
         memory.save_context({"input": told.content}, {"output": results.content})
 
+    llm.callbacks = [usage := UsageMetadataCallbackHandler()]
     waits = []
     for question in QUESTIONS[:turns]:
         started = time.perf_counter()
@@ -105,11 +109,13 @@ def as_the_course_does(turns: int) -> dict[str, Any]:
                 )
             memory.save_context({"input": question}, {"output": llm.invoke(prompt).text})
         waits.append(time.perf_counter() - started)
-    return {"waits": waits}
+    [total] = usage.usage_metadata.values()
+    read = total["input_tokens"] - total["input_token_details"]["cache_read"]
+    return {"waits": waits, "tokens read": read, "tokens written": total["output_tokens"]}
 
 
-async def play_in_the_lab(turns: int, pause: float) -> dict[str, Any]:
-    model = EmbeddedModel()
+async def play_in_the_lab(source: str, turns: int, pause: float) -> dict[str, Any]:
+    model = EmbeddedModel(source)
     await model.ready()
     chat = Chat(Experiment(), model)
     chat.experiment.change(system=SYSTEM, reply_limit=REPLY_LIMIT)
@@ -129,55 +135,61 @@ async def play_in_the_lab(turns: int, pause: float) -> dict[str, Any]:
     await chat.settle()
     model.read_ahead({})
 
-    resident = psutil.Process().memory_info().rss
-    sent = [
-        a.call
-        for turn in chat.experiment.turns
-        for a in turn.answers
-        if a.call and not a.call.shared
-    ]
-    upkeep = [call for update in chat.experiment.updates[1:] for call in update.calls]
+    answers = [answer for turn in chat.experiment.turns for answer in turn.answers]
+    sent = [answer.call for answer in answers if answer.call and not answer.call.shared]
+    last = chat.experiment.turns[-1].turn  # the summary after it was abandoned
+    upkeep = [c for u in chat.experiment.updates[1:] if u.after_turn != last for c in u.calls]
+    questions = sum(call.messages[-1].tokens + model.counter.primer for call in sent)
+    replies = sum(call.reply_tokens for call in sent)
+    resident, ahead = psutil.Process().memory_info().rss, model.engine.tokens_read_ahead
+    read_rate, write_rate = await rates(model)
     return {
         "waits": waits,
-        "resident GB": round(resident / 1e9, 2),
-        "question tokens": sum(call.messages[-1].tokens + model.counter.primer for call in sent),
-        "reply tokens": sum(call.reply_tokens for call in sent),
-        "prompt tokens read after Send": sum(c.prompt_tokens - c.cached_tokens for c in sent),
-        "summariser seconds": round(sum(call.seconds for call in upkeep)),
-        **await rates(model),
-    }
-
-
-async def rates(model: EmbeddedModel) -> dict[str, float]:
-    """Tokens a second when reading a prompt, and when writing three replies at once."""
-    await asyncio.sleep(3)
-    read = await model.ask(Request("rate", [HumanMessage(" ".join(QUESTIONS))], 1), [])
-    topics = ["rivers", "bread", "chess"]
-    prompts: list[list[BaseMessage]] = [[HumanMessage(f"Write an essay on {t}.")] for t in topics]
-    await asyncio.gather(*(model.ask(Request("rate", p, 1), []) for p in prompts))
-    written = await asyncio.gather(*(model.ask(Request("rate", p, 30), []) for p in prompts))
-    return {
-        "read rate": round((read.prompt_tokens - read.cached_tokens) / read.seconds, 1),
-        "write rate": round(
-            sum(c.reply_tokens for c in written) / max(c.seconds for c in written), 1
+        "calls sent for the panes": len(sent),
+        "tokens read ahead": ahead,
+        "tokens read after Send": sum(call.prompt_tokens - call.cached_tokens for call in sent),
+        "of those, questions": questions,
+        "tokens of replies": replies,
+        "tokens that the summariser read": sum(c.prompt_tokens - c.cached_tokens for c in upkeep),
+        "tokens that it wrote": sum(call.reply_tokens for call in upkeep),
+        "tokens a second, reading and writing": f"{read_rate:.1f} and {write_rate:.1f}",
+        "floor in seconds, for questions and replies": round(
+            questions / read_rate + replies / write_rate
         ),
+        "resident GB": round(resident / 1e9, 2),
     }
 
 
-def through_the_lab(turns: int, pause: float) -> dict[str, Any]:
-    return asyncio.run(play_in_the_lab(turns, pause))
+async def rates(model: EmbeddedModel) -> tuple[float, float]:
+    """Tokens a second when reading a prompt, and when writing four replies at once."""
+    await model.ask(Request("rate", [HumanMessage("Hi")], 1), [])  # waits out any earlier work
+    read = await model.ask(Request("rate", [HumanMessage(" ".join(QUESTIONS))], 1), [])
+    topics = ["rivers", "bread", "chess", "rain"]
+    prompts: list[list[BaseMessage]] = [[HumanMessage(f"Write an essay on {t}.")] for t in topics]
+    for length in (1, 20):  # the first time, the prompts are read
+        requests = [Request("rate", p, length, slot=slot) for slot, p in enumerate(prompts)]
+        written = await asyncio.gather(*(model.ask(request, []) for request in requests))
+    return (
+        (read.prompt_tokens - read.cached_tokens) / read.seconds,
+        sum(call.reply_tokens for call in written) / max(call.seconds for call in written),
+    )
+
+
+def through_the_lab(source: str, turns: int, pause: float) -> dict[str, Any]:
+    return asyncio.run(play_in_the_lab(source, turns, pause))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=len(QUESTIONS))
     parser.add_argument("--pause", type=float, default=30)
+    parser.add_argument("--model", default=DEFAULT)
     options = parser.parse_args()
     plays: dict[str, tuple[Any, ...]] = {
         # The course does nothing between turns, so a pause does not change its wait.
-        "course": (as_the_course_does, options.turns),
-        "lab, with pauses": (through_the_lab, options.turns, options.pause),
-        "lab, no pause": (through_the_lab, options.turns, 0),
+        "course": (as_the_course_does, options.model, options.turns),
+        "lab, with pauses": (through_the_lab, options.model, options.turns, options.pause),
+        "lab, no pause": (through_the_lab, options.model, options.turns, 0),
     }
     baseline = 0.0
     for name, play in plays.items():
@@ -187,10 +199,8 @@ def main() -> None:
         baseline = baseline or sum(waits)
         print(f"{name}: {sum(waits):.0f} s, {baseline / sum(waits):.2f} times shorter", flush=True)
         print("  by turn:", *map(round, waits), flush=True)
-        if result:
-            floor = result["question tokens"] / result["read rate"]
-            floor += result["reply tokens"] / result["write rate"]
-            print(f"  floor: {floor:.0f} s; {result}", flush=True)
+        for measure, value in result.items():
+            print(f"  {measure}: {value}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """An experiment: an append-only log, and the state that reading it from the start gives."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from demo.lab.events import (
@@ -172,6 +173,12 @@ def parse_memory(spec: str) -> Strategy:
         return from_spec(spec)
     except ValueError as error:
         raise Problem("memory_spec", spec=spec, reason=str(error)) from None
+
+
+@cache
+def declared_settings(kind: type[Strategy]) -> dict[str, dict[str, Any]]:
+    """Each setting's JSON schema: its type, bounds, choices and description."""
+    return kind.model_json_schema()["properties"]
 
 
 def notes_key(strategy: Strategy) -> str:

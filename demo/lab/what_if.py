@@ -6,7 +6,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 from demo.lab.events import Fact
-from demo.lab.experiment import Experiment, Pane, notes_key, parse_memory
+from demo.lab.experiment import Experiment, Pane, declared_settings, notes_key, parse_memory
 from demo.lab.facts import KEPT, Place, place_of
 from demo.lab.prompts import Moment, build_prompt
 from demo.models.call import Message
@@ -73,9 +73,10 @@ class WhatIf:
             return Preview(strategy, moment, [], 0, error=problem.notice)
         sent = answer.call
         messages = [counted(role_of(message), str(message.text)) for message in prompt]
-        if guessed and is_past and sent and answer.memory == strategy.spec:
-            return Preview(strategy, moment, sent.messages, sent.prompt_tokens, sent.estimated)
-        if sent and [m.content for m in messages] == [m.content for m in sent.messages]:
+        if sent and (
+            [m.content for m in messages] == [m.content for m in sent.messages]
+            or (guessed and is_past and answer.memory == strategy.spec)
+        ):
             return Preview(strategy, moment, sent.messages, sent.prompt_tokens, sent.estimated)
         tokens = sum(message.tokens for message in messages) + counter.primer
         inexact = bool(guessed) or name == "estimate" or bool(sent and sent.rendered)
@@ -100,7 +101,7 @@ class WhatIf:
 
     def span(self, number: int, strategy: Strategy) -> tuple[str, int, int] | None:
         """The setting that a slider moves, from its least to where it holds the whole history."""
-        for name, schema in strategy.model_json_schema()["properties"].items():
+        for name, schema in declared_settings(type(strategy)).items():
             if schema.get("type") == "integer" and name not in strategy.not_previewable:
                 whole = self.preview(number, parse_memory("buffer"))
                 if "token" not in name:

@@ -24,7 +24,8 @@ class Engine:
         import xllamacpp
 
         self.key = secrets.token_urlsafe()  # without one, any web page could use the port
-        self.template = _template_for(path)
+        self.template = template_for(path)
+        self.tokens_read_ahead = 0
 
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
@@ -73,7 +74,8 @@ class Engine:
 
     def read(self, tokens: list[int], slot: int) -> None:
         """Put the start of a prompt in a slot's cache, writing no reply."""
-        self._post("/completion", prompt=tokens, n_predict=0, id_slot=slot)
+        answer = self._post("/completion", prompt=tokens, n_predict=0, id_slot=slot)
+        self.tokens_read_ahead += answer["timings"]["prompt_n"]
 
     def counter(self, name: str) -> TokenCounter:
         template = self.template
@@ -106,7 +108,7 @@ def usable_cores() -> int:
         return cores
 
 
-def _template_for(path: Path) -> str | None:
+def template_for(path: Path) -> str | None:
     """A plain template for the SmolLM models; any other model keeps its own."""
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES).lower()

@@ -1,6 +1,7 @@
 """The page put together, and served."""
 
 import os
+import sys
 import threading
 import time
 from typing import Any
@@ -20,6 +21,7 @@ from memory_strategies import counter_for
 
 SECTIONS = {"patient": patient, "compare": compare, "experiment": experiment, "settings": settings}
 EVENTS_AT_ONCE = 400  # each mostly waits, and a busy tab holds one
+SESSIONS_KEPT = 64  # Gradio copies the page for each tab ever opened; the lab keeps nothing there
 THEME = gr.themes.Default(
     primary_hue="indigo",
     neutral_hue="slate",
@@ -52,6 +54,11 @@ def _looking_at(section: str) -> Any:
 
 
 def serve(port: int | None = None, classroom: bool = False, store: str | None = None) -> None:
+    # Around each event Gradio would load pyplot to ask for its backend, and tabulate all the
+    # events so far with pandas for a report that is switched off.
+    os.environ.setdefault("MPLBACKEND", "agg")
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
+    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
     space = "SPACE_ID" in os.environ
     kept = open_store(store or os.environ.get("MEMORY_LAB_STORE") or default_url())
     blocks = build(Lobby(model_from_settings(), kept, classroom, space))
@@ -67,6 +74,7 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
             mcp_server=False,
             enable_monitoring=False,
             max_threads=EVENTS_AT_ONCE,
+            state_session_capacity=SESSIONS_KEPT,
             app_kwargs={"middleware": [Middleware(Guard)]},
             prevent_thread_lock=True,
         )

@@ -15,7 +15,7 @@ from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui import inspector, lesson
 from demo.ui.controls import changed, settings_of, strategy_names
-from demo.ui.page import Page, Updates, render
+from demo.ui.page import Page, render
 from demo.ui.tab import TURNS_SHOWN, Tab
 from memory_strategies import embeddings
 
@@ -37,15 +37,15 @@ def add(page: Page) -> None:
     lesson.add(page)
     with gr.Row(elem_id="message-row"):
         box = gr.Textbox(show_label=False, container=False, max_lines=4, scale=1, elem_id="message")
-        page.show(page.label(box, placeholder="message_hint", label="message"), lambda tab: {})
+        page.control(page.label(box, placeholder="message_hint", label="message"))
         button = page.label(gr.Button(variant="primary", scale=0, min_width=96), value="send")
     page.html(draw_toolbar, "toolbar")
     page.html(draw_panes, "panes")
     inspector.add(page)
 
-    def send(tab: Tab, text: str) -> Updates:
+    def send(tab: Tab, text: str) -> None:
         ask(tab, text)
-        return {box: ""}
+        tab.screen.set(box, value="")
 
     page.on([box.submit, button.click], send, box)
     page.actions(ask, stop, retry, set_memory, add_pane, remove_pane, show_earlier)
@@ -66,6 +66,19 @@ def draw_toolbar(tab: Tab) -> str:
 
 
 def draw_panes(tab: Tab) -> str:
+    """Asked for four times a second while the model works, and mostly for the same picture."""
+    chat, live = tab.chat, tab.chat.live
+    answers = live.answers.values() if live else []
+    state = (
+        (tab.view.turn, tab.view.turns_shown, live and live.turn),
+        [(a.reply, a.error, a.warning) for a in answers],
+        [(call.id, call.reply) for a in answers if live and (call := live.round.so_far(a))],
+        [(chat.updating(pane), _embeddings_note(tab, pane)) for pane in tab.experiment.panes],
+    )
+    return tab.remembered("panes", state, lambda: _draw_panes(tab))
+
+
+def _draw_panes(tab: Tab) -> str:
     experiment = tab.experiment
     chosen = inspector.chosen_turn(tab)
     end = len(experiment.turns) if chosen is None else chosen + 1
@@ -107,11 +120,13 @@ def _pane(tab: Tab, pane: Pane, start: int, end: int) -> dict:
         "updating": bool(strategy and strategy.needs_model and tab.chat.updating(pane)),
         "behind": strategy and strategy.needs_model and pane.upkeep_error,
         "summary": notes.get("summary"),
-        "embeddings": _embeddings_note(tab) if pane.memory.startswith("retrieval") else "",
+        "embeddings": _embeddings_note(tab, pane),
     }
 
 
-def _embeddings_note(tab: Tab) -> str:
+def _embeddings_note(tab: Tab, pane: Pane) -> str:
+    if not pane.memory.startswith("retrieval"):
+        return ""
     if embeddings.keywords_only():
         return tab.t("embeddings_none")
     if embeddings.is_multilingual() is False:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from demo.lab.experiment import parse_memory
+from demo.lab.experiment import declared_settings, parse_memory
 from demo.texts import catalogue
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
@@ -23,7 +23,7 @@ class Setting:
 
 def settings_of(strategy: Strategy) -> list[Setting]:
     found = []
-    for name, schema in strategy.model_json_schema()["properties"].items():
+    for name, schema in declared_settings(type(strategy)).items():
         value, kind = getattr(strategy, name), schema.get("type")
         attributes: dict[str, Any] = {"type": "text", "value": value}
         if kind == "boolean":

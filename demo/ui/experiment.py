@@ -8,8 +8,8 @@ from demo.lab.document import MAX_BYTES, from_json, to_json
 from demo.lab.handouts import to_html, to_notebook
 from demo.lab.spreadsheets import figure_records, to_csv
 from demo.ui import facts, what_if
-from demo.ui.files import decode_upload, download
-from demo.ui.page import Page, Updates, render
+from demo.ui.files import decode_upload
+from demo.ui.page import Page, render
 from demo.ui.tab import Tab
 
 TOOLS = ["what_if", "facts", "cost", "export"]
@@ -22,7 +22,7 @@ def add(page: Page) -> None:
     page.html(draw_cost, "cost")
     page.html(draw_export, "export")
 
-    async def export(tab: Tab, form: str) -> Updates:
+    async def export(tab: Tab, form: str) -> None:
         experiment, language = tab.experiment, tab.language
         write = {
             "json": lambda: to_json(experiment),
@@ -30,12 +30,12 @@ def add(page: Page) -> None:
             "html": lambda: to_html(experiment, language),
             "ipynb": lambda: to_notebook(experiment, language),
         }[form]
-        return download(page, f"experiment.{form}", await asyncio.to_thread(write))
+        tab.screen.download(f"experiment.{form}", await asyncio.to_thread(write))
 
-    async def import_experiment(tab: Tab, name: str, content: str | None) -> Updates:
+    async def import_experiment(tab: Tab, name: str, content: str | None) -> None:
         imported = await asyncio.to_thread(from_json, decode_upload(content, MAX_BYTES))
         tab.open(tab.visitor.import_thread(imported))
-        return page.go_to(tab, "compare")
+        page.go_to(tab, "compare")
 
     page.actions(set_tool, set_priced_as, export, import_experiment)
 

@@ -7,7 +7,7 @@ from demo.lab.events import Fact
 from demo.lab.facts import place_on_turn, suggestions, verdict
 from demo.patient.matching import mentions
 from demo.texts import Problem
-from demo.ui.page import Page, Updates, render
+from demo.ui.page import Page, render
 from demo.ui.tab import Tab
 
 MOST_FACTS = 20
@@ -21,19 +21,20 @@ def add(page: Page) -> None:
             for key in ("fact_name", "fact_question", "fact_wordings")
         ]
         button = page.label(gr.Button(scale=0, min_width=160), value="fact_add")
-    page.show(form, lambda tab: {"visible": tab.tool == "facts"})
+    page.control(form, lambda tab: {"visible": tab.tool == "facts"})
     for box in boxes:
-        page.show(box, lambda tab: {})
+        page.control(box)
     page.html(draw, "facts")
 
-    def add_fact(tab: Tab, name: str, question: str, written: str) -> Updates:
+    def add_fact(tab: Tab, name: str, question: str, written: str) -> None:
         name, question = (name or "").strip(), (question or "").strip()
         wordings = [w.strip() for w in (written or name).split(";") if mentions(w, w)]
         if not (name and question and wordings):
             raise Problem("fact_incomplete")
         check_message(f"{name}{question}{written}")
         _track(tab, Fact(name=name, question=question, wordings=wordings))
-        return dict.fromkeys(boxes, "")
+        for box in boxes:
+            tab.screen.set(box, value="")
 
     page.on([button.click, *(box.submit for box in boxes)], add_fact, *boxes)
     page.actions(track_suggested, untrack, quiz)

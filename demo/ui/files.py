@@ -1,10 +1,8 @@
-"""Files to and from the browser. They travel inside events, and are never put on a route."""
+"""Files from the browser. They travel inside events, and are never put on a route."""
 
 import base64
 
-from demo.models.call import new_id
 from demo.texts import Problem
-from demo.ui.page import Page, Updates
 
 
 def decode_upload(content: str | None, limit: int) -> bytes:
@@ -12,7 +10,3 @@ def decode_upload(content: str | None, limit: int) -> bytes:
     if content is None or len(content) > limit * 4 // 3 + 4:
         raise Problem("upload_too_big", limit=limit // 1_000_000)
     return base64.b64decode(content)
-
-
-def download(page: Page, name: str, text: str) -> Updates:
-    return {page.download: {"name": name, "text": text, "id": new_id()}}  # new id: it saves again

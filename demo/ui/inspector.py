@@ -65,6 +65,10 @@ def prompt_view(
 
 
 def draw(tab: Tab) -> str:
+    return tab.remembered("inspector", (tab.view.turn, tab.view.mode), lambda: _draw(tab))
+
+
+def _draw(tab: Tab) -> str:
     experiment, number, mode = tab.experiment, chosen_turn(tab), tab.view.mode
     drawn = []
     if mode == "charts" and number is not None:

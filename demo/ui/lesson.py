@@ -4,15 +4,15 @@ from demo.lab import lessons
 from demo.lab.events import LessonPart
 from demo.models.call import new_id
 from demo.texts import Problem
-from demo.ui.page import Page, Updates, render
+from demo.ui.page import Page, render
 from demo.ui.tab import Tab
 
 
 def add(page: Page) -> None:
-    def open_lesson(tab: Tab, name: str) -> Updates:
+    def open_lesson(tab: Tab, name: str) -> None:
         place = {"lesson": lessons.lesson(name).id, "language": tab.language}
         _begin(tab, LessonPart.model_validate(place), profile=new_id())
-        return page.go_to(tab, "compare")
+        page.go_to(tab, "compare")
 
     page.html(draw, "lesson")
     page.actions(open_lesson, play_turn, play_all, run_turn, next_part)

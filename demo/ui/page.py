@@ -20,6 +20,7 @@ from pydantic import ValidationError
 
 from demo.lab.charts import letter
 from demo.texts import LANGUAGES, Problem, catalogue
+from demo.ui.screen import Props
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 
@@ -27,9 +28,12 @@ HERE = Path(__file__).parent
 REDRAW_SECONDS = 0.25
 PRESUMED_DEAD_SECONDS = 5
 
-Props = dict[str, Any]
-Updates = dict[Any, Any]  # by component
-Handler = Callable[..., Any]  # takes the Tab and the inputs; may return one-off Updates
+Handler = Callable[..., Any]  # takes the Tab and the event's inputs
+SET_CONTROLS = """() => {
+    const changes = window.memoryLabControls;
+    window.memoryLabControls = {};
+    return IDS.map((id) => ({__type__: "update", ...changes[id]}));
+}"""
 
 templates = Environment(
     loader=FileSystemLoader(HERE / "templates"),
@@ -60,26 +64,31 @@ class Page:
     def __init__(self, lobby: Lobby) -> None:
         self.lobby = lobby
         self.section: str | None = None  # of the components that are being added
-        self._panels: list[tuple[Any, str | None, Callable[[Tab], Props]]] = []
+        self._panels: list[tuple[str, str | None, Callable[[Tab], str]]] = []
+        self._controls: list[tuple[Any, str | None, Callable[[Tab], Props]]] = []
         self._labels: list[tuple[Any, Props]] = []
         self._events: list[tuple[Any, Handler, Sequence[Any], Props]] = []
-        self._actions: dict[str, Handler] = {}
+        self._actions: dict[str, Handler] = {"redraw": redraw}
         # The browser fills this with its secret and its language, and sends it with each event.
         self.identity = gr.Textbox(visible=False)
-        self.download = gr.JSON(visible="hidden")
         self.tabs: Any = None
         self._clicks = gr.HTML(js_on_load=_script("clicks"), elem_id="clicks")
-
-    def show(self, component: Any, draw: Callable[[Tab], Props], always: bool = False) -> Any:
-        """It is drawn while its section is open; with `always`, before the user can type in it."""
-        self._panels.append((component, None if always else self.section, draw))
-        return component
+        self._screen = gr.HTML(
+            html_template="<i></i>", js_on_load=_script("screen"), elem_id="screen"
+        )
 
     def html(self, draw: Callable[[Tab], str], name: str) -> None:
-        panel = gr.HTML(
-            elem_id=name, elem_classes="panel", js_on_load=None, apply_default_css=False
-        )
-        self.show(panel, lambda tab: {"value": draw(tab)})
+        """A panel. It is drawn while its section is open."""
+        script = _script("panel").replace("NAME", name)
+        gr.HTML(elem_id=name, elem_classes="panel", js_on_load=script, apply_default_css=False)
+        self._panels.append((name, self.section, draw))
+
+    def control(
+        self, component: Any, draw: Callable[[Tab], Props] = lambda tab: {}, always: bool = False
+    ) -> Any:
+        """A component that the lab changes. With `always`, it is filled before it can be seen."""
+        self._controls.append((component, None if always else self.section, draw))
+        return component
 
     def label(self, component: Any, **keys: str) -> Any:
         """Give a component's properties texts that follow the language."""
@@ -93,14 +102,16 @@ class Page:
         """Handlers for the templates' `data-action` attributes, each under its own name."""
         self._actions |= {handler.__name__: handler for handler in handlers}
 
-    def go_to(self, tab: Tab, section: str) -> Updates:
+    def go_to(self, tab: Tab, section: str) -> None:
         tab.section = section
-        return {self.tabs: gr.update(selected=section)}
+        tab.screen.set(self.tabs, selected=section)
 
     def wire(self, blocks: gr.Blocks) -> None:
-        self._outputs = [*(panel[0] for panel in self._panels), self.tabs, self.download]
         quiet: Props = {"show_progress": "hidden", "api_visibility": "undocumented"}
-        every: Props = quiet | {"outputs": self._outputs, "trigger_mode": "multiple"}
+        # On each step of any event, the browser copies all that has ever shown progress.
+        quiet["show_progress_on"] = self.identity
+        every: Props = quiet | {"outputs": self._screen, "postprocess": False}
+        every["trigger_mode"] = "multiple"
         every["concurrency_id"] = "page"  # one queue, so that a setting is applied before a Send
 
         for events, handler, inputs, options in self._events:
@@ -108,12 +119,13 @@ class Page:
             gr.on(events, self._responder(handler), [self.identity, *inputs], **named)
 
         async def act(identity: str, data: gr.EventData, request: gr.Request) -> AsyncIterator[Any]:
-            async for updates in self._respond(identity, request, self._act, [data._data]):
-                yield updates
+            async for message in self._respond(identity, request, self._act, [data._data]):
+                yield message
 
-        self._clicks.click(act, [self.identity], api_name="act", **every)
+        self._clicks.click(act, self.identity, api_name="act", **every)
+        self._screen.missed(act, self.identity, api_name="redraw", **every)
 
-        def labels(identity: str) -> Updates:
+        def labels(identity: str) -> dict[Any, Props]:
             language = _parse(identity)[1]
             return {
                 component: gr.update() | {p: catalogue()[key][language] for p, key in keys.items()}
@@ -127,7 +139,9 @@ class Page:
         self.identity.change(
             self._responder(self._arrive), self.identity, api_name="arrive", **every
         )
-        self.download.change(None, self.download, js=_script("download"))
+        controls = [*(control for control, _, _ in self._controls), self.tabs]
+        script = SET_CONTROLS.replace("IDS", str([control._id for control in controls]))
+        self._screen.controls(None, None, controls, js=script, trigger_mode="multiple", **quiet)
 
         async def leave(request: gr.Request) -> None:
             self.lobby.close_tab(request.session_hash or "")
@@ -135,7 +149,7 @@ class Page:
         blocks.unload(leave)
 
     async def _arrive(self, tab: Tab) -> None:
-        tab.on_screen.clear()
+        tab.screen.forget()
         defaults = [catalogue()["system_prompt"][language] for language in LANGUAGES]
         if not tab.experiment.turns and tab.experiment.settings.system in defaults:
             tab.experiment.change(system=tab.t("system_prompt"))
@@ -145,26 +159,25 @@ class Page:
 
     def _responder(self, handler: Handler) -> Handler:
         async def respond(request: gr.Request, identity: str, *inputs: Any) -> AsyncIterator[Any]:
-            async for updates in self._respond(identity, request, handler, inputs):
-                yield updates
+            async for message in self._respond(identity, request, handler, inputs):
+                yield message
 
         return respond
 
     async def _respond(
         self, identity: str, request: gr.Request, handler: Handler, inputs: Sequence[Any]
-    ) -> AsyncIterator[Updates]:
+    ) -> AsyncIterator[str]:
         token, language = _parse(identity)
         if not token:  # Gradio selects the first tab before the browser has said who it is
-            yield self._nothing()
             return
-        once: Updates = {}
         try:
             tab = await self._tab(token, language, request.session_hash or "")
         except Problem as problem:
             raise gr.Error(problem.notice.text(language), print_exception=False) from None
         try:
             outcome = handler(tab, *_as_valid_unicode(inputs))
-            once = (await outcome if inspect.isawaitable(outcome) else outcome) or {}
+            if inspect.isawaitable(outcome):
+                await outcome
         except Problem as problem:
             _warn(tab, problem.notice.text(language))
         except ValidationError as error:
@@ -175,26 +188,22 @@ class Page:
 
         # One response at a time keeps a tab drawn, so that updates cannot overtake each other.
         if tab.watched_at is None or time.monotonic() - tab.watched_at > PRESUMED_DEAD_SECONDS:
-            async for updates in self._watch(tab):
-                yield (updates | once) or self._nothing()
-                once = {}
-        elif once:
-            yield once
-        yield self._nothing()  # Gradio sends the last value again, and it may be stale by then
+            async for message in self._watch(tab):
+                yield message
 
-    async def _watch(self, tab: Tab) -> AsyncIterator[Updates]:
-        """Redraw for as long as something is going on."""
-        if tab.watched_at is not None:  # the last one lost its connection, and maybe an update
-            tab.on_screen.clear()
+    async def _watch(self, tab: Tab) -> AsyncIterator[str]:
+        """Redraw for as long as the tab is open and something is going on."""
         visitor = tab.visitor
-        while True:
+        while tab in visitor.tabs.values():
             tab.watched_at = visitor.seen = time.monotonic()
             tab.changed.clear()
             tab.ensure_thread()
             busy, trouble = visitor.busy or visitor.model.status.preparing, visitor.store_trouble
             while visitor.problems:
                 _warn(tab, visitor.problems.pop(0).text(tab.language))
-            yield await asyncio.to_thread(self._redraw, tab)
+            tab.screen.draw(*await asyncio.to_thread(self._draw, tab))
+            if message := tab.screen.message():
+                yield message
             if busy:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(tab.changed.wait(), REDRAW_SECONDS)
@@ -204,20 +213,12 @@ class Page:
                 break
         tab.watched_at = None
 
-    def _redraw(self, tab: Tab) -> Updates:
-        updates = {}
-        for component, section, draw in self._panels:
-            if section in (None, tab.section):
-                props, shown = draw(tab), tab.on_screen.get(component._id, {})
-                if new := {
-                    key: v for key, v in props.items() if key not in shown or shown[key] != v
-                }:
-                    tab.on_screen[component._id] = props
-                    updates[component] = gr.update(**new)
-        return updates
-
-    def _nothing(self) -> Updates:
-        return {self.download: gr.skip()}
+    def _draw(self, tab: Tab) -> tuple[dict[str, str], dict[Any, Props]]:
+        in_sight = None, tab.section
+        return (
+            {name: draw(tab) for name, section, draw in self._panels if section in in_sight},
+            {one: draw(tab) for one, section, draw in self._controls if section in in_sight},
+        )
 
     async def _tab(self, token: str, language: str, session: str) -> Tab:
         visitor = self.lobby.visitor(token)
@@ -227,6 +228,12 @@ class Page:
         tab.language = language
         tab.ensure_thread()
         return tab
+
+
+def redraw(tab: Tab, section: str) -> None:
+    """The browser missed a message, or this process has forgotten the tab: after a restart, say."""
+    tab.section = section
+    tab.screen.forget()
 
 
 def _script(name: str) -> str:

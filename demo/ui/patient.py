@@ -11,8 +11,8 @@ from demo.lab.spreadsheets import run_records, to_csv
 from demo.patient.limits import MAX_BYTES
 from demo.patient.run import SOURCES, STEPS, WHOLE_CHAIN
 from demo.texts import Problem
-from demo.ui.files import decode_upload, download
-from demo.ui.page import Page, Updates, render
+from demo.ui.files import decode_upload
+from demo.ui.page import Page, render
 from demo.ui.tab import Tab
 from memory_strategies.language import NAMES
 
@@ -29,7 +29,7 @@ def add(page: Page) -> None:
         with gr.Column(scale=3, min_width=320):
             page.html(draw_chain, "chain")
 
-    async def take_to_chat(tab: Tab) -> Updates:
+    async def take_to_chat(tab: Tab) -> None:
         patients = tab.visitor.patients
         run = patients.run_of(patients.report)
         if not run.finished:
@@ -37,15 +37,16 @@ def add(page: Page) -> None:
         tab.open_new_thread(facts=[])  # so that two patients never share a history
         load_patient(tab.experiment, run.results, tab.pinned, tab.visitor.model.counter)
         tab.chat.prepare()
-        return page.go_to(tab, "compare")
+        page.go_to(tab, "compare")
 
-    def download_results(tab: Tab, form: str) -> Updates:
+    def download_results(tab: Tab, form: str) -> None:
         runs = tab.visitor.patients.runs()
         if form == "csv":
             text = to_csv(run_records(runs, tab.language), tab.language)
-            return download(page, "results.csv", text)
-        results = [run.exported() for run in runs]
-        return download(page, "results.json", json.dumps(results, ensure_ascii=False, indent=1))
+            tab.screen.download("results.csv", text)
+        else:
+            text = json.dumps([run.exported() for run in runs], ensure_ascii=False, indent=1)
+            tab.screen.download("results.json", text)
 
     page.on([use.click], paste_report, pasted)
     page.actions(take_to_chat, download_results, run_sample, run_report, run_all, stop_reports)

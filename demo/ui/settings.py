@@ -4,7 +4,7 @@ import gradio as gr
 
 from demo.lab.chat import check_message
 from demo.ui.header import destination
-from demo.ui.page import Page, Updates, render
+from demo.ui.page import Page, render
 from demo.ui.tab import Tab
 from demo.ui.threads import thread_names
 from demo.visitors.visitor import PROVIDERS
@@ -17,13 +17,13 @@ def add(page: Page) -> None:
         with gr.Column(min_width=320):
             system = gr.Textbox(lines=3, max_lines=10, interactive=True, elem_id="system")
             page.label(system, label="system_label", info="applies_next")
-            page.show(system, lambda tab: {"value": tab.experiment.settings.system}, always=True)
+            page.control(system, lambda tab: {"value": tab.experiment.settings.system}, always=True)
             page.html(lambda tab: render("limits.html", tab), "limits")
             with gr.Group():
                 with gr.Row():
                     provider = gr.Dropdown(list(PROVIDERS), value="OpenAI", min_width=140)
                     name = gr.Textbox("gpt-4o-mini", min_width=140)
-                key = page.show(gr.Textbox(type="password", elem_id="key"), lambda tab: {})
+                key = page.control(gr.Textbox(type="password", elem_id="key"))
             page.label(provider, label="provider")
             page.label(name, label="model_name")
             page.label(key, label="key_label", info="key_info")
@@ -36,9 +36,9 @@ def add(page: Page) -> None:
             check_message(text)
         tab.experiment.change(system=text)
 
-    def use_key(tab: Tab, provider: str, secret: str, model: str) -> Updates:
+    def use_key(tab: Tab, provider: str, secret: str, model: str) -> None:
         tab.visitor.use_key(provider, secret, model)
-        return {key: ""}
+        tab.screen.set(key, value="")
 
     page.on([system.blur], set_system, system)
     page.on([use.click, key.submit], use_key, provider, key, name)

@@ -1,16 +1,19 @@
 """One open browser tab: whose it is, and what it is looking at."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.texts import say
+from demo.ui.screen import Screen
 from demo.visitors.lobby import Lobby
 from demo.visitors.visitor import Visitor
 
 TURNS_SHOWN = 20
+T = TypeVar("T")
 
 
 @dataclass
@@ -38,7 +41,7 @@ class Tab:
     pinned: bool = False
     thread: str = ""
     view: View = field(default_factory=View)
-    on_screen: dict[int, dict[str, Any]] = field(default_factory=dict)  # by component
+    screen: Screen = field(default_factory=Screen)
     watched_at: float | None = None  # when the response that keeps it drawn last showed life
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -52,6 +55,14 @@ class Tab:
 
     def t(self, key: str, /, **values: object) -> str:
         return say(key, self.language, **values)
+
+    def remembered(self, name: str, state: object, make: Callable[[], T]) -> T:
+        """The last result of `make`, for as long as `state`, the log and the language stay."""
+        state = state, len(self.experiment.journal.entries), self.language
+        kept = self.view.remembered.get(name)
+        if kept is None or kept[0] != state:
+            self.view.remembered[name] = kept = state, make()
+        return kept[1]
 
     def open(self, thread: str) -> None:
         self.thread, self.view = thread, View()

@@ -1,8 +1,6 @@
 """What if: move a setting and see the prompt that it would have sent, with no model call."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import gradio as gr
 
@@ -13,11 +11,10 @@ from demo.lab.what_if import Preview, WhatIf
 from demo.texts import Problem
 from demo.ui.controls import changed, settings_of, strategy_names
 from demo.ui.inspector import prompt_view
-from demo.ui.page import Page, Props, render
+from demo.ui.page import Page, render
+from demo.ui.screen import Props
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Question:
 def add(page: Page) -> None:
     page.html(draw_controls, "what-if-controls")
     slider = gr.Slider(0, 10, step=1, visible=False, interactive=True, buttons=[], elem_id="slider")
-    page.show(slider, draw_slider)
+    page.control(slider, draw_slider)
     with gr.Row(elem_id="what-if"):
         page.html(draw_preview, "preview")
         page.html(draw_sweep, "sweep")
@@ -44,7 +41,7 @@ def add(page: Page) -> None:
             value = min(max(int(value), least), most)
             tab.view.what_if_memory = changed(asked.strategy.spec, name, str(value))
             # Sending it back would drag the handle out of the user's hand.
-            tab.on_screen.get(slider._id, {})["value"] = value
+            tab.screen.note((slider, "value"), value)
 
     page.on([slider.input], slide, slider, trigger_mode="always_last", preprocess=False)
     page.actions(what_if_pane, what_if_turn, what_if_memory, ask_again)
@@ -57,8 +54,8 @@ def question(tab: Tab) -> Question | None:
         return None
     usual = next((pane for pane in panes if pane.memory.startswith("window")), panes[0])
     pane = next((pane for pane in panes if pane.id == view.what_if_pane), usual)
-    state = pane, len(experiment.journal.entries), tab.visitor.model.counter
-    what_if = remembered(tab, "what_if", state, lambda: WhatIf(experiment, pane, state[2]))
+    counter = tab.visitor.model.counter
+    what_if = tab.remembered("what_if", (pane, counter), lambda: WhatIf(experiment, pane, counter))
     number = view.what_if_turn if view.what_if_turn in what_if.turns else what_if.turns[-1]
     try:
         strategy = parse_memory(view.what_if_memory or pane.memory)
@@ -67,7 +64,7 @@ def question(tab: Tab) -> Question | None:
     if not what_if.can_preview(strategy):
         strategy = parse_memory("window")
     shape = what_if, number, strategy.name, getattr(strategy, "count_by", "")
-    span = remembered(tab, "span", shape, lambda: what_if.span(number, strategy))
+    span = tab.remembered("span", shape, lambda: what_if.span(number, strategy))
     return Question(what_if, number, strategy, span)
 
 
@@ -140,8 +137,8 @@ def draw_sweep(tab: Tab) -> str:
         return ""
     name = asked.span[0] if asked.span else ""
     others = asked.strategy.name, asked.strategy.model_dump(exclude={name})
-    state = asked.what_if, asked.number, others, tab.language
-    return remembered(tab, "sweep", state, lambda: _sweep(tab, asked, name))
+    state = asked.what_if, asked.number, others
+    return tab.remembered("sweep", state, lambda: _sweep(tab, asked, name))
 
 
 def _sweep(tab: Tab, asked: Question, name: str) -> str:
@@ -167,14 +164,6 @@ def break_evens(tab: Tab) -> list[str]:
             turn, name = break_even(tab.experiment, pane), f"{charts.letter(place)} · {pane.memory}"
             sentences.append(tab.t("break_even" if turn else "no_break_even", name=name, turn=turn))
     return sentences
-
-
-def remembered(tab: Tab, name: str, state: object, make: Callable[[], T]) -> T:
-    """The last result of `make`, for as long as `state` is the same. A slider must feel instant."""
-    kept = tab.view.remembered.get(name)
-    if kept is None or kept[0] != state:
-        tab.view.remembered[name] = kept = state, make()
-    return kept[1]
 
 
 def what_if_pane(tab: Tab, value: str) -> None:
