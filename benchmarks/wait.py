@@ -12,6 +12,7 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
+from unittest.mock import patch
 
 import httpx
 import psutil
@@ -120,10 +121,10 @@ async def play_in_the_lab(source: str, turns: int, pause: float) -> dict[str, An
     chat = Chat(Experiment(), model)
     chat.experiment.change(system=SYSTEM, reply_limit=REPLY_LIMIT)
     load_patient(chat.experiment, PATIENT, False, model.counter)
+    with patch.object(model, "read_ahead"):  # the course's first summary is not timed either
+        chat.prepare()
+        await chat.settle()
     chat.prepare()
-    await chat.settle()  # the course's first summary is not timed either
-    if not pause:
-        model.read_ahead({})
 
     waits = []
     for question in QUESTIONS[:turns]:

@@ -83,6 +83,26 @@ def test_a_class_that_asks_the_same_pays_once(model, run):
     assert len({(call.reply, call.prompt_tokens) for call in calls}) == 1
 
 
+def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch):
+    monkeypatch.setattr("demo.models.embedded.REPLIES_KEPT", 2)
+    model._replies.clear()
+    calls = [run(model.ask(Request("answer", [HumanMessage(text)], 1), [])) for text in "abacab"]
+    assert [call.shared for call in calls] == [False, False, True, False, True, False]
+    assert [kept.messages for kept in model._replies.values()] == [[], []]
+
+
+def test_a_question_stops_the_reading_ahead(model, run):
+    async def interrupt():
+        before = model.engine.tokens_read_ahead
+        model.read_ahead({1: [HumanMessage("A long start. " * 400)]})
+        await asyncio.sleep(0)
+        await model.ask(Request("answer", [HumanMessage("A real question")], 1, 0.5), [])
+        await model._reading
+        return model.engine.tokens_read_ahead - before
+
+    assert 0 < run(interrupt()) < 400  # of 1,600
+
+
 def test_the_next_prompt_is_read_ahead_and_dropped_text_is_not_reused(model, run, monkeypatch):
     chat = Chat(Experiment(), model)
     chat.experiment.change(system="Be brief.", reply_limit=8)

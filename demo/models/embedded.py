@@ -82,7 +82,7 @@ class EmbeddedModel(Model):
             said = [(m.role, m.content) for m in call.messages] + [("assistant", call.reply)]
             self._in_slot[slot] = self._tokens(said)
             if key := request.key:
-                self._replies[key] = call
+                self._replies[key] = call.model_copy(update={"messages": []})  # not its prompt
                 if len(self._replies) > REPLIES_KEPT:
                     self._replies.popitem(last=False)
 

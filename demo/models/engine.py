@@ -44,12 +44,13 @@ class Engine:
         # the dropped messages were in sight, so a window would not really forget them.
         params.n_cache_reuse = 0
         params.ctx_shift = False
-        # A summary mostly copies its input, so three tokens are guessed from the prompt and
-        # checked in one pass. The reply is the same, and comes sooner.
+        # A summary mostly copies its input. So when the last five tokens were seen before, the
+        # three that followed are guessed and checked in one pass. With a shorter match, the
+        # panes' replies would pay for many wrong guesses.
         params.speculative.types = [
             xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
         ]
-        params.speculative.ngram_simple.size_n = params.speculative.ngram_simple.size_m = 3
+        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 5, 3
         if self.template:
             params.chat_template = TEMPLATES[self.template]
         else:
