@@ -10,25 +10,21 @@ from pathlib import Path
 import numpy as np
 from langchain_core.embeddings import Embeddings
 from safetensors import safe_open
-from tokenizers import Tokenizer
+
+from memory_strategies.word_pieces import load_tokenizer
 
 WORDS = "embeddings.word_embeddings.weight"
-MAX_TOKENS = 256
 BATCH = 16
 
 
 class MiniLM(Embeddings):
     def __init__(self, folder: Path) -> None:
         self.config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
-        self.file = safe_open(folder / "model.safetensors", framework="numpy")
+        self.token_ids = load_tokenizer(folder / "tokenizer.json")
+        self.path = folder / "model.safetensors"
         # The table of words is most of the file and little of it is used, so it stays on disk.
-        self.words = self.file.get_slice(WORDS)
-        self.weights = {
-            name: self.file.get_tensor(name) for name in set(self.file.keys()) - {WORDS}
-        }
+        with safe_open(self.path, framework="numpy") as file:
+            self.weights = {name: file.get_tensor(name) for name in set(file.keys()) - {WORDS}}
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
@@ -39,10 +35,12 @@ class MiniLM(Embeddings):
 
     def _embed(self, texts: list[str]) -> list[np.ndarray]:
         # The texts lie end to end, a row a token. Only attention must know where each one ends.
-        tokens = [self.tokenizer.encode(text).ids for text in texts]
+        tokens = [self.token_ids(text) for text in texts]
         ends = np.cumsum([len(ids) for ids in tokens])[:-1]
         positions = [place for ids in tokens for place in range(len(ids))]
-        x = np.concatenate([self.words[token : token + 1] for ids in tokens for token in ids])
+        with safe_open(self.path, framework="numpy") as file:
+            words = file.get_slice(WORDS)
+            x = np.concatenate([words[token : token + 1] for ids in tokens for token in ids])
         x += self.weights["embeddings.position_embeddings.weight"][positions]
         x += self.weights["embeddings.token_type_embeddings.weight"][0]
         x = self._normalise(x, "embeddings")

@@ -9,11 +9,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from tokenizers import Tokenizer
 
 from memory_strategies import Conversation, Window, counter_for, embeddings, vectors
 from memory_strategies.minilm import MiniLM
 from memory_strategies.relevance import bm25
 from memory_strategies.retrieval import Retrieval
+from memory_strategies.word_pieces import load_tokenizer
+from tests.stores import missing
 
 size = counter_for().messages
 
@@ -203,7 +206,7 @@ def folder_of(name):
     try:
         return embeddings._folder(name)
     except Exception as error:
-        pytest.skip(f"{name} cannot be downloaded: {error}")
+        missing(f"{name} ({error})")
 
 
 def test_english_stands_in_for_the_multilingual_model(unloaded, monkeypatch, tmp_path):
@@ -222,6 +225,24 @@ def test_the_default_model_finds_a_spanish_fact_with_no_word_in_common(unloaded)
         scores = Retrieval().scores(Conversation(history, question))
         assert max(scores, key=scores.get) == 6
     assert embeddings.is_multilingual()
+
+
+def test_a_large_vocabulary_cuts_text_as_the_whole_tokenizer_does():
+    path = folder_of(embeddings.MULTILINGUAL) / "tokenizer.json"
+    ours, whole = load_tokenizer(path), Tokenizer.from_file(str(path))
+    whole.no_padding()
+    whole.enable_truncation(256)
+    awkward = [
+        "",
+        " \n",
+        "\0a\0",
+        "😀𓀀𓀀 x",
+        "ﬁebre de 38,5 °C ½",
+        "日本語のテキスト" * 9,
+        "ay " * 900,
+    ]
+    for text in ["Alérgica a la penicilina; toma losartán 50 mg.", "Is she a smoker?", *awkward]:
+        assert ours(text) == whole.encode(text).ids
 
 
 def test_minilm_equals_the_onnx_export_of_the_same_model():
