@@ -1,6 +1,6 @@
 """The page's own costs, each as a ratio to a baseline in the same run. It needs Chromium.
 
-    python -m benchmarks.page [start] [what_if] [overhead] [classroom]
+    python -m benchmarks.page [start] [what_if] [overhead] [classroom] [memory]
 
 The model is the tests' recording server on loopback, so that only the lab is measured.
 """
@@ -20,11 +20,14 @@ import httpx
 import psutil
 from playwright.sync_api import sync_playwright
 
-from demo.lab.chat import Chat
 from demo.lab.document import to_json
 from demo.lab.experiment import Experiment
 from demo.models.model import Model
-from tests.browser import Lab, control, go_to, launch_chromium
+from demo.storage import open_store
+from demo.ui import compare, inspector
+from demo.ui.tab import Tab
+from demo.visitors.lobby import Lobby
+from tests.browser import Lab, control, go_to, launch_chromium, send
 from tests.recording_server import RecordingServer
 
 EMPTY_APP = """
@@ -81,29 +84,36 @@ def start() -> None:
     print(f"start: {ours:.1f} s against {empty:.1f} s, ratio {ours / empty:.2f}")
 
 
-async def talk(turns: int) -> tuple[Experiment, list[float]]:
+async def talk(turns: int, folder: str) -> tuple[Experiment, dict[int, tuple[float, int]]]:
+    """Also the CPU seconds and the characters drawn, saving included, on some of the turns."""
     server = RecordingServer()
-    chat, seconds = Chat(Experiment(), Model("gpt-4o-mini", "none", server.url)), []
-    chat.experiment.change(
-        system="Be brief.", facts=[{"name": "7", "question": "?", "wordings": ["message 7"]}]
-    )
-    for number in range(turns):
+    lobby = Lobby(Model("gpt-4o-mini", "none", server.url), open_store(f"sqlite:///{folder}/a.db"))
+    tab, costs = Tab(lobby, lobby.visitor(secrets.token_hex(16)), "en"), {}
+    tab.visitor.tabs["open"] = tab
+    tab.ensure_thread()
+    tab.experiment.change(facts=[{"name": "7", "question": "?", "wordings": ["message 7"]}])
+    for number in range(1, turns + 1):
         started = time.process_time()
-        await chat.send(f"This is message {number}, about as long as a usual question.")
-        await chat.settle()
-        seconds.append(time.process_time() - started)
+        await tab.chat.send(f"This is message {number}, about as long as a usual question.")
+        await tab.chat.settle()
+        if -number % 100 < 9:  # the last nine of each hundred
+            drawn = compare.draw_panes(tab) + inspector.draw(tab)
+            costs[number] = time.process_time() - started, len(drawn)
         server.requests[:] = [None] * len(server.requests)  # keeps its count, not the prompts
-    return chat.experiment, seconds
+    return tab.experiment, costs
 
 
 def overhead() -> None:
-    _, seconds = asyncio.run(talk(1000))
-    early, late = median(seconds[90:100]), median(seconds[990:])
+    with TemporaryDirectory() as folder:
+        _, costs = asyncio.run(talk(1000, folder))
+    early, late = (median(costs[end - n][0] for n in range(9)) for end in (100, 1000))
     print(f"overhead: {late:.3f} s of CPU at 1,000, {early:.3f} s at 100, ratio {late / early:.1f}")
+    print(f"characters drawn: {costs[1000][1]:,} at 1,000, {costs[100][1]:,} at 100")
 
 
 def what_if() -> None:
-    exported = to_json(asyncio.run(talk(200))[0]).encode()
+    with TemporaryDirectory() as folder:
+        exported = to_json(asyncio.run(talk(200, folder))[0]).encode()
     times = []
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
@@ -184,14 +194,39 @@ def classroom(pause: float = 10) -> None:
         time.sleep(8)
         lone = median(asyncio.run(together(lab.url, 1, 0.5)))
         crowd = quantiles(asyncio.run(together(lab.url, 40, pause)), n=20)[-1]
-        resident = psutil.Process(lab.process.pid).memory_info().rss / 1e6
+        megabytes = resident(lab)
     print(
         f"classroom: 95th percentile {crowd:.2f} s against {lone:.2f} s, ratio {crowd / lone:.2f}"
     )
-    print(f"resident after it: {resident:.0f} MB")
+    print(f"resident after it: {megabytes} MB")
+
+
+def memory() -> None:
+    """One visitor who adds the two things that load most: the charts, and then retrieval."""
+    with sync_playwright() as playwright, serving(RecordingServer()) as lab:
+        page = launch_chromium(playwright).new_page(locale="en")
+        page.set_default_timeout(300_000)  # the embedding model may have to be downloaded
+        page.goto(lab.url)
+        control(page, "run_sample").click()
+        control(page, "take_to_chat").click()
+        send(page, "What is the plan?", 1)
+        print(f"resident after a report and a turn: {resident(lab)} MB")
+        control(page, "set_mode", value="charts").click()
+        page.wait_for_selector(".charts svg")
+        print(f"with charts: {resident(lab)} MB")
+        control(page, "set_memory", pane=0).select_option("retrieval")
+        control(page, "set_memory", pane=0, setting="max_tokens").fill("100")
+        page.keyboard.press("Tab")
+        for turn in (2, 3, 4):
+            send(page, f"And the allergy, for the {turn}th time?", turn)
+        print(f"with retrieval too: {resident(lab)} MB")
+
+
+def resident(lab: Lab) -> int:
+    return round(psutil.Process(lab.process.pid).memory_info().rss / 1e6)
 
 
 if __name__ == "__main__":
-    measures = {one.__name__: one for one in (start, what_if, overhead, classroom)}
+    measures = {one.__name__: one for one in (start, what_if, overhead, classroom, memory)}
     for name in sys.argv[1:] or measures:
         measures[name]()

@@ -202,6 +202,22 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     assert turns_of(export(ana, "json")) == []
 
 
+def test_a_tab_that_the_server_has_forgotten_carries_on_where_it_was(server, lab, visit):
+    page = visit(running := lab())
+    with page.expect_request("**/queue/join*") as joined:
+        go_to(page, "Compare")
+    send(page, "Before the laptop slept", 1)
+    # Gradio tells the lab that a tab has gone when a heartbeat of its session ends.
+    session = joined.value.post_data_json["session_hash"]
+    heartbeat = f"{running.url}/gradio_api/heartbeat/{session}"
+    with httpx.stream("GET", heartbeat, trust_env=False) as beats:
+        next(beats.iter_lines())
+    page.wait_for_timeout(2000)
+    with page.expect_request(lambda request: '"redraw"' in (request.post_data or "")):
+        send(page, "After it woke", 2)
+    expect(page.locator(".pane").first.locator(".bubble.user")).to_have_count(2)
+
+
 def test_two_processes_share_one_store(server, lab, visit):
     one, other = lab(), lab()
     page = visit(one)

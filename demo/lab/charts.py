@@ -39,6 +39,14 @@ def token_series(experiment: Experiment, cumulative: bool) -> Series:
     )
 
 
+def token_charts(experiment: Experiment, language: str) -> list[str]:
+    """Tokens by turn and their running total, as SVG."""
+    return [
+        as_svg(tokens_chart, token_series(experiment, cumulative), cumulative, language)
+        for cumulative in (False, True)
+    ]
+
+
 def tokens_chart(series: Series, cumulative: bool, language: str) -> "Figure":
     title = say("chart_cumulative" if cumulative else "chart_per_turn", language)
     figure, axes = _frame(title, say("chart_turn", language), "tokens")

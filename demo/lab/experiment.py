@@ -69,6 +69,11 @@ class Experiment:
         pinned = self.patient.messages if self.patient and self.patient.pinned else []
         return "\n\n".join(filter(None, [self.settings.system, *(m.content for m in pinned)]))
 
+    @property
+    def version(self) -> object:
+        """Changes whenever the state does: by a new event, or by reading the log again."""
+        return self.packer, len(self.journal.entries)
+
     def add(self, event: Event) -> None:
         self.packer.new = {}
         entry = event.model_dump(mode="json", context=self.packer, exclude_none=True)

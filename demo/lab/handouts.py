@@ -20,17 +20,13 @@ def to_html(experiment: Experiment, language: str) -> str:
     for pane in experiment.panes:
         calls = [call for row in rows(experiment, pane) for call in row.calls]
         totals.append((pane, calls, aside_calls(experiment, pane), cost(calls, model)))
-    drawn = [
-        charts.as_svg(charts.tokens_chart, charts.token_series(experiment, c), c, language)
-        for c in (False, True)
-    ]
     return template.render(
         experiment=experiment,
         language=language,
         t=lambda key, **values: say(key, language, **values),
         letter=charts.letter,
         colours=charts.COLOURS,
-        charts=drawn,
+        charts=charts.token_charts(experiment, language),
         totals=totals,
         model=model,
     )

@@ -1,9 +1,9 @@
 """Which row of a table is its header, and which column holds the reports."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
+from demo.patient import matching
 from demo.texts import Problem
 
 TOP_ROWS = 30  # the header is looked for among these
@@ -52,8 +52,7 @@ def fold(name: str) -> str:
     >>> fold("  DESCRIPCIÓN  clínica ")
     'descripcion clinica'
     """
-    letters = unicodedata.normalize("NFKD", name.casefold())
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
+    return " ".join(matching.fold(name).split())
 
 
 def name_rank(name: str) -> int:

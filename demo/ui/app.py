@@ -1,5 +1,6 @@
 """The page put together, and served."""
 
+import gc
 import os
 import sys
 import threading
@@ -42,7 +43,10 @@ def build(lobby: Lobby) -> gr.Blocks:
                     panel.add(page)
                 page.on([section.select], _looking_at(name))
         page.wire(blocks)
-    return blocks.queue(default_concurrency_limit=None)
+    blocks.queue(default_concurrency_limit=None)
+    # Gradio looks for events every millisecond, and each look stalls the embedded model's threads.
+    blocks._queue.sleep_when_free = 0.005
+    return blocks
 
 
 def _looking_at(section: str) -> Any:
@@ -62,6 +66,7 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
     space = "SPACE_ID" in os.environ
     kept = open_store(store or os.environ.get("MEMORY_LAB_STORE") or default_url())
     blocks = build(Lobby(model_from_settings(), kept, classroom, space))
+    gc.freeze()  # or each full collection stops everyone to look through the libraries' objects
     try:
         blocks.launch(
             server_name="0.0.0.0" if classroom or space else "127.0.0.1",

@@ -72,10 +72,7 @@ def _draw(tab: Tab) -> str:
     experiment, number, mode = tab.experiment, chosen_turn(tab), tab.view.mode
     drawn = []
     if mode == "charts" and number is not None:
-        drawn = [
-            charts.as_svg(charts.tokens_chart, charts.token_series(experiment, c), c, tab.language)
-            for c in (False, True)
-        ]
+        drawn = charts.token_charts(experiment, tab.language)
     columns = [_column(tab, pane, number, mode) for pane in experiment.panes]
     values = {"chosen": number, "mode": mode, "modes": MODES, "columns": columns, "charts": drawn}
     return render("inspector.html", tab, **values)

@@ -10,7 +10,6 @@ import inspect
 import json
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -205,8 +204,7 @@ class Page:
             if message := tab.screen.message():
                 yield message
             if busy:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(tab.changed.wait(), REDRAW_SECONDS)
+                await _next_redraw(tab)
                 continue
             await visitor.save()
             if not tab.changed.is_set() and visitor.store_trouble == trouble:
@@ -228,6 +226,14 @@ class Page:
         tab.language = language
         tab.ensure_thread()
         return tab
+
+
+async def _next_redraw(tab: Tab) -> None:
+    """Wait for the next tick, or less if the user acts or some work ends."""
+    acted = asyncio.create_task(tab.changed.wait())
+    either = [acted, *tab.visitor.work.values()]
+    await asyncio.wait(either, timeout=REDRAW_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+    acted.cancel()
 
 
 def redraw(tab: Tab, section: str) -> None:

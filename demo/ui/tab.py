@@ -58,7 +58,7 @@ class Tab:
 
     def remembered(self, name: str, state: object, make: Callable[[], T]) -> T:
         """The last result of `make`, for as long as `state`, the log and the language stay."""
-        state = state, len(self.experiment.journal.entries), self.language
+        state = state, self.experiment.version, self.language
         kept = self.view.remembered.get(name)
         if kept is None or kept[0] != state:
             self.view.remembered[name] = kept = state, make()

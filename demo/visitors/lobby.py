@@ -1,6 +1,8 @@
 """Everyone who is using this process: who a request is from, and tidying up when they leave."""
 
 import asyncio
+import ctypes
+import gc
 import hashlib
 import sys
 import time
@@ -70,4 +72,15 @@ class Lobby:
     async def _keep_tidy(self) -> None:
         while True:
             await asyncio.sleep(2)
+            present = len(self.visitors)
             await self.tidy(time.monotonic())
+            if len(self.visitors) < present:
+                _give_memory_back()
+
+
+def _give_memory_back() -> None:
+    """A visitor's objects refer to each other, and on Linux freed memory stays with the process."""
+    gc.collect()
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # not every C library has it
+            ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,66 @@
+"""What a tab is sent: only what changed, and no more for a long conversation than a short one."""
+
+import json
+
+from demo.storage import open_store
+from demo.ui import compare, inspector
+from demo.ui.screen import Screen
+from demo.ui.tab import TURNS_SHOWN, Tab
+from demo.visitors.lobby import Lobby
+
+
+class Slider:
+    _id = 7
+
+
+def test_a_message_holds_the_changes_alone_and_names_the_one_before():
+    screen, slider = Screen(), Slider()
+    screen.draw({"a": "1", "b": "1"}, {slider: {"value": 2, "maximum": 5}})
+    first = json.loads(screen.message())
+    screen.draw({"a": "1", "b": "1"}, {slider: {"value": 2, "maximum": 5}})
+    assert first["after"] is None and screen.message() is None
+
+    screen.note((slider, "value"), 3)  # the user moved it
+    screen.draw({"a": "1", "b": "2"}, {slider: {"value": 3, "maximum": 9}})
+    second = json.loads(screen.message())
+    assert (second["panels"], second["controls"]) == ({"b": "2"}, {"7": {"maximum": 9}})
+    assert second["after"] == first["id"]
+
+    screen.forget()
+    screen.draw({"a": "1", "b": "2"}, {})
+    assert json.loads(screen.message())["panels"] == {"a": "1", "b": "2"}
+
+
+def open_tab(model, run):
+    async def arrive():
+        lobby = Lobby(model, open_store("sqlite:///a.db"))
+        tab = Tab(lobby, lobby.visitor("a" * 32), "en")
+        tab.ensure_thread()
+        await tab.visitor.load()
+        return tab
+
+    return run(arrive())
+
+
+def test_a_longer_conversation_is_not_a_longer_update(model, run):
+    tab, sizes = open_tab(model, run), []
+    tab.experiment.set_memories(["window:k=2"])
+    for _ in range(2):
+        for number in range(TURNS_SHOWN + 5):
+            run(tab.chat.send(f"Message {number}"))
+        sizes.append(len(compare.draw_panes(tab) + inspector.draw(tab)))
+    assert sizes[1] < sizes[0] * 1.05
+
+
+def test_a_remembered_panel_follows_the_log_the_language_and_another_process(model, run):
+    tab = open_tab(model, run)
+    tab.experiment.set_memories(["buffer"])
+    run(tab.chat.send("One"))
+    assert compare.draw_panes(tab) is compare.draw_panes(tab)
+    assert "Turn 1 of 1" in inspector.draw(tab)
+    tab.language = "es"
+    assert "Turno 1 de 1" in inspector.draw(tab)
+
+    run(open_tab(model, run).visitor.chats[tab.thread].send("From elsewhere"))
+    run(tab.experiment.sync())
+    assert "From elsewhere" in compare.draw_panes(tab) and "Turno 2 de 2" in inspector.draw(tab)
