@@ -2,7 +2,8 @@
 
     python -m benchmarks.page [start] [what_if] [overhead] [classroom] [memory]
 
-The model is the tests' recording server on loopback, so that only the lab is measured.
+The model is the tests' recording server on loopback, so that only the lab is measured. `memory`
+runs the embedded model as well.
 """
 
 import asyncio
@@ -12,7 +13,7 @@ import secrets
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
@@ -54,18 +55,21 @@ TIME_A_REDRAW = """() => new Promise((done) => {
 
 
 @contextmanager
-def serving(server: RecordingServer | None) -> Iterator[Lab]:
-    """The lab on that server, or with none, the empty app."""
+def running(*command: str, **settings: str) -> Iterator[Lab]:
     with TemporaryDirectory() as folder:
-        if server:
-            store = f"sqlite:///{folder}/lab.db"
-            lab = Lab(folder, "--store", store, OPENAI_BASE_URL=server.url, OPENAI_API_KEY="none")
-        else:
-            lab = Lab(folder, command=[sys.executable, "-c", EMPTY_APP])
+        settings["MEMORY_LAB_STORE"] = f"sqlite:///{folder}/lab.db"
+        lab = Lab(folder, command=[sys.executable, *(command or ["-m", "demo"])], **settings)
         try:
             yield lab
         finally:
             lab.kill()
+
+
+def serving(server: RecordingServer | None) -> AbstractContextManager[Lab]:
+    """The lab on that server, or with none, the empty app."""
+    if server is None:
+        return running("-c", EMPTY_APP)
+    return running(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="none")
 
 
 def start() -> None:
@@ -202,24 +206,23 @@ def classroom(pause: float = 10) -> None:
 
 
 def memory() -> None:
-    """One visitor who adds the two things that load most: the charts, and then retrieval."""
-    with sync_playwright() as playwright, serving(RecordingServer()) as lab:
-        page = launch_chromium(playwright).new_page(locale="en")
-        page.set_default_timeout(300_000)  # the embedding model may have to be downloaded
-        page.goto(lab.url)
-        control(page, "run_sample").click()
-        control(page, "take_to_chat").click()
-        send(page, "What is the plan?", 1)
-        print(f"resident after a report and a turn: {resident(lab)} MB")
-        control(page, "set_mode", value="charts").click()
-        page.wait_for_selector(".charts svg")
-        print(f"with charts: {resident(lab)} MB")
-        control(page, "set_memory", pane=0).select_option("retrieval")
-        control(page, "set_memory", pane=0, setting="max_tokens").fill("100")
-        page.keyboard.press("Tab")
-        for turn in (2, 3, 4):
-            send(page, f"And the allergy, for the {turn}th time?", turn)
-        print(f"with retrieval too: {resident(lab)} MB")
+    """A visitor chats, and then adds the two things that load most: charts and retrieval."""
+    hosted = {"OPENAI_BASE_URL": RecordingServer().url, "OPENAI_API_KEY": "none"}
+    for name, settings in {"hosted": hosted, "embedded": {"MEMORY_LAB_MODEL": "local"}}.items():
+        with sync_playwright() as playwright, running(**settings) as lab:
+            page = launch_chromium(playwright).new_page(locale="en")
+            page.set_default_timeout(900_000)  # the models may have to be downloaded
+            page.goto(lab.url)
+            page.wait_for_selector(".model.ready")
+            go_to(page, "Compare")
+            send(page, "Hello, my name is Ana.", 1)
+            chatting = resident(lab)
+            control(page, "set_mode", value="charts").click()
+            page.wait_for_selector(".charts svg")
+            control(page, "set_memory", pane=0).select_option("retrieval")
+            control(page, "set_memory", pane=0, setting="max_tokens").fill("20")
+            send(page, "What is my name?", 2)
+            print(f"resident, {name}: {chatting} MB; with charts and retrieval, {resident(lab)} MB")
 
 
 def resident(lab: Lab) -> int:

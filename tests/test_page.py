@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import httpx
 import psutil
@@ -138,6 +139,9 @@ def test_moving_k_drops_a_fact_with_no_request_and_the_work_goes_home(server, la
     expect(page.locator(".quizzed .place")).to_have_count(6)
     control(page, "set_tool", value="cost").click()
     expect(page.locator("#cost")).to_contain_text("What this would cost on")
+    control(page, "set_tool", value="what_if").click()
+    expect(slider).to_have_value("1")
+    expect(slider).to_have_attribute("max", "5")
 
     exported = export(page, "json")
     assert export(page, "csv").read_bytes().startswith(b"\xef\xbb\xbf")
@@ -216,6 +220,19 @@ def test_a_tab_that_the_server_has_forgotten_carries_on_where_it_was(server, lab
     with page.expect_request(lambda request: '"redraw"' in (request.post_data or "")):
         send(page, "After it woke", 2)
     expect(page.locator(".pane").first.locator(".bubble.user")).to_have_count(2)
+
+
+def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):
+    server.fault = lambda body: "hang"
+    page = visit(lab())
+    go_to(page, "Compare")
+    control(page, "ask").click()
+    expect(page.locator(".bubble.assistant")).to_have_text(["HALF A REPLY"] * 4)
+    page.close()
+    deadline = time.monotonic() + 50  # before the server gives up by itself
+    while b"call_stopped" not in (tmp_path / "default.db").read_bytes():
+        assert time.monotonic() < deadline
+        time.sleep(0.5)
 
 
 def test_two_processes_share_one_store(server, lab, visit):

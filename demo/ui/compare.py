@@ -15,7 +15,8 @@ from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui import inspector, lesson
 from demo.ui.controls import changed, settings_of, strategy_names
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import TURNS_SHOWN, Tab
 from memory_strategies import embeddings
 

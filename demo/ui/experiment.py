@@ -9,7 +9,8 @@ from demo.lab.handouts import to_html, to_notebook
 from demo.lab.spreadsheets import figure_records, to_csv
 from demo.ui import facts, what_if
 from demo.ui.files import decode_upload
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 
 TOOLS = ["what_if", "facts", "cost", "export"]

@@ -7,7 +7,8 @@ from demo.lab.events import Fact
 from demo.lab.facts import place_on_turn, suggestions, verdict
 from demo.patient.matching import mentions
 from demo.texts import Problem
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 
 MOST_FACTS = 20

@@ -1,6 +1,7 @@
 """The header: which model answers, how it is doing, and the language switch."""
 
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 
 

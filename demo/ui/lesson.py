@@ -4,7 +4,8 @@ from demo.lab import lessons
 from demo.lab.events import LessonPart
 from demo.models.call import new_id
 from demo.texts import Problem
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 
 

@@ -12,7 +12,8 @@ from demo.patient.limits import MAX_BYTES
 from demo.patient.run import SOURCES, STEPS, WHOLE_CHAIN
 from demo.texts import Problem
 from demo.ui.files import decode_upload
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 from memory_strategies.language import NAMES
 

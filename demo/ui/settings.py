@@ -4,7 +4,8 @@ import gradio as gr
 
 from demo.lab.chat import check_message
 from demo.ui.header import destination
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 from demo.ui.threads import thread_names
 from demo.visitors.visitor import PROVIDERS

@@ -1,6 +1,7 @@
 """Threads: start, name, switch, clear and delete."""
 
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.tab import Tab
 
 LONGEST_NAME = 80

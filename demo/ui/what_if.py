@@ -11,7 +11,8 @@ from demo.lab.what_if import Preview, WhatIf
 from demo.texts import Problem
 from demo.ui.controls import changed, settings_of, strategy_names
 from demo.ui.inspector import prompt_view
-from demo.ui.page import Page, render
+from demo.ui.page import Page
+from demo.ui.render import render
 from demo.ui.screen import Props
 from demo.ui.tab import Tab
 from memory_strategies import Strategy

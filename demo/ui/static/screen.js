@@ -13,7 +13,7 @@ const save = ({ name, text }) => {
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 };
 
-watch("value", () => {
+const receive = () => {
   const message = props.value && JSON.parse(props.value);
   if (!message || seen.has(message.id)) return;
   if (message.after !== last) {
@@ -31,4 +31,6 @@ watch("value", () => {
     trigger("controls");
   }
   message.files.forEach(save);
-});
+};
+watch("value", receive);
+receive();

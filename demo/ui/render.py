@@ -1,0 +1,37 @@
+"""Panels are drawn on the server from Jinja templates, which escape all text.
+
+Gradio's Markdown and Chatbot would swallow <tags>, turn 2*3*4 into 234 and fetch remote images.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from demo.lab.charts import letter
+from demo.texts import catalogue
+from demo.ui.tab import Tab
+
+templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals["pairs"] = lambda values: [(value, value) for value in values]
+
+
+def render(template: str, tab: Tab, **values: Any) -> str:
+    def named(key: str, fallback: str) -> str:
+        """A student's own strategy has no entry in the texts, so it speaks for itself."""
+        return tab.t(key) if key in catalogue() else fallback
+
+    def number(value: float, decimals: int = 0) -> str:
+        text = f"{value:,.{decimals}f}"
+        return text.replace(",", "\u202f").replace(".", ",") if tab.language == "es" else text
+
+    shared = {"tab": tab, "t": tab.t, "named": named, "number": number, "letter": letter}
+    drawn = templates.get_template(template).render(**shared, **values).strip()
+    return f'<div class="drawn">{drawn}</div>' if drawn else ""  # an empty panel takes no room

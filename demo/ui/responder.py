@@ -1,0 +1,108 @@
+"""Answering an event: a handler changes the lab, and then whatever looks different is sent."""
+
+import asyncio
+import html
+import inspect
+import json
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gradio as gr
+from pydantic import ValidationError
+
+from demo.texts import LANGUAGES, Problem
+from demo.ui.screen import Props
+from demo.ui.tab import Tab
+from demo.visitors.lobby import Lobby
+
+REDRAW_SECONDS = 0.25
+PRESUMED_DEAD_SECONDS = 5
+
+Handler = Callable[..., Any]  # takes the Tab and the event's inputs
+
+
+@dataclass
+class Responder:
+    lobby: Lobby
+    draw: Callable[[Tab], tuple[dict[str, str], dict[Any, Props]]]  # the panels and the controls
+
+    async def respond(
+        self, identity: str, request: gr.Request, handler: Handler, inputs: Sequence[Any]
+    ) -> AsyncIterator[str]:
+        token, language = parse_identity(identity)
+        if not token:  # Gradio selects the first tab before the browser has said who it is
+            return
+        try:
+            tab = await self._tab(token, language, request.session_hash or "")
+        except Problem as problem:
+            raise gr.Error(problem.notice.text(language), print_exception=False) from None
+        try:
+            outcome = handler(tab, *_as_valid_unicode(inputs))
+            if inspect.isawaitable(outcome):
+                await outcome
+        except Problem as problem:
+            _warn(tab, problem.notice.text(language))
+        except ValidationError as error:
+            first = error.errors()[0]
+            _warn(tab, tab.t("bad_value", name=first["loc"][0], reason=first["msg"]))
+        tab.ensure_thread()
+        tab.changed.set()
+
+        # One response at a time keeps a tab drawn, so that updates cannot overtake each other.
+        if tab.watched_at is None or time.monotonic() - tab.watched_at > PRESUMED_DEAD_SECONDS:
+            async for message in self._watch(tab):
+                yield message
+
+    async def _watch(self, tab: Tab) -> AsyncIterator[str]:
+        """Redraw for as long as the tab is open and something is going on."""
+        visitor = tab.visitor
+        while tab in visitor.tabs.values():
+            tab.watched_at = visitor.seen = time.monotonic()
+            tab.changed.clear()
+            tab.ensure_thread()
+            busy, trouble = visitor.busy or visitor.model.status.preparing, visitor.store_trouble
+            while visitor.problems:
+                _warn(tab, visitor.problems.pop(0).text(tab.language))
+            tab.screen.draw(*await asyncio.to_thread(self.draw, tab))
+            if message := tab.screen.message():
+                yield message
+            if busy:
+                await _next_redraw(tab)
+                continue
+            await visitor.save()
+            if not tab.changed.is_set() and visitor.store_trouble == trouble:
+                break
+        tab.watched_at = None
+
+    async def _tab(self, token: str, language: str, session: str) -> Tab:
+        visitor = self.lobby.visitor(token)
+        if session not in visitor.tabs:
+            await visitor.load()
+        tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language))
+        tab.language = language
+        tab.ensure_thread()
+        return tab
+
+
+async def _next_redraw(tab: Tab) -> None:
+    """Wait for the next tick, or less if the user acts or some work ends."""
+    acted = asyncio.create_task(tab.changed.wait())
+    either = [acted, *tab.visitor.work.values()]
+    await asyncio.wait(either, timeout=REDRAW_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+    acted.cancel()
+
+
+def parse_identity(identity: str) -> tuple[str, str]:
+    language, _, token = (identity or "").partition(":")
+    return token, language if language in LANGUAGES else "en"
+
+
+def _as_valid_unicode(inputs: Sequence[Any]) -> list[Any]:
+    """A browser can send half an emoji, which nothing downstream could encode."""
+    return list(json.loads(json.dumps(inputs, ensure_ascii=False).encode(errors="replace")))
+
+
+def _warn(tab: Tab, text: str) -> None:
+    gr.Warning(html.escape(text), title=tab.t("warning"), duration=12)  # a toast takes HTML
