@@ -22,7 +22,7 @@ from memory_strategies import counter_for
 
 SECTIONS = {"patient": patient, "compare": compare, "experiment": experiment, "settings": settings}
 EVENTS_AT_ONCE = 400  # each mostly waits, and a busy tab holds one
-SESSIONS_KEPT = 64  # Gradio copies the page for each tab ever opened; the lab keeps nothing there
+SESSIONS_KEPT = 256  # Gradio copies the page for each client, and not all of them say goodbye
 THEME = gr.themes.Default(
     primary_hue="indigo",
     neutral_hue="slate",
@@ -32,8 +32,13 @@ THEME = gr.themes.Default(
 
 
 def build(lobby: Lobby) -> gr.Blocks:
+    # Around each event Gradio would load pyplot to ask for its backend, and tabulate all the
+    # events so far with pandas for a report that is switched off.
+    os.environ.setdefault("MPLBACKEND", "agg")
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
+    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
     with gr.Blocks(title="Memory Lab", analytics_enabled=False, fill_width=True) as blocks:
-        page = Page(lobby)
+        page = Page(blocks, lobby)
         header.add(page)
         threads.add(page)
         with gr.Tabs(elem_id="sections") as page.tabs:
@@ -42,7 +47,7 @@ def build(lobby: Lobby) -> gr.Blocks:
                     page.section = name
                     panel.add(page)
                 page.on([section.select], _looking_at(name))
-        page.wire(blocks)
+        page.wire()
     blocks.queue(default_concurrency_limit=None)
     # Gradio looks for events every millisecond, and each look stalls the embedded model's threads.
     blocks._queue.sleep_when_free = 0.005
@@ -58,11 +63,6 @@ def _looking_at(section: str) -> Any:
 
 
 def serve(port: int | None = None, classroom: bool = False, store: str | None = None) -> None:
-    # Around each event Gradio would load pyplot to ask for its backend, and tabulate all the
-    # events so far with pandas for a report that is switched off.
-    os.environ.setdefault("MPLBACKEND", "agg")
-    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
-    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
     space = "SPACE_ID" in os.environ
     kept = open_store(store or os.environ.get("MEMORY_LAB_STORE") or default_url())
     blocks = build(Lobby(model_from_settings(), kept, classroom, space))

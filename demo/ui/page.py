@@ -21,8 +21,8 @@ SET_CONTROLS = """() => {
 
 
 class Page:
-    def __init__(self, lobby: Lobby) -> None:
-        self.lobby = lobby
+    def __init__(self, blocks: gr.Blocks, lobby: Lobby) -> None:
+        self.blocks, self.lobby = blocks, lobby
         self._respond = Responder(lobby, self._draw).respond
         self.section: str | None = None  # of the components that are being added
         self._panels: list[tuple[str, str | None, Callable[[Tab], str]]] = []
@@ -56,8 +56,23 @@ class Page:
         self._labels.append((component, keys))
         return component
 
-    def on(self, events: Sequence[Any], handler: Handler, *inputs: Any, **options: Any) -> None:
-        self._events.append((events, handler, inputs, options))
+    def on(
+        self,
+        events: Sequence[Any],
+        handler: Handler,
+        *inputs: Any,
+        secret: bool = False,
+        **options: Any,
+    ) -> None:
+        """With `secret`, Gradio keeps no copy of the inputs."""
+
+        async def respond(request: gr.Request, identity: str, *values: Any) -> AsyncIterator[Any]:
+            if secret:
+                self._drop_gradios_copy(request)
+            async for message in self._respond(identity, request, handler, values):
+                yield message
+
+        self._events.append((events, respond, inputs, {"api_name": handler.__name__} | options))
 
     def actions(self, *handlers: Handler) -> None:
         """Handlers for the templates' `data-action` attributes, each under its own name."""
@@ -67,7 +82,7 @@ class Page:
         tab.section = section
         tab.screen.set(self.tabs, selected=section)
 
-    def wire(self, blocks: gr.Blocks) -> None:
+    def wire(self) -> None:
         quiet: Props = {"show_progress": "hidden", "api_visibility": "undocumented"}
         # On each step of any event, the browser copies all that has ever shown progress.
         quiet["show_progress_on"] = self.identity
@@ -75,9 +90,9 @@ class Page:
         every["trigger_mode"] = "multiple"
         every["concurrency_id"] = "page"  # one queue, so that a setting is applied before a Send
 
-        for events, handler, inputs, options in self._events:
-            named = every | options | {"api_name": handler.__name__}
-            gr.on(events, self._listener(handler), [self.identity, *inputs], **named)
+        self.on([self.identity.change], arrive)
+        for events, respond, inputs, options in self._events:
+            gr.on(events, respond, [self.identity, *inputs], **every | options)
 
         async def act(identity: str, data: gr.EventData, request: gr.Request) -> AsyncIterator[Any]:
             async for message in self._respond(identity, request, self._act, [data._data]):
@@ -94,36 +109,31 @@ class Page:
             }
 
         # On loading, and again on each switch of language.
-        gr.on([blocks.load, self._clicks.change], None, None, self.identity, js=_script("identity"))
+        gr.on(
+            [self.blocks.load, self._clicks.change],
+            None,
+            None,
+            self.identity,
+            js=_script("identity"),
+        )
         labelled = [component for component, _ in self._labels]
         self.identity.change(labels, self.identity, labelled, api_name="labels", **quiet)
-        self.identity.change(
-            self._listener(self._arrive), self.identity, api_name="arrive", **every
-        )
         controls = [*(control for control, _, _ in self._controls), self.tabs]
         script = SET_CONTROLS.replace("IDS", str([control._id for control in controls]))
         self._screen.controls(None, None, controls, js=script, trigger_mode="multiple", **quiet)
 
         async def leave(request: gr.Request) -> None:
             self.lobby.close_tab(request.session_hash or "")
+            self._drop_gradios_copy(request)
 
-        blocks.unload(leave)
+        self.blocks.unload(leave)
 
-    async def _arrive(self, tab: Tab) -> None:
-        tab.screen.forget()
-        defaults = [catalogue()["system_prompt"][language] for language in LANGUAGES]
-        if not tab.experiment.turns and tab.experiment.settings.system in defaults:
-            tab.experiment.change(system=tab.t("system_prompt"))
+    def _drop_gradios_copy(self, request: gr.Request) -> None:
+        """Gradio keeps each tab's last inputs and outputs, for links that the lab does not make."""
+        self.blocks.state_holder.session_data.pop(request.session_hash or "", None)
 
     def _act(self, tab: Tab, data: dict[str, Any]) -> Any:
         return self._actions[data["action"]](tab, **data.get("with", {}))
-
-    def _listener(self, handler: Handler) -> Handler:
-        async def respond(request: gr.Request, identity: str, *inputs: Any) -> AsyncIterator[Any]:
-            async for message in self._respond(identity, request, handler, inputs):
-                yield message
-
-        return respond
 
     def _draw(self, tab: Tab) -> tuple[dict[str, str], dict[Any, Props]]:
         in_sight = None, tab.section
@@ -131,6 +141,13 @@ class Page:
             {name: draw(tab) for name, section, draw in self._panels if section in in_sight},
             {one: draw(tab) for one, section, draw in self._controls if section in in_sight},
         )
+
+
+def arrive(tab: Tab) -> None:
+    tab.screen.forget()
+    defaults = [catalogue()["system_prompt"][language] for language in LANGUAGES]
+    if not tab.experiment.turns and tab.experiment.settings.system in defaults:
+        tab.experiment.change(system=tab.t("system_prompt"))
 
 
 def redraw(tab: Tab, section: str) -> None:

@@ -18,6 +18,7 @@ from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 
 REDRAW_SECONDS = 0.25
+SILENCE_SECONDS = 2  # only after a message does Gradio end a response whose tab has closed
 PRESUMED_DEAD_SECONDS = 5
 
 Handler = Callable[..., Any]  # takes the Tab and the event's inputs
@@ -56,9 +57,9 @@ class Responder:
                 yield message
 
     async def _watch(self, tab: Tab) -> AsyncIterator[str]:
-        """Redraw for as long as the tab is open and something is going on."""
-        visitor = tab.visitor
-        while tab in visitor.tabs.values():
+        """Redraw for as long as something is going on."""
+        visitor, spoke_at = tab.visitor, time.monotonic()
+        while True:
             tab.watched_at = visitor.seen = time.monotonic()
             tab.changed.clear()
             tab.ensure_thread()
@@ -66,8 +67,10 @@ class Responder:
             while visitor.problems:
                 _warn(tab, visitor.problems.pop(0).text(tab.language))
             tab.screen.draw(*await asyncio.to_thread(self.draw, tab))
-            if message := tab.screen.message():
-                yield message
+            message = tab.screen.message()
+            if message or time.monotonic() - spoke_at > SILENCE_SECONDS:
+                spoke_at = time.monotonic()
+                yield message or ""
             if busy:
                 await _next_redraw(tab)
                 continue

@@ -42,7 +42,7 @@ def add(page: Page) -> None:
         tab.screen.set(key, value="")
 
     page.on([system.blur], set_system, system)
-    page.on([use.click, key.submit], use_key, provider, key, name)
+    page.on([use.click, key.submit], use_key, provider, key, name, secret=True)
     page.actions(set_limit, forget_fact, forget_key, delete_everything)
 
 

@@ -6,6 +6,7 @@ import gc
 import hashlib
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from demo.models.choice import number_setting
@@ -20,6 +21,7 @@ CANCEL_AFTER = 8
 RELEASE_AFTER = 120
 RELEASE_IDLE_AFTER = 2 * 3600  # a tab that is open, but that nobody touches
 HOURS_KEPT_ON_A_SPACE = 24
+THREADS = 128  # with the usual six, a few visitors who wait for a download would stall the rest
 
 
 class Lobby:
@@ -42,6 +44,7 @@ class Lobby:
         if id_ not in self.visitors:
             self.visitors[id_] = Visitor(id_, self.store, self.model)
         if self._tidying is None:
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
             self._tidying = asyncio.create_task(self._keep_tidy())
         self.visitors[id_].seen = time.monotonic()
         return self.visitors[id_]

@@ -28,8 +28,8 @@ const receive = () => {
   }
   for (const [id, changes] of Object.entries(message.controls)) {
     window.memoryLabControls[id] = { ...window.memoryLabControls[id], ...changes };
-    trigger("controls");
   }
+  if (Object.keys(message.controls).length) trigger("controls");
   message.files.forEach(save);
 };
 watch("value", receive);
