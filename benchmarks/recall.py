@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from demo.lab.recall import recall
 from memory_strategies import Buffer, Strategy, Trim, Window
-from memory_strategies.embeddings import embedding_model_in_use
 from memory_strategies.retrieval import Retrieval
+from memory_strategies.search.embeddings import embedding_model_in_use
 
 BUDGETS = (500, 1000, 2000)
 EXCHANGE = 66  # tokens in a usual LoCoMo exchange: a window has no budget, so its k stands for one

@@ -44,7 +44,9 @@ class Retrieval(Strategy):
 
 
 def _exchange_scores(conversation: Conversation) -> list[float]:
-    from memory_strategies.relevance import relevance  # here, so that only its users load NumPy
+    from memory_strategies.search.relevance import (
+        relevance,  # here, so that only its users load NumPy
+    )
 
     texts = [[str(message.text) for message in exchange] for exchange in conversation.exchanges]
     return relevance(conversation.question, texts, conversation.thread_id)

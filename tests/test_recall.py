@@ -5,8 +5,9 @@ from langchain_core.messages import HumanMessage
 
 from demo.lab.recall import recall
 from demo.texts import Problem
-from memory_strategies import Buffer, NoMemory, Strategy, Trim, Window, embeddings
+from memory_strategies import Buffer, NoMemory, Strategy, Trim, Window
 from memory_strategies.retrieval import Retrieval
+from memory_strategies.search import embeddings
 
 
 def turn(dia_id, speaker, text):

@@ -11,11 +11,12 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from tokenizers import Tokenizer
 
-from memory_strategies import Conversation, Window, counter_for, embeddings, vectors
-from memory_strategies.minilm import MiniLM
-from memory_strategies.relevance import bm25
+from memory_strategies import Conversation, Window, counter_for
 from memory_strategies.retrieval import Retrieval
-from memory_strategies.word_pieces import load_tokenizer
+from memory_strategies.search import embeddings, vectors
+from memory_strategies.search.minilm import MiniLM
+from memory_strategies.search.relevance import bm25
+from memory_strategies.search.word_pieces import load_tokenizer
 from tests.stores import missing
 
 size = counter_for().messages
@@ -169,7 +170,7 @@ def test_an_unknown_vector_store_is_named(monkeypatch):
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, memory_strategies.retrieval, memory_strategies.vectors; print(*sys.modules)"
+    code = "import sys, memory_strategies.retrieval, memory_strategies.search.vectors; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tokenizers", "safetensors", "chromadb", "huggingface_hub"} & set(loaded)
 

@@ -15,8 +15,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator
 
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy, counter_for
+from memory_strategies.search.vectors import forget
 from memory_strategies.trim import BudgetTooSmall
-from memory_strategies.vectors import forget
 
 CATEGORIES = (1, 2, 3, 4)  # the fifth asks about things that were never said
 

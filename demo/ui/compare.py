@@ -18,7 +18,7 @@ from demo.ui.controls import changed, settings_of, strategy_names
 from demo.ui.page import Page
 from demo.ui.render import render
 from demo.ui.tab import TURNS_SHOWN, Tab
-from memory_strategies import embeddings
+from memory_strategies.search import embeddings
 
 ABOUT_A_PATIENT = ["plan", "sleep", "water", "allergies"]
 ABOUT_THE_USER = ["hello", "sum", "capital", "name"]

@@ -65,7 +65,7 @@ class Lobby:
                 holding = any(j.unsaved for j in visitor.journals) and away < RELEASE_IDLE_AFTER
                 if not holding and visitor.seen < now - CANCEL_AFTER:
                     del self.visitors[visitor.id]
-                    if vectors := sys.modules.get("memory_strategies.vectors"):
+                    if vectors := sys.modules.get("memory_strategies.search.vectors"):
                         vectors.forget(visitor.id)
         if self.hours_kept and now - self._expired_at > 600:
             self._expired_at = now

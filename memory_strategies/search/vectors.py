@@ -10,7 +10,7 @@ import uuid
 import weakref
 from typing import TYPE_CHECKING
 
-from memory_strategies.embeddings import embedding_model
+from memory_strategies.search.embeddings import embedding_model
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings

@@ -54,7 +54,7 @@ def keywords_only() -> bool:
 
 
 def _choose() -> Choice:
-    from memory_strategies.minilm import MiniLM
+    from memory_strategies.search.minilm import MiniLM
 
     asked = os.environ.get("MEMORY_LAB_EMBEDDINGS", "").strip()
     if asked == "none":

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from py_rust_stemmers import SnowballStemmer
 
-from memory_strategies.vectors import similarities
+from memory_strategies.search.vectors import similarities
 
 K1, B = (
     1.2,

@@ -11,7 +11,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from safetensors import safe_open
 
-from memory_strategies.word_pieces import load_tokenizer
+from memory_strategies.search.word_pieces import load_tokenizer
 
 WORDS = "embeddings.word_embeddings.weight"
 BATCH = 16

@@ -1,0 +1,1 @@
+"""What retrieval stands on: keywords, embeddings and vectors."""
