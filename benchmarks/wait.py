@@ -23,10 +23,10 @@ from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
 from demo.models.call import Request
-from demo.models.embedded import DEFAULT, EmbeddedModel
-from demo.models.engine import template_for, usable_cores
-from demo.models.templates import TEMPLATES, render
-from demo.models.weights import find_gguf
+from demo.models.local.embedded import DEFAULT, EmbeddedModel
+from demo.models.local.engine import template_for, usable_cores
+from demo.models.local.templates import TEMPLATES, render
+from demo.models.local.weights import find_gguf
 from demo.texts import say
 from memory_strategies import Trim, counter_for
 from memory_strategies.tokens import role_of

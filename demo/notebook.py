@@ -12,7 +12,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.spreadsheets import figure_records
 from demo.lab.what_if import WhatIf, expand, nearest
 from demo.models.choice import model_from_settings
-from demo.models.templates import as_one_text
+from demo.models.local.templates import as_one_text
 
 __all__ = ["chart", "load", "prompts", "rerun", "sweep", "table"]
 

@@ -10,12 +10,12 @@ from langchain_core.messages import HumanMessage
 
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
-from demo.models import weights
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
-from demo.models.embedded import EmbeddedModel
-from demo.models.queue import Queue
-from demo.models.templates import as_one_text
+from demo.models.local import weights
+from demo.models.local.embedded import EmbeddedModel
+from demo.models.local.queue import Queue
+from demo.models.local.templates import as_one_text
 from demo.patient.reports import Report
 from demo.patient.run import Run
 from demo.texts import Problem
@@ -84,7 +84,7 @@ def test_a_class_that_asks_the_same_pays_once(model, run):
 
 
 def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch):
-    monkeypatch.setattr("demo.models.embedded.REPLIES_KEPT", 2)
+    monkeypatch.setattr("demo.models.local.embedded.REPLIES_KEPT", 2)
     model._replies.clear()
     calls = [run(model.ask(Request("answer", [HumanMessage(text)], 1), [])) for text in "abacab"]
     assert [call.shared for call in calls] == [False, False, True, False, True, False]

@@ -12,7 +12,7 @@ def model_from_settings() -> Model:
     name = os.environ.get("MEMORY_LAB_MODEL", "").strip() or ("gpt-4o-mini" if key else "local")
     context = number_setting("MEMORY_LAB_CONTEXT")
     if name == "local" or name.startswith("local:"):
-        from demo.models.embedded import DEFAULT, EmbeddedModel
+        from demo.models.local.embedded import DEFAULT, EmbeddedModel
 
         return EmbeddedModel(name.partition(":")[2].strip() or DEFAULT, context)
 

@@ -14,7 +14,7 @@ from demo.lab.experiment import Pane
 from demo.lab.figures import aside_calls, rows
 from demo.lab.prompts import places_sent
 from demo.models.call import Message
-from demo.models.templates import as_one_text
+from demo.models.local.templates import as_one_text
 from demo.ui.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from demo.models.templates import TEMPLATES, render
+from demo.models.local.templates import TEMPLATES, render
 from memory_strategies.tokens import TokenCounter
 
 SLOTS = 5  # one cache for each of four panes, and one for the summariser

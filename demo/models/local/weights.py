@@ -59,7 +59,7 @@ def _fetch(source: str, work: Path, progress: Progress) -> Path:
         best = min(ready, key=lambda name: ("q4_k_m" not in name.lower(), "q4" not in name.lower()))
         return _download(source, best, progress, into=work)
 
-    from demo.models.convert import check_convertible, convert
+    from demo.models.local.convert import check_convertible, convert
 
     config = _download(source, "config.json", progress)
     check_convertible(json.loads(config.read_text(encoding="utf-8")), source)

@@ -15,10 +15,10 @@ import httpx
 from langchain_core.messages import BaseMessage
 
 from demo.models.call import Call, Request, same_start
-from demo.models.engine import SLOTS, Engine
+from demo.models.local.engine import SLOTS, Engine
+from demo.models.local.queue import Queue
+from demo.models.local.templates import render
 from demo.models.model import Model, Status
-from demo.models.queue import Queue
-from demo.models.templates import render
 from demo.texts import Problem, notice
 from memory_strategies.tokens import role_of
 
@@ -40,7 +40,7 @@ class EmbeddedModel(Model):
         threading.Thread(target=self._start, args=(source, context or 4096), daemon=True).start()
 
     def _start(self, source: str, context: int) -> None:
-        from demo.models.weights import find_gguf
+        from demo.models.local.weights import find_gguf
 
         def progress(stage: Any, share: float) -> None:
             self.status = Status(stage, share)
