@@ -11,7 +11,7 @@ from pathlib import Path
 
 import openpyxl
 
-from demo.patient.reports import read_reports
+from demo.reports.reading import read_reports
 
 SMALL, LARGE = 5_000, 50_000
 REPORT = "Paciente {} con tos seca, fiebre de 38,5 °C y dolor torácico. Toma enalapril 10 mg. "

@@ -24,8 +24,8 @@ from demo.lab.what_if import WhatIf, expand, nearest
 from demo.models.call import new_id
 from demo.models.choice import model_from_settings
 from demo.models.model import Model
-from demo.patient.decoding import decode
-from demo.patient.reports import Report, check_report, read_reports
+from demo.reports.decoding import decode
+from demo.reports.reading import Report, check_report, read_reports
 from demo.storage import default_url, open_store
 from demo.storage.journal import Journal
 from demo.texts import LANGUAGES, Problem, say

@@ -14,8 +14,8 @@ from demo.lab.figures import rows, total_tokens
 from demo.lab.patient_memory import load_patient
 from demo.models.call import Request
 from demo.models.model import Model
-from demo.patient.reports import Report
 from demo.patient.run import Run
+from demo.reports.reading import Report
 from demo.texts import Problem
 from memory_strategies import counter_for
 from tests.browser import free_port

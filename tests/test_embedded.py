@@ -16,8 +16,8 @@ from demo.models.local import weights
 from demo.models.local.embedded import EmbeddedModel
 from demo.models.local.queue import Queue
 from demo.models.local.templates import as_one_text
-from demo.patient.reports import Report
 from demo.patient.run import Run
+from demo.reports.reading import Report
 from demo.texts import Problem
 from tests.browser import missing
 from tests.test_chat import AWKWARD, every_call

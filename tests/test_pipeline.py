@@ -5,8 +5,8 @@ import pytest
 
 from demo.patient.checks import allergens, check, lost_numbers
 from demo.patient.prompts import Indicators
-from demo.patient.reports import Report
 from demo.patient.run import STEPS, Run
+from demo.reports.reading import Report
 from demo.storage.journal import Journal
 from demo.visitors.patients import Patients, samples
 from memory_strategies.language import detect_language

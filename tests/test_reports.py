@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from demo.patient.reports import MAX_BYTES, MAX_REPORT_CHARS, MAX_ROWS, check_report, read_reports
+from demo.reports.reading import MAX_BYTES, MAX_REPORT_CHARS, MAX_ROWS, check_report, read_reports
 from demo.texts import Problem
 
 TEXTS = [
@@ -314,5 +314,5 @@ def test_an_empty_or_long_report_spoils_only_its_own_row(read):
 
 
 def test_importing_loads_no_workbook_reader():
-    code = "import sys, demo.patient.reports; assert 'openpyxl' not in sys.modules"
+    code = "import sys, demo.reports.reading; assert 'openpyxl' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parent.parent)

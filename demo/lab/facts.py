@@ -8,7 +8,8 @@ from demo.lab.experiment import Experiment, Pane
 from demo.lab.prompts import Moment
 from demo.models.call import Message
 from demo.patient.checks import NOTHING, allergens
-from demo.patient.matching import doses, fold, mentions
+from demo.patient.matching import doses, mentions
+from demo.reports.folding import fold
 from demo.texts import say
 
 Place = Literal["original", "pinned", "summary", "repeated", "reply", "lost", "unsaid", "unsent"]

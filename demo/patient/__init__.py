@@ -1,1 +1,1 @@
-"""Reading health reports, and the seven-step chain that they go through."""
+"""The seven-step chain that a health report goes through, with its prompts and checks."""

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from demo.patient.matching import doses, fold, numbers, numbers_in_words
+from demo.patient.matching import doses, numbers, numbers_in_words
+from demo.reports.folding import fold
 from demo.texts import Notice, notice
 from memory_strategies.language import detect_language
 

@@ -1,9 +1,10 @@
 """Text matching that ignores case and accents, and respects words and numbers."""
 
 import re
-import unicodedata
 from decimal import Decimal
 from functools import lru_cache
+
+from demo.reports.folding import fold
 
 NUMBER = r"\d+(?:[.,]\d+)*"
 UNITS = {
@@ -16,12 +17,6 @@ NUMBER_WORDS = [
     "five fifth", "six sixth", "seven seventh", "eight eighth", "nine ninth", "ten tenth",
     "eleven", "twelve",
 ]  # fmt: skip
-
-
-@lru_cache(maxsize=4096)
-def fold(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.replace("²", " ²").replace("³", " ³")).casefold()
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def mentions(text: str, wording: str) -> bool:

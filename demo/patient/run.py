@@ -15,7 +15,7 @@ from demo.models.call import Call, Request
 from demo.models.model import Model
 from demo.patient import chain
 from demo.patient.checks import check
-from demo.patient.reports import Report, check_report
+from demo.reports.reading import Report, check_report
 from demo.texts import Notice, Problem, notice
 
 STEPS = [step.__name__ for step in chain.STEPS]

@@ -8,8 +8,8 @@ import gradio as gr
 from demo.lab import lessons
 from demo.lab.patient_memory import load_patient
 from demo.lab.spreadsheets import run_records, to_csv
-from demo.patient.limits import MAX_BYTES
 from demo.patient.run import SOURCES, STEPS, WHOLE_CHAIN
+from demo.reports.limits import MAX_BYTES
 from demo.texts import Problem
 from demo.ui.files import decode_upload
 from demo.ui.page import Page

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import demo.patient
 from demo.models.call import Call
 from demo.models.model import Model
-from demo.patient.reports import Report, ReportFile, check_report, read_reports
 from demo.patient.run import Run
+from demo.reports.reading import Report, ReportFile, check_report, read_reports
 from demo.storage.journal import Journal
 from demo.texts import Notice, Problem
 

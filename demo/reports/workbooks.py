@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from demo.patient.columns import TOP_ROWS, Row
-from demo.patient.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED
+from demo.reports.columns import TOP_ROWS, Row
+from demo.reports.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED
 from demo.texts import Problem
 
 END_OF_FILLED_ROW = re.compile(rb"</(?:v(?<=[^>]</v)|is)></c></row>")

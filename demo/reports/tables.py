@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from demo.patient.columns import REPORT_NAME, TEXT_NAME, TOP_ROWS, Row, is_code
+from demo.reports.columns import REPORT_NAME, TEXT_NAME, TOP_ROWS, Row, is_code
 from demo.texts import Problem
 
 SEPARATORS = "\t;,|"  # of equally good ones, the rarest in prose wins

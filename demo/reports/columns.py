@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from demo.patient import matching
+from demo.reports import folding
 from demo.texts import Problem
 
 TOP_ROWS = 30  # the header is looked for among these
@@ -52,7 +52,7 @@ def fold(name: str) -> str:
     >>> fold("  DESCRIPCIÓN  clínica ")
     'descripcion clinica'
     """
-    return " ".join(matching.fold(name).split())
+    return " ".join(folding.fold(name).split())
 
 
 def name_rank(name: str) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from demo.patient.columns import (
+from demo.reports.columns import (
     REPORT_NAME,
     TOP_ROWS,
     Row,
@@ -17,10 +17,10 @@ from demo.patient.columns import (
     match_column,
     name_columns,
 )
-from demo.patient.decoding import decode
-from demo.patient.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_REPORT_CHARS, MAX_ROWS
-from demo.patient.tables import text_rows
-from demo.patient.workbooks import sheets
+from demo.reports.decoding import decode
+from demo.reports.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_REPORT_CHARS, MAX_ROWS
+from demo.reports.tables import text_rows
+from demo.reports.workbooks import sheets
 from demo.texts import Problem
 
 ROWS_IN_A_SPREADSHEET = 2**20  # Excel may save every one of them, empty
