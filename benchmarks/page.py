@@ -21,7 +21,7 @@ import httpx
 import psutil
 from playwright.sync_api import sync_playwright
 
-from demo.lab.document import to_json
+from demo.exchange.document import to_json
 from demo.lab.experiment import Experiment
 from demo.models.model import Model
 from demo.storage import open_store

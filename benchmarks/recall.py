@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from demo.lab.recall import recall
+from demo.analysis.recall import recall
 from memory_strategies import Buffer, Strategy, Trim, Window
 from memory_strategies.retrieval import Retrieval
 from memory_strategies.search.embeddings import embedding_model_in_use

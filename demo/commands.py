@@ -14,13 +14,13 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from demo.lab import lessons
+from demo.analysis.figures import rows
+from demo.analysis.what_if import WhatIf, expand, nearest
+from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.chat import Chat, check_message
-from demo.lab.document import from_json, to_document, to_json
 from demo.lab.experiment import Experiment, parse_memory
-from demo.lab.figures import rows
 from demo.lab.profiles import Profiles
-from demo.lab.what_if import WhatIf, expand, nearest
+from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.models.choice import model_from_settings
 from demo.models.model import Model
@@ -145,7 +145,7 @@ async def sweep(options: Namespace) -> int:
 
 
 async def recall(options: Namespace) -> int:
-    from demo.lab.recall import recall as score
+    from demo.analysis.recall import recall as score
 
     strategies = [parse_memory(spec) for spec in options.memory]
     lines = []

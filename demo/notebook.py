@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 from dotenv import find_dotenv, load_dotenv
 
-from demo.lab import charts
+from demo.analysis import charts
+from demo.analysis.what_if import WhatIf, expand, nearest
+from demo.exchange.document import from_json
+from demo.exchange.spreadsheets import figure_records
 from demo.lab.chat import Chat
-from demo.lab.document import from_json
 from demo.lab.experiment import Experiment
-from demo.lab.spreadsheets import figure_records
-from demo.lab.what_if import WhatIf, expand, nearest
 from demo.models.choice import model_from_settings
 from demo.models.local.templates import as_one_text
 

@@ -57,7 +57,7 @@ def test_installed_outside_the_checkout(source, clone, install, server, lab, tmp
     assert_serves_samples_and_lessons(lab(command=[program], PYTHONPATH=""))
 
     (package,) = tmp_path.glob("env/lib/*/site-packages/demo")
-    recording = package / "lab" / "recordings" / "name.es.1.json"
+    recording = package / "lessons" / "recordings" / "name.es.1.json"
     swept = call(
         program, "sweep", recording, "--memory", "window:k=1", "--json", capture_output=True
     )

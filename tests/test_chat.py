@@ -7,10 +7,10 @@ import threading
 import pytest
 from langchain_core.messages import HumanMessage
 
+from demo.analysis.figures import rows, total_tokens
+from demo.exchange.document import to_document
 from demo.lab.chat import Chat
-from demo.lab.document import to_document
 from demo.lab.experiment import Experiment
-from demo.lab.figures import rows, total_tokens
 from demo.lab.patient_memory import load_patient
 from demo.models.call import Request
 from demo.models.model import Model

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from demo.lab import figures
-from demo.lab.document import from_json, to_document, to_json
+from demo.analysis import figures
+from demo.analysis.facts import place_on_turn, suggestions, verdict
+from demo.analysis.what_if import WhatIf, expand
+from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.events import Fact
-from demo.lab.facts import place_on_turn, suggestions, verdict
 from demo.lab.patient_memory import load_patient
 from demo.lab.prompts import places_sent
-from demo.lab.what_if import WhatIf, expand
 from demo.models.call import Message
 from demo.patient.matching import mentions
 from demo.texts import Problem

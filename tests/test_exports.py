@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from demo.lab.handouts import to_html, to_notebook
-from demo.lab.spreadsheets import figure_records, to_csv
+from demo.exchange.handouts import to_html, to_notebook
+from demo.exchange.spreadsheets import figure_records, to_csv
 from tests.browser import ROOT
 
 HOSTILE = ["=1+1", " @SUM(A1)", "Niño;=2,=3", "<script>alert(1)</script> ''' \\n {{ 7*7 }}"]

@@ -2,13 +2,14 @@
 
 import pytest
 
-from demo.lab import figures, lessons
+from demo.analysis import figures
+from demo.analysis.facts import place_on_turn
+from demo.analysis.what_if import WhatIf
 from demo.lab.chat import Chat
 from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
-from demo.lab.facts import place_on_turn
 from demo.lab.profiles import Profiles
-from demo.lab.what_if import WhatIf
+from demo.lessons import lessons
 from demo.texts import LANGUAGES, Problem
 
 pytestmark = pytest.mark.parametrize("language", LANGUAGES)

@@ -3,7 +3,7 @@ import json
 import pytest
 from langchain_core.messages import HumanMessage
 
-from demo.lab.recall import recall
+from demo.analysis.recall import recall
 from demo.texts import Problem
 from memory_strategies import Buffer, NoMemory, Strategy, Trim, Window
 from memory_strategies.retrieval import Retrieval

@@ -14,8 +14,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from demo.lab.document import from_json, to_document
-from demo.lab.handouts import to_html
+from demo.exchange.document import from_json, to_document
+from demo.exchange.handouts import to_html
 from demo.storage import open_store
 from demo.ui import compare, inspector
 from demo.ui.tab import Tab

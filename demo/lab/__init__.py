@@ -1,1 +1,1 @@
-"""The experiment: its log, running a turn, facts, sweeps and exports."""
+"""The experiment: its log, the state that the log gives, and running a turn."""

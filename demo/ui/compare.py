@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import gradio as gr
 
-from demo.lab import lessons
+from demo.analysis.figures import total_tokens
 from demo.lab.asking import PANE_SLOTS
 from demo.lab.chat import check_message
 from demo.lab.events import Answer, PaneSetting
 from demo.lab.experiment import Pane, notes_key
-from demo.lab.figures import total_tokens
 from demo.lab.prompts import token_split
+from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui import inspector, lesson

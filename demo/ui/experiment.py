@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any
 
-from demo.lab import figures
-from demo.lab.document import MAX_BYTES, from_json, to_json
-from demo.lab.handouts import to_html, to_notebook
-from demo.lab.spreadsheets import figure_records, to_csv
+from demo.analysis import figures
+from demo.exchange.document import MAX_BYTES, from_json, to_json
+from demo.exchange.handouts import to_html, to_notebook
+from demo.exchange.spreadsheets import figure_records, to_csv
 from demo.ui import facts, what_if
 from demo.ui.files import decode_upload
 from demo.ui.page import Page

@@ -2,9 +2,9 @@
 
 import gradio as gr
 
+from demo.analysis.facts import place_on_turn, suggestions, verdict
 from demo.lab.chat import check_message
 from demo.lab.events import Fact
-from demo.lab.facts import place_on_turn, suggestions, verdict
 from demo.patient.matching import mentions
 from demo.texts import Problem
 from demo.ui.page import Page

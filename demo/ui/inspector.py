@@ -9,9 +9,9 @@ from typing import Any
 
 from langchain_core.messages import get_buffer_string
 
-from demo.lab import charts
+from demo.analysis import charts
+from demo.analysis.figures import aside_calls, rows
 from demo.lab.experiment import Pane
-from demo.lab.figures import aside_calls, rows
 from demo.lab.prompts import places_sent
 from demo.models.call import Message
 from demo.models.local.templates import as_one_text

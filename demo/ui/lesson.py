@@ -1,7 +1,7 @@
 """The lesson card: a question to predict, the turns one by one, then the explanation."""
 
-from demo.lab import lessons
 from demo.lab.events import LessonPart
+from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.page import Page

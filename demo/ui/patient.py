@@ -5,9 +5,9 @@ import json
 
 import gradio as gr
 
-from demo.lab import lessons
+from demo.exchange.spreadsheets import run_records, to_csv
 from demo.lab.patient_memory import load_patient
-from demo.lab.spreadsheets import run_records, to_csv
+from demo.lessons import lessons
 from demo.patient.run import SOURCES, STEPS, WHOLE_CHAIN
 from demo.reports.limits import MAX_BYTES
 from demo.texts import Problem

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from demo.lab.charts import letter
+from demo.analysis.charts import letter
 from demo.texts import catalogue
 from demo.ui.tab import Tab
 

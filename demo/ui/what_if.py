@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import gradio as gr
 
-from demo.lab import charts
+from demo.analysis import charts
+from demo.analysis.figures import break_even
+from demo.analysis.what_if import Preview, WhatIf
 from demo.lab.experiment import parse_memory
-from demo.lab.figures import break_even
-from demo.lab.what_if import Preview, WhatIf
 from demo.texts import Problem
 from demo.ui.controls import changed, settings_of, strategy_names
 from demo.ui.inspector import prompt_view

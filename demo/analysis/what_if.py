@@ -5,9 +5,9 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
+from demo.analysis.facts import KEPT, Place, place_of
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment, Pane, declared_settings, notes_key, parse_memory
-from demo.lab.facts import KEPT, Place, place_of
 from demo.lab.prompts import Moment, build_prompt
 from demo.models.call import Message
 from demo.texts import Notice, Problem

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from demo.exchange.document import from_json
 from demo.lab.chat import Chat
-from demo.lab.document import from_json
 from demo.lab.events import Fact, LessonPart, PaneSetting
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient

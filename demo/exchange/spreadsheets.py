@@ -5,9 +5,9 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from demo.lab.charts import letter
+from demo.analysis.charts import letter
+from demo.analysis.figures import cost, model_to_price, rows
 from demo.lab.experiment import Experiment
-from demo.lab.figures import cost, model_to_price, rows
 from demo.patient.prompts import Indicators
 from demo.patient.run import Run
 

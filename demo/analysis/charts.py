@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from demo.analysis.figures import rows
 from demo.lab.experiment import Experiment
-from demo.lab.figures import rows
 from demo.texts import say
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from demo.lab import charts
-from demo.lab.document import to_json
+from demo.analysis import charts
+from demo.analysis.figures import aside_calls, cost, model_to_price, rows
+from demo.exchange.document import to_json
 from demo.lab.experiment import Experiment
-from demo.lab.figures import aside_calls, cost, model_to_price, rows
 from demo.texts import say
 
 LINE_LENGTH = 2000  # editors choke on one enormous line

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import mean
 
+from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment, Pane, parse_memory
 from demo.lab.prompts import Moment, token_split
-from demo.lab.what_if import WhatIf
 from demo.models.call import Call
 from demo.texts import Problem
 

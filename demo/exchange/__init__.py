@@ -1,0 +1,1 @@
+"""In and out: the experiment file, spreadsheets, the HTML report and the notebook."""

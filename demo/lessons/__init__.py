@@ -1,0 +1,1 @@
+"""The lessons, and the recordings of real runs that they play from."""
