@@ -1,4 +1,4 @@
-"""The command line: its arguments and exit codes. `demo.commands` does the work."""
+"""The command line: its arguments and exit codes. `demo.cli.commands` does the work."""
 
 import argparse
 import asyncio
@@ -81,7 +81,7 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     try:
         for path in options.strategy:
-            from demo.lab.own_strategies import load_strategy_file
+            from demo.cli.own_strategies import load_strategy_file
 
             load_strategy_file(path)
         if options.command is None:
@@ -89,7 +89,7 @@ def main(argv: list[str] | None = None) -> int:
 
             serve(options.port, options.classroom, options.store)
             return 0
-        from demo import commands
+        from demo.cli import commands
 
         return asyncio.run(getattr(commands, options.command)(options))
     except Problem as problem:
