@@ -25,7 +25,7 @@ from demo.exchange.document import to_json
 from demo.lab.experiment import Experiment
 from demo.models.model import Model
 from demo.storage import open_store
-from demo.ui import compare, inspector
+from demo.ui.panels import compare, inspector
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from tests.browser import Lab, control, go_to, launch_chromium, send

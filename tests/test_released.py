@@ -17,7 +17,7 @@ from nbclient import NotebookClient
 from demo.exchange.document import from_json, to_document
 from demo.exchange.handouts import to_html
 from demo.storage import open_store
-from demo.ui import compare, inspector
+from demo.ui.panels import compare, inspector
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from tests.browser import ROOT

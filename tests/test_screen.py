@@ -3,8 +3,8 @@
 import json
 
 from demo.storage import open_store
-from demo.ui import compare, inspector
-from demo.ui.screen import Screen
+from demo.ui.bridge.screen import Screen
+from demo.ui.panels import compare, inspector
 from demo.ui.tab import TURNS_SHOWN, Tab
 from demo.visitors.lobby import Lobby
 

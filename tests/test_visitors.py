@@ -15,8 +15,8 @@ from demo.models.call import Request
 from demo.models.model import Status
 from demo.storage import open_store
 from demo.texts import Problem
-from demo.ui import header
 from demo.ui.app import build
+from demo.ui.panels import header
 from demo.ui.tab import Tab
 from demo.visitors import lobby as lobbies
 from demo.visitors.lobby import Lobby

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -13,9 +14,9 @@ from starlette.middleware import Middleware
 from demo.models.choice import model_from_settings
 from demo.storage import default_url, open_store
 from demo.texts import Problem
-from demo.ui import compare, experiment, header, patient, settings, threads
-from demo.ui.guard import Guard
-from demo.ui.page import HERE, Page
+from demo.ui.bridge.guard import Guard
+from demo.ui.bridge.page import Page
+from demo.ui.panels import compare, experiment, header, patient, settings, threads
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
@@ -72,7 +73,7 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
             server_name="0.0.0.0" if classroom or space else "127.0.0.1",
             server_port=port,
             theme=THEME,
-            css_paths=sorted((HERE / "static").glob("*.css")),
+            css_paths=sorted(Path(__file__).with_name("static").glob("*.css")),
             footer_links=[],
             run_history=False,  # it would keep typed text, keys too, in the browser
             ssr_mode=False,

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.texts import say
-from demo.ui.screen import Screen
+from demo.ui.bridge.screen import Screen
 from demo.visitors.lobby import Lobby
 from demo.visitors.visitor import Visitor
 

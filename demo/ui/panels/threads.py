@@ -1,6 +1,6 @@
 """Threads: start, name, switch, clear and delete."""
 
-from demo.ui.page import Page
+from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 

@@ -2,7 +2,7 @@
 
 Gradio rebuilds every output of an event on each update, the skipped ones too. With thirty outputs
 that is most of a turn's processor time, so the lab's events have one: a message, which
-static/screen.js hands out to the panels (our HTML) and the controls (Gradio's components).
+screen.js hands out to the panels (our HTML) and the controls (Gradio's components).
 """
 
 import json

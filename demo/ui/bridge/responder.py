@@ -13,7 +13,7 @@ import gradio as gr
 from pydantic import ValidationError
 
 from demo.texts import LANGUAGES, Problem
-from demo.ui.screen import Props
+from demo.ui.bridge.screen import Props
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 

@@ -1,6 +1,6 @@
 """The header: which model answers, how it is doing, and the language switch."""
 
-from demo.ui.page import Page
+from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 

@@ -15,7 +15,7 @@ from demo.lab.experiment import Pane
 from demo.lab.prompts import places_sent
 from demo.models.call import Message
 from demo.models.local.templates import as_one_text
-from demo.ui.page import Page
+from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 from memory_strategies import Checkpointer

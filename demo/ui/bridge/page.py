@@ -7,8 +7,8 @@ from typing import Any
 import gradio as gr
 
 from demo.texts import LANGUAGES, catalogue
-from demo.ui.responder import Handler, Responder, parse_identity
-from demo.ui.screen import Props
+from demo.ui.bridge.responder import Handler, Responder, parse_identity
+from demo.ui.bridge.screen import Props
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 
@@ -157,4 +157,4 @@ def redraw(tab: Tab, section: str) -> None:
 
 
 def _script(name: str) -> str:
-    return (HERE / "static" / f"{name}.js").read_text(encoding="utf-8")
+    return (HERE / f"{name}.js").read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ from demo.lab.chat import check_message
 from demo.lab.events import Fact
 from demo.patient.matching import mentions
 from demo.texts import Problem
-from demo.ui.page import Page
+from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 

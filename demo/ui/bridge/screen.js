@@ -1,4 +1,4 @@
-// Receives the messages that demo/ui/screen.py writes. `watch`, `props` and `trigger` are gr.HTML's.
+// Receives the messages that demo/ui/bridge/screen.py writes. `watch`, `props` and `trigger` are gr.HTML's.
 const seen = new Set(); // Gradio repeats an event's last message when the event ends
 let last = null;
 window.memoryLabPanels = {};

@@ -4,7 +4,7 @@ from demo.lab.events import LessonPart
 from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.texts import Problem
-from demo.ui.page import Page
+from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 

@@ -13,9 +13,9 @@ from demo.lab.prompts import token_split
 from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.texts import Problem
-from demo.ui import inspector, lesson
+from demo.ui.bridge.page import Page
 from demo.ui.controls import changed, settings_of, strategy_names
-from demo.ui.page import Page
+from demo.ui.panels import inspector, lesson
 from demo.ui.render import render
 from demo.ui.tab import TURNS_SHOWN, Tab
 from memory_strategies.search import embeddings

@@ -3,11 +3,11 @@
 import gradio as gr
 
 from demo.lab.chat import check_message
-from demo.ui.header import destination
-from demo.ui.page import Page
+from demo.ui.bridge.page import Page
+from demo.ui.panels.header import destination
+from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
 from demo.ui.tab import Tab
-from demo.ui.threads import thread_names
 from demo.visitors.visitor import PROVIDERS
 
 LIMITS = ("temperature", "reply_limit", "context_limit")

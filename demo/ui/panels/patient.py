@@ -11,8 +11,8 @@ from demo.lessons import lessons
 from demo.patient.run import SOURCES, STEPS, WHOLE_CHAIN
 from demo.reports.limits import MAX_BYTES
 from demo.texts import Problem
-from demo.ui.files import decode_upload
-from demo.ui.page import Page
+from demo.ui.bridge.files import decode_upload
+from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 from memory_strategies.language import NAMES

@@ -7,9 +7,9 @@ from demo.analysis import figures
 from demo.exchange.document import MAX_BYTES, from_json, to_json
 from demo.exchange.handouts import to_html, to_notebook
 from demo.exchange.spreadsheets import figure_records, to_csv
-from demo.ui import facts, what_if
-from demo.ui.files import decode_upload
-from demo.ui.page import Page
+from demo.ui.bridge.files import decode_upload
+from demo.ui.bridge.page import Page
+from demo.ui.panels import facts, what_if
 from demo.ui.render import render
 from demo.ui.tab import Tab
 

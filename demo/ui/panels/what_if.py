@@ -9,11 +9,11 @@ from demo.analysis.figures import break_even
 from demo.analysis.what_if import Preview, WhatIf
 from demo.lab.experiment import parse_memory
 from demo.texts import Problem
+from demo.ui.bridge.page import Page
+from demo.ui.bridge.screen import Props
 from demo.ui.controls import changed, settings_of, strategy_names
-from demo.ui.inspector import prompt_view
-from demo.ui.page import Page
+from demo.ui.panels.inspector import prompt_view
 from demo.ui.render import render
-from demo.ui.screen import Props
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 
