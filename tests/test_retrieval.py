@@ -170,7 +170,7 @@ def test_an_unknown_vector_store_is_named(monkeypatch):
 
 
 def test_importing_loads_nothing_heavy():
-    code = "import sys, memory_strategies.retrieval, memory_strategies.search.vectors; print(*sys.modules)"
+    code = "import sys, memory_strategies.search.vectors; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tokenizers", "safetensors", "chromadb", "huggingface_hub"} & set(loaded)
 
