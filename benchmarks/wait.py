@@ -25,7 +25,7 @@ from demo.lab.patient_memory import load_patient
 from demo.models.call import Request
 from demo.models.local.embedded import DEFAULT, EmbeddedModel
 from demo.models.local.engine import template_for, usable_cores
-from demo.models.local.templates import TEMPLATES, render
+from demo.models.local.templates import TEMPLATES, fill_template
 from demo.models.local.weights import find_gguf
 from demo.texts import say
 from memory_strategies import Trim, counter_for
@@ -81,7 +81,7 @@ def as_the_course_does(source: str, turns: int) -> dict[str, Any]:
     http = httpx.Client(base_url=address, trust_env=False)
 
     def count(messages: list[BaseMessage]) -> int:
-        text = render(template or "chatml", [(role_of(m), m.text) for m in messages])
+        text = fill_template(template or "chatml", [(role_of(m), m.text) for m in messages])
         return len(http.post("/tokenize", json={"content": text}).json()["tokens"])
 
     memories = [

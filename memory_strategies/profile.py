@@ -38,16 +38,16 @@ EXAMPLE = [
 CLOSED = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
-class Fact(BaseModel):
+class Extracted(BaseModel):
     model_config = CLOSED
     about: Literal["user", "patient"]
     key: str
     value: str
 
 
-class Facts(BaseModel):
+class Extraction(BaseModel):
     model_config = CLOSED
-    facts: list[Fact]
+    facts: list[Extracted]
 
 
 class Profile(Strategy):
@@ -73,7 +73,7 @@ class Profile(Strategy):
 
         def finish(reply: str) -> Notes:
             values: dict[tuple[str, str], list[str]] = {}
-            for fact in Facts.model_validate(parse_json_markdown(reply)).facts:
+            for fact in Extraction.model_validate(parse_json_markdown(reply)).facts:
                 key = "_".join(words(fact.key))
                 if key and set(words(fact.value)) & set(words(message)):  # else it was made up
                     values.setdefault((fact.about, key), []).append(fact.value)
@@ -84,7 +84,7 @@ class Profile(Strategy):
 
         prompt = PROMPT.format(known=known_facts(conversation) or "(none)", message=message)
         return Job(
-            "extract", [*EXAMPLE, HumanMessage(prompt)], 400, finish, Facts.model_json_schema()
+            "extract", [*EXAMPLE, HumanMessage(prompt)], 400, finish, Extraction.model_json_schema()
         )
 
 

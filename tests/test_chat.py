@@ -7,7 +7,7 @@ import threading
 import pytest
 from langchain_core.messages import HumanMessage
 
-from demo.analysis.figures import rows, total_tokens
+from demo.analysis.figures import by_turn, total_tokens
 from demo.exchange.document import to_document
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
@@ -93,7 +93,7 @@ def test_a_change_applies_over_the_whole_history(chat, say):
     window, summary = say("Four")
     assert contents(window.call)[1::2] == ["One", "Two", "Three", "Four"]
     assert len(summary.call.messages) == 4
-    caught_up = rows(chat.experiment, chat.experiment.panes[1])
+    caught_up = by_turn(chat.experiment, chat.experiment.panes[1])
     assert [[call.purpose for call in row.calls] for row in caught_up] == [
         ["answer", "summarise", "summarise"]
     ]
@@ -102,7 +102,7 @@ def test_a_change_applies_over_the_whole_history(chat, say):
 def test_figures_add_up(chat, say):
     say("One", "Two")
     pane = chat.experiment.panes[2]
-    first, second = rows(chat.experiment, pane)
+    first, second = by_turn(chat.experiment, pane)
     assert second.system + second.history + second.question == second.prompt
     assert second.system == first.system and first.history == 0 < second.history
     assert second.tokens == second.prompt + second.reply + second.upkeep
@@ -136,7 +136,7 @@ def test_a_failure_is_explained_and_enters_no_history(server, chat, say, run, fa
     run(chat.retry())
     say("Next")
     assert [m.content for m in chat.experiment.panes[0].history][::2] == ["Lost", "Next"]
-    assert len(rows(chat.experiment, chat.experiment.panes[0])[0].calls) == 2
+    assert len(by_turn(chat.experiment, chat.experiment.panes[0])[0].calls) == 2
     assert not any(word in json.dumps(server.requests) for word in ("HALF", "ERROR", words))
 
 

@@ -145,7 +145,9 @@ def test_summary_breaks_even_only_once_its_own_calls_are_paid_for(chat, say):
     buffer, _, summary, _ = chat.experiment.panes
     assert figures.break_even(chat.experiment, summary) is None
     say(*["A fairly long message " * 10] * 7)
-    pairs = zip(*(figures.rows(chat.experiment, pane) for pane in (summary, buffer)), strict=True)
+    pairs = zip(
+        *(figures.by_turn(chat.experiment, pane) for pane in (summary, buffer)), strict=True
+    )
     expected = next(ours.turn for ours, theirs in pairs if ours.total < theirs.total)
     assert figures.break_even(chat.experiment, summary) == expected
 
@@ -157,7 +159,7 @@ def test_the_projection_is_what_a_hundred_such_turns_do_cost(server, chat, say):
     projected = [figures.projection(chat.experiment, p, "gpt-4o") for p in chat.experiment.panes]
     say(*["Same"] * 98)
     for pane, (tokens, dollars) in zip(chat.experiment.panes, projected, strict=True):
-        calls = [call for row in figures.rows(chat.experiment, pane) for call in row.calls]
+        calls = [call for row in figures.by_turn(chat.experiment, pane) for call in row.calls]
         assert tokens == sum(call.tokens for call in calls)
         assert dollars == pytest.approx(figures.cost(calls, "gpt-4o"))
 

@@ -28,7 +28,7 @@ def last_places(experiment, fact=0):
     return [place_on_turn(experiment, pane, number, fact) for pane in experiment.panes]
 
 
-@pytest.mark.parametrize("lesson", lessons.catalogue().values(), ids=lessons.catalogue())
+@pytest.mark.parametrize("lesson", lessons.all_lessons().values(), ids=lessons.all_lessons())
 def test_a_recording_follows_its_script_and_previews_with_no_model(lesson, language):
     for number, part in enumerate(lesson.parts):
         experiment = played(lesson.id, language, number)

@@ -44,7 +44,7 @@ def test_the_samples_are_in_three_languages():
 
 def test_an_english_report_is_not_translated(model, run):
     done = completed(run, model, samples().reports[-1].text)
-    assert done.results["translation"] == done.row.text
+    assert done.results["translation"] == done.report.text
     assert [call.purpose for call in done.calls] == MODEL_STEPS[1:]
 
 

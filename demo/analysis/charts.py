@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from demo.analysis.figures import rows
+from demo.analysis.figures import by_turn
 from demo.lab.experiment import Experiment
 from demo.texts import say
 
@@ -33,7 +33,7 @@ def token_series(experiment: Experiment, cumulative: bool) -> Series:
     return tuple(
         (
             f"{letter(place)} · {pane.memory}",
-            tuple((r.turn, r.total if cumulative else r.tokens) for r in rows(experiment, pane)),
+            tuple((r.turn, r.total if cumulative else r.tokens) for r in by_turn(experiment, pane)),
         )
         for place, pane in enumerate(experiment.panes)
     )

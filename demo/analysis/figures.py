@@ -22,7 +22,7 @@ PROJECTED_TURNS = 100
 
 
 @dataclass(frozen=True)
-class Row:
+class TurnFigures:
     """One pane on one turn."""
 
     turn: int
@@ -42,7 +42,7 @@ class Row:
     calls: list[Call]
 
 
-def rows(experiment: Experiment, pane: Pane) -> list[Row]:
+def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
     found, total = [], 0
     for number, turn in enumerate(list(experiment.turns), 1):
         answer = pane.own_answer(turn)
@@ -56,7 +56,7 @@ def rows(experiment: Experiment, pane: Pane) -> list[Row]:
         total += tokens
         context = call and min(filter(None, [call.context, answer.context_limit]), default=None)
         found.append(
-            Row(
+            TurnFigures(
                 number,
                 answer.memory,
                 call.prompt_tokens if call else 0,
@@ -95,9 +95,9 @@ def break_even(experiment: Experiment, pane: Pane) -> int | None:
 
     The buffer is a pane that answered every turn as one, or else a what-if on this pane's replies.
     """
-    own = rows(experiment, pane)
+    own = by_turn(experiment, pane)
     for other in experiment.panes:
-        theirs = rows(experiment, other)
+        theirs = by_turn(experiment, other)
         if [(r.turn, r.memory) for r in theirs if r.tokens] == [(r.turn, "buffer") for r in own]:
             costs = [row.tokens for row in theirs]
             break
@@ -136,10 +136,10 @@ def model_to_price(experiment: Experiment) -> str:
 
 def projection(experiment: Experiment, pane: Pane, model: str) -> tuple[int, float] | None:
     """Tokens and dollars by turn 100, if the turns so far were repeated and no limit were hit."""
-    own = [row for row in rows(experiment, pane) if row.reply]
+    own = [row for row in by_turn(experiment, pane) if row.reply]
     if not own:
         return None
-    spent = [call for row in rows(experiment, pane) for call in row.calls]
+    spent = [call for row in by_turn(experiment, pane) for call in row.calls]
     tokens, dollars = sum(call.tokens for call in spent), cost(spent, model)
     to_go = max(PROJECTED_TURNS - len(experiment.turns), 0)
     try:

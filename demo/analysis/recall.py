@@ -27,7 +27,7 @@ class Turn(BaseModel):
     text: str
 
 
-class Question(BaseModel):
+class LabelledQuestion(BaseModel):
     question: str
     evidence: set[str] | None = None
     category: int
@@ -35,7 +35,7 @@ class Question(BaseModel):
 
 class Sample(BaseModel):
     conversation: dict[str, list[Turn]]
-    qa: list[Question]
+    qa: list[LabelledQuestion]
 
     @field_validator("conversation", mode="before")
     @classmethod

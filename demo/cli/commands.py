@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from demo.analysis.figures import rows
+from demo.analysis.figures import by_turn
 from demo.analysis.what_if import WhatIf, expand, nearest
 from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.chat import Chat, check_message
@@ -157,7 +157,7 @@ async def recall(options: Namespace) -> int:
 
 
 async def record(options: Namespace) -> int:
-    chosen = [lessons.lesson(name) for name in options.lesson or lessons.catalogue()]
+    chosen = [lessons.lesson(name) for name in options.lesson or lessons.all_lessons()]
     model = await _ready_model()
     options.path.mkdir(parents=True, exist_ok=True)
     for lesson in chosen:
@@ -218,7 +218,7 @@ def _read(path: Path) -> bytes:
 def _print_turns(experiment: Experiment, options: Namespace) -> None:
     lines: list[dict[str, Any]] = []
     for pane in experiment.panes:
-        for row in rows(experiment, pane):
+        for row in by_turn(experiment, pane):
             turn = experiment.turns[row.turn - 1]
             answer = pane.answers[turn.turn]
             said = answer.error.text() if answer.error else answer.call and answer.call.reply

@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from demo.analysis import charts
-from demo.analysis.figures import aside_calls, cost, model_to_price, rows
+from demo.analysis.figures import aside_calls, by_turn, cost, model_to_price
 from demo.exchange.document import to_json
 from demo.lab.experiment import Experiment
 from demo.texts import say
@@ -18,7 +18,7 @@ def to_html(experiment: Experiment, language: str) -> str:
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(source)
     model, totals = model_to_price(experiment), []
     for pane in experiment.panes:
-        calls = [call for row in rows(experiment, pane) for call in row.calls]
+        calls = [call for row in by_turn(experiment, pane) for call in row.calls]
         totals.append((pane, calls, aside_calls(experiment, pane), cost(calls, model)))
     return template.render(
         experiment=experiment,

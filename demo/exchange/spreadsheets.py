@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from demo.analysis.charts import letter
-from demo.analysis.figures import cost, model_to_price, rows
+from demo.analysis.figures import by_turn, cost, model_to_price
 from demo.lab.experiment import Experiment
 from demo.patient.prompts import Indicators
 from demo.patient.run import Run
@@ -16,7 +16,7 @@ def figure_records(experiment: Experiment) -> list[dict[str, Any]]:
     model = model_to_price(experiment)
     records = []
     for place, pane in enumerate(experiment.panes):
-        for row in rows(experiment, pane):
+        for row in by_turn(experiment, pane):
             turn = experiment.turns[row.turn - 1]
             answer = pane.answers[turn.turn]
             records.append(
@@ -52,8 +52,8 @@ def run_records(runs: Iterable[Run], language: str) -> list[dict[str, Any]]:
         found = run.results.get("indicators", {})
         indicators = {name: found.get(name) for name in Indicators.model_fields}
         record = {
-            "row": run.row.row,
-            "report": run.row.text,
+            "row": run.report.row,
+            "report": run.report.text,
             **{step: run.results.get(step) for step in ("translation", "summary")},
             **{k: "; ".join(v) if isinstance(v, list) else v for k, v in indicators.items()},
             **{step: run.results.get(step) for step in ("plan", "language", "recommendation")},
@@ -61,7 +61,7 @@ def run_records(runs: Iterable[Run], language: str) -> list[dict[str, Any]]:
             "error": run.error.text(language) if run.error else "",
             "tokens": sum(call.tokens for call in run.calls),
         }
-        own = {f"{k} (file)" if k in record else k: v for k, v in run.row.fields.items()}
+        own = {f"{k} (file)" if k in record else k: v for k, v in run.report.fields.items()}
         records.append(record | own)
     return records
 

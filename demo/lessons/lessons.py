@@ -40,15 +40,15 @@ class Lesson(BaseModel):
 
 
 @cache
-def catalogue() -> dict[str, Lesson]:
+def all_lessons() -> dict[str, Lesson]:
     written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     return {name: Lesson(id=name, **fields) for name, fields in written.items()}
 
 
 def lesson(name: str) -> Lesson:
-    if name not in catalogue():
-        raise Problem("lesson_unknown", name=name, names=", ".join(catalogue()))
-    return catalogue()[name]
+    if name not in all_lessons():
+        raise Problem("lesson_unknown", name=name, names=", ".join(all_lessons()))
+    return all_lessons()[name]
 
 
 def begin(experiment: Experiment, place: LessonPart, profile: str) -> None:
@@ -72,7 +72,7 @@ def begin(experiment: Experiment, place: LessonPart, profile: str) -> None:
 def lesson_of(experiment: Experiment) -> Lesson | None:
     """None, too, for an experiment that names a lesson which this release does not have."""
     place = experiment.settings.lesson
-    found = catalogue().get(place.lesson) if place else None
+    found = all_lessons().get(place.lesson) if place else None
     return found if place and found and place.part < len(found.parts) else None
 
 

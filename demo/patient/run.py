@@ -34,7 +34,7 @@ EXAMPLES_SLOT = 4  # a cache slot that the other steps leave alone, so the examp
 
 @dataclass
 class Run:
-    row: Report
+    report: Report
     chosen_language: str | None = None
     results: dict[str, Any] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Run:
         """Drops only the results that the language decides."""
         was_english = self.results.get("language") == "en"
         self.chosen_language = code
-        now = chain.language_of({"chosen_language": code, "report": self.row.text})
+        now = chain.language_of({"chosen_language": code, "report": self.report.text})
         stale = STEPS[1:] if was_english != (now == "en") else ["language", "recommendation"]
         self.results = {step: value for step, value in self.results.items() if step not in stale}
 
@@ -65,9 +65,9 @@ class Run:
         """Run the steps that have no result yet. A failure is left in `error`."""
         self.error = self.failed_step = None
         try:
-            check_report(self.row.text)
+            check_report(self.report.text)
             whole = chain.build_chain(lambda make: self._step(make, model, visitor))
-            inputs = {"row": self.row, "chosen_language": self.chosen_language}
+            inputs = {"row": self.report, "chosen_language": self.chosen_language}
             await whole.ainvoke(inputs, {"max_concurrency": PARTS_AT_ONCE})
         except Problem as problem:
             self.error, self.failed_step = problem.notice, self.failed_step or "report"
@@ -118,9 +118,9 @@ class Run:
     def exported(self) -> dict[str, Any]:
         return {
             **{step: self.results.get(step) for step in STEPS},
-            "report": self.row.text,
-            "row": self.row.row,
-            "fields": self.row.fields,
+            "report": self.report.text,
+            "row": self.report.row,
+            "fields": self.report.fields,
             "checks": [
                 {"check": flag.key.removeprefix("check_"), "text": flag.text(), **flag.values}
                 for flag in self.flags()

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from demo.reports import folding
+from demo.reports.folding import fold
 from demo.texts import Problem
 
 TOP_ROWS = 30  # the header is looked for among these
@@ -47,12 +47,12 @@ class Row(NamedTuple):
         )
 
 
-def fold(name: str) -> str:
+def plain_name(name: str) -> str:
     """
-    >>> fold("  DESCRIPCIÓN  clínica ")
+    >>> plain_name("  DESCRIPCIÓN  clínica ")
     'descripcion clinica'
     """
-    return " ".join(folding.fold(name).split())
+    return " ".join(fold(name).split())
 
 
 def name_rank(name: str) -> int:
@@ -63,7 +63,7 @@ def name_rank(name: str) -> int:
     if len(name) > 60 or name.endswith((".", ":")):
         return OTHER_NAME
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name)
-    parts = re.findall(r"[^\W_]+|#", fold(spaced))
+    parts = re.findall(r"[^\W_]+|#", plain_name(spaced))
     words = [word for word in parts if not QUALIFIERS.fullmatch(word)]
     if not words or not all(REPORT_WORDS.fullmatch(w) or TEXT_WORDS.fullmatch(w) for w in words):
         return OTHER_NAME
@@ -97,8 +97,12 @@ def is_header(row: Row) -> bool:
 
 def names(row: Row, column: str | None) -> bool:
     """Whether the row holds the name that the user asked for. A number is a position instead."""
-    wanted = fold(column or "")
-    return wanted != "" and not wanted.isdigit() and any(fold(c[:200]) == wanted for c in row.cells)
+    wanted = plain_name(column or "")
+    return (
+        wanted != ""
+        and not wanted.isdigit()
+        and any(plain_name(c[:200]) == wanted for c in row.cells)
+    )
 
 
 def shape(cell: str) -> str:
@@ -154,7 +158,7 @@ def name_columns(header: Row, width: int) -> list[str]:
 
 
 def match_column(wanted: str, columns: list[str]) -> str:
-    matches = [name for name in columns if fold(name) == fold(wanted)]
+    matches = [name for name in columns if plain_name(name) == plain_name(wanted)]
     if not matches:
         listed = ", ".join(name[:60] for name in columns[:50])
         raise Problem("file_column", column=" ".join(wanted.split()), columns=listed)

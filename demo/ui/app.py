@@ -42,9 +42,9 @@ def build(lobby: Lobby) -> gr.Blocks:
         page = Page(blocks, lobby)
         header.add(page)
         threads.add(page)
-        with gr.Tabs(elem_id="sections") as page.tabs:
+        with gr.Tabs(elem_id="sections") as page.sections:
             for name, panel in SECTIONS.items():
-                with page.label(gr.Tab(name.title(), id=name), label=f"tab_{name}") as section:
+                with page.label(gr.Tab(name.title(), id=name), label=f"section_{name}") as section:
                     page.section = name
                     panel.add(page)
                 page.on([section.select], _looking_at(name))

@@ -36,7 +36,7 @@ class Tab:
     visitor: Visitor
     language: str
     section: str = "patient"
-    tool: str = "what_if"  # which part of the Experiment tab
+    tool: str = "what_if"  # which part of the Experiment section
     table_page: int | None = None  # None follows the chosen report
     pinned: bool = False
     thread: str = ""

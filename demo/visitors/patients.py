@@ -31,7 +31,7 @@ class Patients:
             run = Run(Report(**entry["row"]), entry["language"], entry["results"], calls)
             run.error = Notice.model_validate(entry["error"]) if entry["error"] else None
             run.failed_step = entry["failed_step"]
-            self._runs[run.row.text] = run
+            self._runs[run.report.text] = run
 
     @property
     def report(self) -> Report:
@@ -47,14 +47,14 @@ class Patients:
     def runs(self) -> list[Run]:
         """The rows of this table that were tried."""
         tried = (report for report in self.file.reports if report.text in self._runs)
-        return [replace(self._runs[report.text], row=report) for report in tried]
+        return [replace(self._runs[report.text], report=report) for report in tried]
 
     def show_samples(self) -> None:
         self._show(samples(), "samples")
 
     def show_results(self) -> None:
         """Every report that was run, from whichever file, also before a restart."""
-        if reports := [run.row for run in self._runs.values() if run.results]:
+        if reports := [run.report for run in self._runs.values() if run.results]:
             self._show(ReportFile([], "", [], reports), "results")
 
     def paste(self, text: str) -> None:
@@ -96,7 +96,7 @@ class Patients:
     def _keep(self, run: Run) -> None:
         self.journal.append(
             {
-                "row": asdict(run.row),
+                "row": asdict(run.report),
                 "language": run.chosen_language,
                 "results": run.results,
                 "calls": [call.model_dump(mode="json") for call in run.calls],

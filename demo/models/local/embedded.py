@@ -17,7 +17,7 @@ from langchain_core.messages import BaseMessage
 from demo.models.call import Call, Request, same_start
 from demo.models.local.engine import SLOTS, Engine
 from demo.models.local.queue import Queue
-from demo.models.local.templates import render
+from demo.models.local.templates import fill_template
 from demo.models.model import Model, Status
 from demo.texts import Problem, notice
 from memory_strategies.tokens import role_of
@@ -116,4 +116,6 @@ class EmbeddedModel(Model):
     def _tokens(self, messages: list[tuple[str, str]]) -> list[int]:
         if self.engine.template is None:
             return []
-        return self.engine.tokenize(render(self.engine.template, messages, False), start=True)
+        return self.engine.tokenize(
+            fill_template(self.engine.template, messages, False), start=True
+        )

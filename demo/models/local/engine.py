@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from demo.models.local.templates import TEMPLATES, render
+from demo.models.local.templates import TEMPLATES, fill_template
 from memory_strategies.tokens import TokenCounter
 
 SLOTS = 5  # one cache for each of four panes, and one for the summariser
@@ -88,9 +88,9 @@ class Engine:
         def framed(role: str, content: str) -> int:
             if template is None:
                 return text(content) + USUAL_MARKERS
-            return text(render(template, [(role, content)], primer=False))
+            return text(fill_template(template, [(role, content)], primer=False))
 
-        opening = render(template, []) if template else ""
+        opening = fill_template(template, []) if template else ""
         primer = len(self.tokenize(opening, start=True)) if template else USUAL_MARKERS
         return TokenCounter(name, template is not None, primer, text, framed)
 

@@ -26,19 +26,19 @@ TEMPLATES = {
 }
 
 
-def render(template: str, messages: Sequence[tuple[str, str]], primer: bool = True) -> str:
+def fill_template(template: str, messages: Sequence[tuple[str, str]], primer: bool = True) -> str:
     r"""
-    >>> render("chatml", [("user", "Hola")])
+    >>> fill_template("chatml", [("user", "Hola")])
     '<|im_start|>user\nHola<|im_end|>\n<|im_start|>assistant\n'
     """
     pairs = [{"role": role, "content": content} for role, content in messages]
-    return _compiled(template).render(messages=pairs, add_generation_prompt=primer)
+    return _compiled(template).fill_template(messages=pairs, add_generation_prompt=primer)
 
 
 def as_one_text(call: Call) -> str:
     """What the embedded engine read. A hosted model's template is secret, so that is a listing."""
     if call.template in TEMPLATES:
-        return render(call.template, [(m.role, m.content) for m in call.messages])
+        return fill_template(call.template, [(m.role, m.content) for m in call.messages])
     return call.rendered or "\n\n".join(f"{m.role}: {m.content}" for m in call.messages)
 
 

@@ -32,7 +32,7 @@ class Page:
         self._actions: dict[str, Handler] = {"redraw": redraw}
         # The browser fills this with its secret and its language, and sends it with each event.
         self.identity = gr.Textbox(visible=False)
-        self.tabs: Any = None
+        self.sections: Any = None
         self._clicks = gr.HTML(js_on_load=_script("clicks"), elem_id="clicks")
         self._screen = gr.HTML(
             html_template="<i></i>", js_on_load=_script("screen"), elem_id="screen"
@@ -80,7 +80,7 @@ class Page:
 
     def go_to(self, tab: Tab, section: str) -> None:
         tab.section = section
-        tab.screen.set(self.tabs, selected=section)
+        tab.screen.set(self.sections, selected=section)
 
     def wire(self) -> None:
         quiet: Props = {"show_progress": "hidden", "api_visibility": "undocumented"}
@@ -118,7 +118,7 @@ class Page:
         )
         labelled = [component for component, _ in self._labels]
         self.identity.change(labels, self.identity, labelled, api_name="labels", **quiet)
-        controls = [*(control for control, _, _ in self._controls), self.tabs]
+        controls = [*(control for control, _, _ in self._controls), self.sections]
         script = SET_CONTROLS.replace("IDS", str([control._id for control in controls]))
         self._screen.controls(None, None, controls, js=script, trigger_mode="multiple", **quiet)
 

@@ -1,4 +1,4 @@
-"""The Compare tab: one message box, and the panes that answer it."""
+"""The Compare section: one message box, and the panes that answer it."""
 
 from dataclasses import dataclass
 

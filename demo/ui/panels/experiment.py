@@ -1,4 +1,4 @@
-"""The Experiment tab: what-if, facts, cost and exports, one at a time."""
+"""The Experiment section: what-if, facts, cost and exports, one at a time."""
 
 import asyncio
 from typing import Any
@@ -49,7 +49,7 @@ def draw_cost(tab: Tab) -> str:
     model = tab.view.priced_as or own
     lines: list[dict[str, Any]] = []
     for pane in experiment.panes:
-        calls = [call for row in figures.rows(experiment, pane) for call in row.calls]
+        calls = [call for row in figures.by_turn(experiment, pane) for call in row.calls]
         asides = figures.aside_calls(experiment, pane)
         lines.append(
             {

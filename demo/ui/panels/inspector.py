@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import get_buffer_string
 
 from demo.analysis import charts
-from demo.analysis.figures import aside_calls, rows
+from demo.analysis.figures import aside_calls, by_turn
 from demo.lab.experiment import Pane
 from demo.lab.prompts import places_sent
 from demo.models.call import Message
@@ -99,7 +99,7 @@ def _column(tab: Tab, pane: Pane, number: int | None, mode: str) -> dict[str, An
         column["calls"] = [*answer.calls[:-1], *pane.upkeep.get(turn.turn, [])]
         column["calls"] += pane.upkeep.get(None, []) if turn is tab.experiment.turns[-1] else []
     elif mode == "figures":
-        own = rows(tab.experiment, pane)
+        own = by_turn(tab.experiment, pane)
         column["row"] = next((row for row in own if row.turn - 1 == number), None)
         column["aside"] = sum(made.tokens for made in aside_calls(tab.experiment, pane))
     elif call and mode == "messages":

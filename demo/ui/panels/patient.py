@@ -1,4 +1,4 @@
-"""The Patient tab: choose a report, watch the chain, take the patient to the chat."""
+"""The Patient section: choose a report, watch the chain, take the patient to the chat."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ ROWS_A_PAGE = 8
 
 
 def add(page: Page) -> None:
-    page.html(lambda tab: render("welcome.html", tab, lessons=lessons.catalogue()), "welcome")
+    page.html(lambda tab: render("welcome.html", tab, lessons=lessons.all_lessons()), "welcome")
     with gr.Row(elem_id="patient-columns"):
         with gr.Column(scale=2, min_width=320):
             page.html(draw_table, "reports")

@@ -1,4 +1,4 @@
-"""The Settings tab: the system prompt, the limits, threads, profile, key and stored data."""
+"""The Settings section: the system prompt, the limits, threads, profile, key and stored data."""
 
 import gradio as gr
 

@@ -19,8 +19,8 @@ from memory_strategies import Strategy
 
 
 @dataclass(frozen=True)
-class Question:
-    """What the user is asking what-if about."""
+class Scenario:
+    """The pane, the turn and the setting that the user is trying."""
 
     what_if: WhatIf
     number: int
@@ -37,7 +37,7 @@ def add(page: Page) -> None:
         page.html(draw_sweep, "sweep")
 
     def slide(tab: Tab, value: float | None) -> None:
-        if (asked := question(tab)) and asked.span and value is not None:
+        if (asked := scenario(tab)) and asked.span and value is not None:
             name, least, most = asked.span
             value = min(max(int(value), least), most)
             tab.view.what_if_memory = changed(asked.strategy.spec, name, str(value))
@@ -48,7 +48,7 @@ def add(page: Page) -> None:
     page.actions(what_if_pane, what_if_turn, what_if_memory, ask_again)
 
 
-def question(tab: Tab) -> Question | None:
+def scenario(tab: Tab) -> Scenario | None:
     experiment, view = tab.experiment, tab.view
     panes = [pane for pane in experiment.panes if pane.answers]
     if tab.tool != "what_if" or not panes:
@@ -66,11 +66,11 @@ def question(tab: Tab) -> Question | None:
         strategy = parse_memory("window")
     shape = what_if, number, strategy.name, getattr(strategy, "count_by", "")
     span = tab.remembered("span", shape, lambda: what_if.span(number, strategy))
-    return Question(what_if, number, strategy, span)
+    return Scenario(what_if, number, strategy, span)
 
 
 def draw_controls(tab: Tab) -> str:
-    asked = question(tab)
+    asked = scenario(tab)
     if asked is None:
         return ""
     slid = asked.span[0] if asked.span else None
@@ -89,12 +89,12 @@ def draw_controls(tab: Tab) -> str:
     )
 
 
-def _previewable(asked: Question, name: str) -> bool:
+def _previewable(asked: Scenario, name: str) -> bool:
     return name == asked.strategy.name or asked.what_if.can_preview(parse_memory(name))
 
 
 def draw_slider(tab: Tab) -> Props:
-    asked = question(tab)
+    asked = scenario(tab)
     if asked is None or asked.span is None:
         return {"visible": False}
     name, least, most = asked.span
@@ -109,7 +109,7 @@ def draw_slider(tab: Tab) -> Props:
 
 
 def draw_preview(tab: Tab) -> str:
-    asked = question(tab)
+    asked = scenario(tab)
     if asked is None:
         return ""
     experiment, pane = tab.experiment, asked.what_if.pane
@@ -133,7 +133,7 @@ def draw_preview(tab: Tab) -> str:
 
 
 def draw_sweep(tab: Tab) -> str:
-    asked = question(tab)
+    asked = scenario(tab)
     if asked is None:
         return ""
     name = asked.span[0] if asked.span else ""
@@ -142,7 +142,7 @@ def draw_sweep(tab: Tab) -> str:
     return tab.remembered("sweep", state, lambda: _sweep(tab, asked, name))
 
 
-def _sweep(tab: Tab, asked: Question, name: str) -> str:
+def _sweep(tab: Tab, asked: Scenario, name: str) -> str:
     facts = tab.experiment.settings.facts
     previews, cheapest = asked.what_if.sweep(asked.number, asked.strategy)
 
@@ -176,11 +176,11 @@ def what_if_turn(tab: Tab, value: str) -> None:
 
 
 def what_if_memory(tab: Tab, value: str, setting: str = "", pane: str = "") -> None:
-    if asked := question(tab):
+    if asked := scenario(tab):
         tab.view.what_if_memory = changed(asked.strategy.spec, setting, value)
 
 
 def ask_again(tab: Tab) -> None:
-    if asked := question(tab):
+    if asked := scenario(tab):
         work = tab.chat.ask_again(asked.what_if.pane, asked.number, asked.strategy)
         tab.visitor.start(tab.chat, work)
