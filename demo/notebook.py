@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pandas as pd
-from dotenv import find_dotenv, load_dotenv
 
 from demo.analysis import charts
 from demo.analysis.what_if import WhatIf, expand, nearest
@@ -13,6 +12,7 @@ from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.choice import model_from_settings
 from demo.models.local.templates import as_one_text
+from demo.settings import load_env_file
 
 __all__ = ["chart", "load", "prompts", "rerun", "sweep", "table"]
 
@@ -65,7 +65,7 @@ def sweep(experiment: Experiment, memory: str) -> pd.DataFrame:
 
 async def rerun(experiment: Experiment, memories: list[str] | None = None) -> Experiment:
     """The same patient and messages again, live, with the same memories or with others."""
-    load_dotenv(find_dotenv(usecwd=True))
+    load_env_file()
     again = Experiment()
     again.change(**dict(experiment.settings) | {"lesson": None})
     again.set_memories(memories or [pane.memory for pane in experiment.panes])

@@ -1,9 +1,11 @@
 """Any strategy in your own code: an LCEL chain, a LangGraph node or an agent."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from cachetools import LRUCache
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 
@@ -31,7 +33,8 @@ def as_runnable(
     if strategy.needs_model and llm is None:
         raise ValueError(f"{strategy.name} makes model calls of its own: pass llm=...")
     # By thread, the notes and the history that they were written from.
-    remembered: dict[str, tuple[Sequence[BaseMessage], Notes]] = {}
+    remembered: LRUCache[str, tuple[Sequence[BaseMessage], Notes]] = LRUCache(THREADS_KEPT)
+    lock = threading.Lock()
 
     def choose(given: Any, config: RunnableConfig) -> list[BaseMessage]:
         messages = convert_to_messages(given["messages"] if isinstance(given, dict) else given)
@@ -41,7 +44,8 @@ def as_runnable(
         ids = config.get("configurable", {})
         thread = str(ids.get("thread_id") or ids.get("session_id") or "default")
         history = [message for message in messages[:asked] if message.type != "system"]
-        seen, notes = remembered.pop(thread, ([], {}))
+        with lock:
+            seen, notes = remembered.pop(thread, ([], {}))
         same_talk = [m.content for m in seen] == [m.content for m in history[: len(seen)]]
         conversation = Conversation(
             history,
@@ -55,9 +59,8 @@ def as_runnable(
             reply = llm.invoke(job.messages, {"tags": ["nostream"]})
             conversation = replace(conversation, notes=job.finish(reply.text))
         if conversation.notes:
-            remembered[thread] = history, conversation.notes
-            if len(remembered) > THREADS_KEPT:
-                del remembered[next(iter(remembered))]
+            with lock:
+                remembered[thread] = history, conversation.notes
         # The turn in progress, with its tool calls and their results, always goes whole.
         return [*strategy.prompt(conversation)[:-1], *messages[asked:]]
 

@@ -1,11 +1,15 @@
 import asyncio
 import os
+from unittest.mock import patch
 
 import pytest
 
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.model import Model
+from demo.storage import open_store
+from demo.ui.tab import Tab
+from demo.visitors.lobby import Lobby
 from tests.browser import browser, lab, visit  # noqa: F401
 from tests.recording_server import RecordingServer
 from tests.stores import store_url  # noqa: F401
@@ -20,6 +24,8 @@ def own_settings(monkeypatch, tmp_path):
     monkeypatch.setenv("MEMORY_LAB_STORE", f"sqlite:///{tmp_path}/default.db")
     monkeypatch.setenv("MEMORY_LAB_EMBEDDINGS", "none")
     monkeypatch.chdir(tmp_path)
+    with patch.dict(os.environ):  # what a test's own .env file sets ends with that test
+        yield
 
 
 @pytest.fixture
@@ -59,3 +65,22 @@ def say(run, chat):
         return chat.experiment.turns[-1].answers
 
     return say
+
+
+@pytest.fixture
+def open_tab(model, run):
+    """A browser tab of one visitor. Each is served by a new lobby, as after a restart."""
+
+    def open_tab(store="sqlite:///a.db", language="en", token="a" * 32):
+        lobby = Lobby(model, open_store(store))
+        tab = Tab(lobby, lobby.visitor(token), language)
+        run(tab.visitor.load())
+        tab.ensure_thread()
+        return tab
+
+    return open_tab
+
+
+@pytest.fixture
+def tab(open_tab):
+    return open_tab()

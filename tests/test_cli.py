@@ -92,11 +92,30 @@ def test_a_thread_is_continued_on_every_store(cli, server, store_url):
     assert len(compare("2")["turns"]) == 2
 
 
-def test_the_key_is_read_from_a_dot_env_file(cli, server, monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_dot_env_and_the_script_read_however_they_were_saved(cli, server, monkeypatch, encoding):
     monkeypatch.delenv("OPENAI_API_KEY")
-    Path(".env").write_text("OPENAI_API_KEY=from-the-file\n")
-    assert cli("compare", "script.txt")[0] == 0
-    assert set(server.keys) == {"Bearer from-the-file"}
+    monkeypatch.delenv("MEMORY_LAB_STORE")
+    written = "OPENAI_API_KEY=from-the-file\r\nMEMORY_LAB_STORE=sqlite:///año.db\r\n"
+    Path(".env").write_bytes(written.encode(encoding))
+    Path("script.txt").write_bytes("¿Cómo está el niño?\r\n".encode(encoding))
+    assert cli("compare", "script.txt", "--thread", "1")[0] == 0
+    assert set(server.keys) == {"Bearer from-the-file"} and Path("año.db").exists()
+    assert server.requests[0]["messages"][-1]["content"] == "¿Cómo está el niño?"
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        (b"\x00\x01\x02\xff\x03", ".env cannot be read as text"),
+        (b"MEMORY_LAB_TIMEOUT=0", "MEMORY_LAB_TIMEOUT is “0”"),
+        (b"MEMORY_LAB_TIMEOUT=' '\nMEMORY_LAB_CONTEXT=4k", "MEMORY_LAB_CONTEXT is “4k”"),
+    ],
+)
+def test_a_wrong_setting_is_named(cli, server, written, cause):
+    Path(".env").write_bytes(written)
+    code, _, err = cli("compare", "script.txt")
+    assert (code, len(err.splitlines())) == (2, 1) and cause in err
 
 
 def test_a_students_strategy_gets_a_pane_and_sweeps(cli, server):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from cachetools import LRUCache
 from langchain_core.messages import HumanMessage
 
 from demo.lab.chat import Chat
@@ -84,8 +85,8 @@ def test_a_class_that_asks_the_same_pays_once(model, run):
 
 
 def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch):
-    monkeypatch.setattr("demo.models.local.embedded.REPLIES_KEPT", 2)
-    model._replies.clear()
+    assert model._replies.maxsize == 512
+    monkeypatch.setattr(model, "_replies", LRUCache(2))
     calls = [run(model.ask(Request("answer", [HumanMessage(text)], 1), [])) for text in "abacab"]
     assert [call.shared for call in calls] == [False, False, True, False, True, False]
     assert [kept.messages for kept in model._replies.values()] == [[], []]

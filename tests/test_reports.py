@@ -169,7 +169,8 @@ def test_duplicate_and_empty_headers_lose_nothing(read):
         ('id,Informe\n1,Herida de 2" de largo\n2', ['Herida de 2" de largo', ""]),
         ("```csv\nid,Informe\n1,Tos\n```\n", ["Tos"]),
         ("Report\nThe patient’s cough – dry".encode("cp1252"), ["The patient’s cough – dry"]),
-        ("Informe\nNiña\n".encode() + "Varón".encode("cp1252"), ["Niña", "Varón"]),
+        (f"BMI,Informe\n31,{TEXTS[2]}".encode("cp1252"), [TEXTS[2]]),
+        ("BMI 31, tired since Monday.", ["BMI 31, tired since Monday."]),
         (
             "Informe\nTos seca desde el lunes,\0 sin fiebre ni dolor.",
             ["Tos seca desde el lunes, sin fiebre ni dolor."],
@@ -268,6 +269,7 @@ REFUSED = {
     "image": [b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0"],
     "old_office": [b"\xd0\xcf\x11\xe0\xa1\xb1"],
     "document": [as_zip({"word/document.xml": ""}), "{\\rtf1", "<!DOCTYPE html>", '[{"a": 1}]'],
+    "encoding": ["Informe\nNiña\n".encode() + "Varón".encode("cp1252")],
     "binary": [random.Random(0).randbytes(2000)],
     "workbook": [as_xlsx(ROWS)[:900], with_sheet_edited(as_xlsx(ROWS), b"</sheetData>", b"")],
     "quote": ['id,Informe\n1,"Tos\n2,Dolor\n', 'id,Informe\n1,"Tos\n2,"Dolor, mareo"\n'],

@@ -40,7 +40,7 @@ class Topics(Embeddings):
 def model(monkeypatch):
     model = Topics()
     monkeypatch.setattr(embeddings, "_choice", embeddings.Choice("topics", model, False))
-    monkeypatch.setattr(vectors, "_indexes", {})
+    vectors.forget("")
     monkeypatch.delenv("MEMORY_LAB_VECTORS", raising=False)
     return model
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from demo.storage import default_url, open_store
+from demo.settings import default_store
+from demo.storage import open_store
 from demo.texts import Problem
 from tests.stores import PASSWORD, empty_server, store_url  # noqa: F401
 
@@ -251,7 +252,7 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch, module, extra):
 
 
 def test_the_default_is_sqlite():
-    assert open_store(default_url()).address.startswith("sqlite:///")
+    assert open_store(default_store()).address.startswith("sqlite:///")
 
 
 def test_importing_loads_no_backend():

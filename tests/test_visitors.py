@@ -121,8 +121,9 @@ def test_a_closed_tabs_work_is_cancelled_and_its_memory_given_back(server, model
 
 
 def test_visitors_who_wait_for_something_slow_do_not_hold_up_another(model, run, enter):
-    _, chat = enter(new_lobby(model), "a")
+    _, chat = enter(lobby := new_lobby(model), "a")
 
+    @lobby.open()
     async def among_forty_who_wait():
         download = threading.Event()
         waiting = [asyncio.create_task(asyncio.to_thread(download.wait)) for _ in range(40)]

@@ -3,6 +3,7 @@
 The questions and their evidence come from a LoCoMo file. No chat model answers them.
 """
 
+import json
 import re
 import uuid
 from collections.abc import Iterator
@@ -111,14 +112,15 @@ def _score(strategy: Strategy, sample: Sample, thread_id: str) -> Iterator[tuple
 
 def _read(path: Path) -> list[Sample]:
     try:
-        content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")  # Notepad's byte order mark
-        samples = TypeAdapter(list[Sample]).validate_json(content)
+        samples = TypeAdapter(list[Sample]).validate_python(json.loads(path.read_bytes()))
     except OSError as error:
         raise Problem("recall_unreadable", path=str(path), reason=error.strerror) from None
     except ValidationError as error:
         first = error.errors()[0]
         reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
         raise Problem("recall_not_locomo", path=str(path), reason=reason) from None
+    except (ValueError, RecursionError):
+        raise Problem("recall_not_locomo", path=str(path), reason="Invalid JSON") from None
     if not any(sample.questions() for sample in samples):
         raise Problem("recall_no_questions", path=str(path))
     return samples

@@ -1,4 +1,4 @@
-"""The command line: its arguments and exit codes. `demo.cli.commands` does the work."""
+"""The command line: its arguments and exit codes. `commands.py` does the work."""
 
 import argparse
 import asyncio
@@ -8,8 +8,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from dotenv import find_dotenv, load_dotenv
-
+from demo.settings import load_env_file
 from demo.texts import LANGUAGES, Problem
 
 BAD_INPUT = 2
@@ -75,11 +74,11 @@ def parser() -> Parser:
 
 def main(argv: list[str] | None = None) -> int:
     options = parser().parse_args(argv, argparse.Namespace(strategy=[], store=None))
-    load_dotenv(find_dotenv(usecwd=True))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would write its own code page to a pipe
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     try:
+        load_env_file()
         for path in options.strategy:
             from demo.cli.own_strategies import load_strategy_file
 

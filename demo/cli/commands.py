@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 import sys
 from argparse import Namespace
@@ -26,7 +25,8 @@ from demo.models.choice import model_from_settings
 from demo.models.model import Model
 from demo.reports.decoding import decode
 from demo.reports.reading import Report, check_report, read_reports
-from demo.storage import default_url, open_store
+from demo.settings import read_settings
+from demo.storage import open_store
 from demo.storage.journal import Journal
 from demo.texts import LANGUAGES, Problem, say
 from memory_strategies.language import detect_language
@@ -175,7 +175,7 @@ async def record(options: Namespace) -> int:
 async def _open_thread(options: Namespace) -> tuple[Experiment, Profiles]:
     if options.thread is None and not options.store:
         return Experiment(), Profiles()
-    store = open_store(options.store or os.environ.get("MEMORY_LAB_STORE") or default_url())
+    store = open_store(options.store or read_settings().store)
     thread = options.thread
     if thread is None:
         _tell(f"stored as --thread {(thread := new_id())}")

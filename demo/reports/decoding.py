@@ -1,7 +1,8 @@
 """From bytes to text, or to a message that says what kind of file this is instead."""
 
-import codecs
 import re
+
+import chardet
 
 from demo.texts import Problem
 
@@ -12,22 +13,12 @@ SIGNATURES = {
     "file_old_office": rb"\xd0\xcf\x11\xe0",
 }
 MARKUP = re.compile(r'\s*+(\{\\rtf|<(\?xml|!doctype|html|table|svg)|\[?\s*\{\s*"|\[\s*")', re.I)
-CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-# UTF-32's mark begins as UTF-16's does, so it goes first.
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# Excel's "CSV", "CSV (Macintosh)" and "CSV (MS-DOS)". General detectors guess badly on a few
-# Spanish lines, so these three are told apart by which gives the most everyday characters.
-LEGACY = ("cp1252", "mac_roman", "cp850")
-EVERYDAY = set("áéíóúüñÁÉÍÓÚÜÑàâãçèêôõöä¿¡ºª°µ±×²³½®€•…–—‘’“”«»\xa0")
-UTF8_ACCENT = re.compile(rb"\xc3[\x81-\xbc]")
+INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1a\ufeff]")  # control characters and byte order marks
+TEXT_EDITORS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+SPREADSHEETS = (*TEXT_EDITORS, "mac-roman", "cp850")  # Excel's "CSV (Macintosh)" and "(MS-DOS)"
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS) -> str:
     r"""The text, with every line end as \n.
 
     >>> decode("Niña\r\n".encode("cp1252")), decode("Niña\r".encode("utf-16"))
@@ -36,38 +27,16 @@ def decode(data: bytes) -> str:
     for key, signature in SIGNATURES.items():
         if re.match(signature, data, re.DOTALL):
             raise Problem(key)
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        text = decode_legacy(data)
-    text = text.replace("\ufeff", "").rstrip("\0\x1a")
-    start = text[:10_000]
-    if len(CONTROL.findall(start)) > len(start) / 50:  # a stray one does not make a file binary
+    # chardet takes any file that begins "BM" for a picture, and a report may begin "BMI".
+    sample = re.sub(rb"^[A-Z]{2}", b"", data)
+    found = chardet.detect(sample, include_encodings=encodings, max_bytes=len(data) + 1)
+    if found["encoding"] is None:
         raise Problem("file_binary")
-    if MARKUP.match(start):
+    try:
+        text = data.decode(found["encoding"])
+    except UnicodeDecodeError as error:
+        raise Problem("file_encoding", line=data.count(b"\n", 0, error.start) + 1) from None
+    text = INVISIBLE.sub("", text)
+    if MARKUP.match(text[:10_000]):
         raise Problem("file_document")
-    text = CONTROL.sub("", text)
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero that goes with each Latin letter.
-    even, odd = data[0:400:2], data[1:400:2]
-    if odd.count(0) > len(odd) / 2:
-        return "utf-16-le"
-    return "utf-16-be" if even.count(0) > len(even) / 2 else "utf-8"
-
-
-def decode_legacy(data: bytes) -> str:
-    high = bytes(range(128, 256))
-    if UTF8_ACCENT.search(data):  # UTF-8, with lines pasted in from a Windows file
-        strays = dict(enumerate(high.decode("cp1252", "replace"), 0xDC80))
-        return data.decode("utf-8", "surrogateescape").translate(strays)
-    accented = data.translate(None, delete=bytes(range(128)))[:10_000]
-    best = max(
-        LEGACY, key=lambda name: sum(c in EVERYDAY for c in accented.decode(name, "replace"))
-    )
-    return data.decode(best, "replace")

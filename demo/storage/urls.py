@@ -7,15 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from platformdirs import user_data_path
-
 from demo.storage.store import Store
 from demo.texts import Problem
-
-
-def default_url() -> str:
-    """An SQLite file in this user's data folder."""
-    return f"sqlite:///{user_data_path('memory-lab', appauthor=False) / 'memory-lab.sqlite'}"
 
 
 def open_store(url: str) -> Store:

@@ -12,7 +12,8 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from demo.models.choice import model_from_settings
-from demo.storage import default_url, open_store
+from demo.settings import read_settings
+from demo.storage import open_store
 from demo.texts import Problem
 from demo.ui.bridge.guard import Guard
 from demo.ui.bridge.page import Page
@@ -64,9 +65,11 @@ def _looking_at(section: str) -> Any:
 
 
 def serve(port: int | None = None, classroom: bool = False, store: str | None = None) -> None:
-    space = "SPACE_ID" in os.environ
-    kept = open_store(store or os.environ.get("MEMORY_LAB_STORE") or default_url())
-    blocks = build(Lobby(model_from_settings(), kept, classroom, space))
+    operator = read_settings()
+    space = bool(operator.space)
+    kept = open_store(store or operator.store)
+    lobby = Lobby(model_from_settings(), kept, classroom, space)
+    blocks = build(lobby)
     gc.freeze()  # or each full collection stops everyone to look through the libraries' objects
     try:
         blocks.launch(
@@ -81,7 +84,7 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
             enable_monitoring=False,
             max_threads=EVENTS_AT_ONCE,
             state_session_capacity=SESSIONS_KEPT,
-            app_kwargs={"middleware": [Middleware(Guard)]},
+            app_kwargs={"middleware": [Middleware(Guard)], "lifespan": lambda app: lobby.open()},
             prevent_thread_lock=True,
         )
     except (OSError, OverflowError):

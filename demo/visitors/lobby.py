@@ -6,11 +6,12 @@ import gc
 import hashlib
 import sys
 import time
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 
-from demo.models.choice import number_setting
 from demo.models.model import Model
+from demo.settings import read_settings
 from demo.storage import Store
 from demo.texts import Problem
 from demo.visitors.caps import PER_DAY, PER_VISITOR, Caps
@@ -28,13 +29,22 @@ class Lobby:
     def __init__(self, model: Model, store: Store, shared: bool = False, space: bool = False):
         self.model, self.store, self.space = model, store, space
         self.visitors: dict[str, Visitor] = {}
-        self.hours_kept = number_setting("MEMORY_LAB_KEEP_HOURS") or HOURS_KEPT_ON_A_SPACE * space
-        per_visitor = number_setting("MEMORY_LAB_VISITOR_TOKENS")
-        per_day = number_setting("MEMORY_LAB_DAILY_TOKENS")
+        settings = read_settings()
+        self.hours_kept = settings.keep_hours or HOURS_KEPT_ON_A_SPACE * space
+        per_visitor, per_day = settings.visitor_tokens, settings.daily_tokens
         if not model.embedded and (per_visitor or per_day or (model.has_key and (shared or space))):
             model.gate = Caps(store, per_visitor or PER_VISITOR, per_day or PER_DAY).gate
-        self._tidying: asyncio.Task[None] | None = None
         self._expired_at = -float("inf")
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        """Entered once, on the server's event loop, for as long as the page is served."""
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+        tidying = asyncio.create_task(self._keep_tidy())
+        try:
+            yield
+        finally:
+            tidying.cancel()
 
     def visitor(self, token: str) -> Visitor:
         """`token` is a random secret that the browser keeps. Only its hash is used or stored."""
@@ -43,9 +53,6 @@ class Lobby:
         id_ = hashlib.sha256(token.encode(errors="replace")).hexdigest()[:32]
         if id_ not in self.visitors:
             self.visitors[id_] = Visitor(id_, self.store, self.model)
-        if self._tidying is None:
-            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-            self._tidying = asyncio.create_task(self._keep_tidy())
         self.visitors[id_].seen = time.monotonic()
         return self.visitors[id_]
 

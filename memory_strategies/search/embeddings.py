@@ -4,7 +4,6 @@ MEMORY_LAB_EMBEDDINGS names another: a MiniLM's hub id, its folder, or `none` fo
 """
 
 import logging
-import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,8 +54,9 @@ def keywords_only() -> bool:
 
 def _choose() -> Choice:
     from memory_strategies.search.minilm import MiniLM
+    from memory_strategies.search.settings import SearchSettings
 
-    asked = os.environ.get("MEMORY_LAB_EMBEDDINGS", "").strip()
+    asked = SearchSettings().embeddings
     if asked == "none":
         return Choice()
     for name in [asked] if asked else [MULTILINGUAL, ENGLISH]:

@@ -4,13 +4,15 @@ The store is only a cache. It is asked how close a text is, never which texts to
 people who share a thread id cannot be sent each other's words.
 """
 
-import os
 import threading
 import uuid
 import weakref
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from memory_strategies.search.embeddings import embedding_model
+from memory_strategies.search.settings import SearchSettings
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
@@ -28,10 +30,10 @@ class Index:
     """One thread's passages, each embedded once."""
 
     def __init__(self, model: "Embeddings") -> None:
-        self.kind = os.environ.get("MEMORY_LAB_VECTORS") or "memory"
+        self.kind = SearchSettings().vectors
         self.store = _new_store(self.kind, model)
         self.passages: set[str] = set()
-        self.results: dict[str, dict[str, float]] = {}
+        self.results: LRUCache[str, dict[str, float]] = LRUCache(MAX_QUESTIONS)
         self.lock = threading.Lock()
 
     def search(self, question: str, passages: set[str]) -> dict[str, float]:
@@ -41,7 +43,7 @@ class Index:
             for start in range(0, len(new), BATCH):
                 self.store.add_texts(batch := new[start : start + BATCH])
                 self.passages.update(batch)
-            found = self.results.pop(question, {})
+            found = self.results.get(question, {})
             if not passages <= found.keys():
                 found = dict.fromkeys(self.passages, 0.0)  # an approximate search may miss one
                 for document, score in self.store.similarity_search_with_score(
@@ -50,12 +52,15 @@ class Index:
                     # LangChain leaves the score to each store, and Chroma's is a distance.
                     found[document.page_content] = 1 - score if self.kind == "chroma" else score
             self.results[question] = found
-            if len(self.results) > MAX_QUESTIONS:
-                del self.results[next(iter(self.results))]
             return found
 
 
-_indexes: dict[str, Index] = {}  # the one that has gone unused longest comes first
+def _weight(index: Index) -> int:
+    """Even an empty index takes its share of the room, which bounds the number of threads."""
+    return min(max(len(index.passages), MAX_PASSAGES // MAX_THREADS), MAX_PASSAGES)
+
+
+_indexes: LRUCache[str, Index] = LRUCache(MAX_PASSAGES, getsizeof=_weight)
 _lock = threading.Lock()
 
 
@@ -79,13 +84,8 @@ def forget(thread_id_prefix: str) -> None:
 
 def _index(thread_id: str, model: "Embeddings") -> Index:
     with _lock:
-        index = _indexes.pop(thread_id, None) or Index(model)
-        _indexes[thread_id] = index
-        while (
-            len(_indexes) > MAX_THREADS
-            or sum(len(other.passages) for other in _indexes.values()) > MAX_PASSAGES
-        ):
-            del _indexes[next(iter(_indexes))]
+        # Putting it in again makes the cache weigh it again, now that it may have grown.
+        _indexes[thread_id] = index = _indexes.pop(thread_id, None) or Index(model)
         return index
 
 

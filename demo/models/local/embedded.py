@@ -6,12 +6,12 @@ a request that was answered before is not sent again.
 
 import asyncio
 import threading
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import httpx
+from cachetools import LRUCache
 from langchain_core.messages import BaseMessage
 
 from demo.models.call import Call, Request, same_start
@@ -34,7 +34,7 @@ class EmbeddedModel(Model):
         super().__init__(Path(source).name.removesuffix(".gguf"), address="", timeout=None)
         self.status = Status("loading")
         self._queue = Queue(SLOTS)
-        self._replies: OrderedDict[str, Call] = OrderedDict()
+        self._replies: LRUCache[str, Call] = LRUCache(REPLIES_KEPT)
         self._reading: asyncio.Task[None] | None = None
         self._in_slot: dict[int, list[int]] = {}  # the tokens that each slot has read
         threading.Thread(target=self._start, args=(source, context or 4096), daemon=True).start()
@@ -83,13 +83,10 @@ class EmbeddedModel(Model):
             self._in_slot[slot] = self._tokens(said)
             if key := request.key:
                 self._replies[key] = call.model_copy(update={"messages": []})  # not its prompt
-                if len(self._replies) > REPLIES_KEPT:
-                    self._replies.popitem(last=False)
 
     def _reuse_reply(self, request: Request, call: Call) -> bool:
         earlier = self._replies.get(request.key or "")
         if earlier:
-            self._replies.move_to_end(request.key or "")
             call.reply, call.cut, call.usage = earlier.reply, earlier.cut, earlier.usage
             call.parameters, call.shared = earlier.parameters, True
         return earlier is not None

@@ -32,7 +32,7 @@ def fill_template(template: str, messages: Sequence[tuple[str, str]], primer: bo
     '<|im_start|>user\nHola<|im_end|>\n<|im_start|>assistant\n'
     """
     pairs = [{"role": role, "content": content} for role, content in messages]
-    return _compiled(template).fill_template(messages=pairs, add_generation_prompt=primer)
+    return _compiled(template).render(messages=pairs, add_generation_prompt=primer)
 
 
 def as_one_text(call: Call) -> str:

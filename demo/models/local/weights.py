@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -10,9 +9,9 @@ from typing import Any
 
 import huggingface_hub as hub
 from filelock import FileLock
-from platformdirs import user_cache_path
 from tqdm import tqdm
 
+from demo.settings import read_settings
 from demo.texts import Problem
 
 # For a publisher's model, the repository and file in which it comes ready for llama.cpp.
@@ -29,7 +28,7 @@ def find_gguf(source: str, progress: Progress) -> Path:
             raise Problem("model_no_file", path=source)
         return path
 
-    folder = Path(os.environ.get("MEMORY_LAB_CACHE") or user_cache_path("memory-lab"))
+    folder = read_settings().cache
     target = folder / f"{source.replace('/', '--')}.gguf"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,59 @@
+"""Every setting from the environment, declared once. docs/models.md explains them.
+
+A field called `timeout` is read from MEMORY_LAB_TIMEOUT, unless it names its own variable.
+"""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from dotenv import find_dotenv, load_dotenv
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, PositiveInt, ValidationError, model_validator
+
+from demo.reports.decoding import TEXT_EDITORS, decode
+from demo.reports.reading import read_bytes
+from demo.texts import Problem
+from memory_strategies.search.settings import SearchSettings
+
+
+def default_store() -> str:
+    """An SQLite file in this user's data folder."""
+    return f"sqlite:///{user_data_path('memory-lab', appauthor=False) / 'memory-lab.sqlite'}"
+
+
+class OperatorSettings(SearchSettings):
+    key: str = Field(default="", validation_alias="OPENAI_API_KEY", repr=False)
+    address: str = Field(default="", validation_alias="OPENAI_BASE_URL")
+    model: str = ""
+    context: PositiveInt | None = None
+    timeout: PositiveInt = 60
+    cache: Path = Field(default_factory=lambda: user_cache_path("memory-lab"))
+    store: str = Field(default_factory=default_store, repr=False)
+    visitor_tokens: PositiveInt | None = None
+    daily_tokens: PositiveInt | None = None
+    keep_hours: PositiveInt | None = None
+    space: str = Field(default="", validation_alias="SPACE_ID")  # Hugging Face sets it
+
+    @model_validator(mode="before")
+    @classmethod
+    def blank_means_unset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if str(value).strip()}
+
+
+def read_settings() -> OperatorSettings:
+    try:
+        return OperatorSettings()
+    except ValidationError as error:  # only a number can be invalid
+        first = error.errors()[0]
+        name = f"MEMORY_LAB_{first['loc'][0]}".upper()
+        raise Problem("setting_number", name=name, value=first["input"]) from None
+
+
+def load_env_file() -> None:
+    """Add the nearest .env file to the environment, where other libraries find it too."""
+    if path := find_dotenv(usecwd=True):
+        try:
+            load_dotenv(stream=io.StringIO(decode(read_bytes(Path(path)), TEXT_EDITORS)))
+        except Problem as problem:
+            raise Problem("setting_file", path=path) from problem
