@@ -13,6 +13,7 @@ from memory_strategies.strategy import Conversation, Strategy
 class Buffer(Strategy):
     name = "buffer"
     label = "Buffer"
+    tagline = "Sends the whole history, every time."
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         return list(conversation.history)

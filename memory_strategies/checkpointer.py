@@ -17,6 +17,7 @@ from memory_strategies.window import Window
 class Checkpointer(Strategy):
     name = "checkpointer"
     label = "Checkpointer"
+    tagline = "A LangGraph graph: it stores everything and sends k exchanges."
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")
 
@@ -42,10 +43,14 @@ class Checkpointer(Strategy):
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         graph = self.graph()
         thread = {"configurable": {"thread_id": conversation.thread_id}}
-        # The history is the truth, so the checkpoint is rebuilt from it. LangGraph stamps an id
-        # on each message, hence the copies.
+        # The checkpoint is rebuilt from the history. LangGraph writes an id on any message that
+        # has none, so it is given copies, and those ids are taken off again at the end.
         history = [message.model_copy() for message in conversation.history]
         graph.update_state(thread, {"messages": history}, as_node="model")
         # Only the question goes in: the rest comes out of the checkpoint for this thread_id.
         state = graph.invoke({"messages": [HumanMessage(conversation.question)]}, thread)
-        return [message.model_copy(update={"id": None}) for message in state["memory"]]
+        ids = {message.id for message in conversation.history}
+        return [m if m.id in ids else m.model_copy(update={"id": None}) for m in state["memory"]]
+
+    def graph_nodes(self) -> list[str]:
+        return list(self.graph().get_graph().nodes)

@@ -11,6 +11,7 @@ from memory_strategies.strategy import Conversation, Strategy
 class NoMemory(Strategy):
     name = "none"
     label = "No memory"
+    tagline = "Sends the question alone."
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         return []

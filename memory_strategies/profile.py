@@ -53,6 +53,7 @@ class Extraction(BaseModel):
 class Profile(Strategy):
     name = "profile"
     label = "Profile"
+    tagline = "Sends facts that it has gathered, from any thread."
     needs_model = True
     uses_store = True
 

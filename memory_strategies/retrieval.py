@@ -9,12 +9,14 @@ Matches: VectorStoreRetrieverMemory, with keywords and a budget added.
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
-from memory_strategies.strategy import Conversation, Strategy, flatten
+from memory_strategies.search import embeddings
+from memory_strategies.strategy import Conversation, Slider, Strategy, flatten
 
 
 class Retrieval(Strategy):
     name = "retrieval"
     label = "Retrieval"
+    tagline = "Sends the last exchange and those most like the question."
 
     max_tokens: int = Field(default=1000, ge=0, description="Budget for the history")
 
@@ -41,6 +43,18 @@ class Retrieval(Strategy):
         """For each place in the history, the relevance of its exchange. Higher is better."""
         scored = zip(conversation.exchanges, _exchange_scores(conversation), strict=True)
         return dict(enumerate(score for exchange, score in scored for _ in exchange))
+
+    def slider_range(self, conversation: Conversation) -> Slider:
+        return Slider("max_tokens", 0, conversation.tokens // 50 * 50 + 50)
+
+    def caveat(self) -> str:
+        if embeddings.keywords_only():
+            return "No embedding model could be had, so it ranks by keywords alone."
+        if embeddings.is_multilingual() is False:
+            return "The multilingual embeddings could not be had, so it uses English ones."
+        if embeddings.embedding_model_in_use() is None:
+            return "Its embedding model loads at first use, after a 480 MB download the first time."
+        return ""
 
 
 def _exchange_scores(conversation: Conversation) -> list[float]:

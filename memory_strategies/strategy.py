@@ -6,7 +6,7 @@ edits it, and calls no chat model to do so. One that needs the model asks for it
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, ConfigDict
@@ -42,6 +42,20 @@ class Conversation:
             groups[-1].append(message)
         return groups
 
+    @property
+    def tokens(self) -> int:
+        """The size of the prompt if nothing were left out."""
+        system = [SystemMessage(self.system)] if self.system else []
+        return self.counter.prompt([*system, *self.history, HumanMessage(self.question)])
+
+
+class Slider(NamedTuple):
+    """The setting that the page's slider moves, and between which values."""
+
+    setting: str
+    least: int
+    most: int
+
 
 @dataclass(frozen=True)
 class Job:
@@ -61,6 +75,7 @@ class Strategy(BaseModel):
 
     name: ClassVar[str]
     label: ClassVar[str] = ""
+    tagline: ClassVar[str] = ""  # one sentence, for the pane's menu
     needs_model: ClassVar[bool] = False  # True if it has jobs
     uses_store: ClassVar[bool] = False
     not_previewable: ClassVar[tuple[str, ...]] = ()  # settings that change what the jobs write
@@ -88,6 +103,31 @@ class Strategy(BaseModel):
             *(message for message in memory if message.type != "system"),
             HumanMessage(conversation.question),
         ]
+
+    def slider_range(self, conversation: Conversation) -> Slider | None:
+        """By default the first whole-number setting, up to where a larger one adds nothing."""
+        for setting, declared in self.model_json_schema()["properties"].items():
+            if declared.get("type") == "integer" and setting not in self.not_previewable:
+                # It may count exchanges or tokens. Trying both tells which.
+                few, many = max(len(conversation.exchanges), 5), conversation.tokens
+                one, other = (self.model_copy(update={setting: n}) for n in (few, many))
+                most = few if one.prompt(conversation) == other.prompt(conversation) else many
+                least = declared.get("minimum", 0)
+                most = max(most, declared.get("default", 0), least + 1)
+                return Slider(setting, least, min(most, declared.get("maximum", most)))
+        return None
+
+    def notes_as_text(self, notes: Notes) -> str:
+        """What its pane shows of the notes that it holds for the next turn."""
+        return ""
+
+    def caveat(self) -> str:
+        """A sentence for its pane, if the user should know of a limit right now."""
+        return ""
+
+    def graph_nodes(self) -> list[str]:
+        """For a strategy that is a graph: the nodes in order, shown above its source."""
+        return []
 
     @property
     def spec(self) -> str:

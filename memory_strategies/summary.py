@@ -22,6 +22,7 @@ TOKENS_PER_CALL = 1500  # a long backlog is summarised in several calls, to fit 
 class Summary(Strategy):
     name = "summary"
     label = "Summary"
+    tagline = "Sends a running summary in place of the history."
     needs_model = True
     not_previewable: ClassVar[tuple[str, ...]] = ("max_words",)
 
@@ -34,6 +35,9 @@ class Summary(Strategy):
         if "summary" not in notes:
             return unread
         return [*as_exchange(notes["summary"], notes["language"]), *unread]
+
+    def notes_as_text(self, notes: Notes) -> str:
+        return str(notes.get("summary", ""))
 
     def due(self, unread: list[list[BaseMessage]]) -> list[list[BaseMessage]]:
         """Which of the unread exchanges to summarise now."""

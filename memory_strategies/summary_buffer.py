@@ -14,6 +14,7 @@ from memory_strategies.summary import Summary
 class SummaryBuffer(Summary):
     name = "summary_buffer"
     label = "Summary buffer"
+    tagline = "Sends the recent exchanges and a summary of the rest."
     not_previewable = ("max_words", "k", "batch")
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")

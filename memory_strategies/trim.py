@@ -11,7 +11,7 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
 from pydantic import Field
 
-from memory_strategies.strategy import Conversation, Strategy
+from memory_strategies.strategy import Conversation, Slider, Strategy
 
 
 class BudgetTooSmall(ValueError):
@@ -23,12 +23,15 @@ class BudgetTooSmall(ValueError):
 class Trim(Strategy):
     name = "trim"
     label = "Trim"
+    tagline = "Sends what fits in a token budget (trim_messages)."
 
     max_tokens: int = Field(default=450, ge=1, description="Budget for the whole prompt")
     strategy: Literal["last", "first"] = Field(default="last", description="Which end to keep")
     include_system: bool = Field(default=True, description="Always keep the system prompt")
     allow_partial: bool = Field(default=False, description="Keep part of a message")
-    count_by: Literal["tokens", "messages"] = Field(default="tokens", description="Budget unit")
+    count_by: Literal["tokens", "messages"] = Field(
+        default="tokens", description="What the budget counts"
+    )
 
     def prompt(self, conversation: Conversation) -> list[BaseMessage]:
         system: list[BaseMessage] = [SystemMessage(conversation.system)] * bool(conversation.system)
@@ -64,6 +67,11 @@ class Trim(Strategy):
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         return [message for message in self.prompt(conversation)[:-1] if message.type != "system"]
+
+    def slider_range(self, conversation: Conversation) -> Slider:
+        if self.count_by == "messages":
+            return Slider("max_tokens", 1, len(conversation.history) + 3)
+        return Slider("max_tokens", 1, conversation.tokens // 50 * 50 + 50)
 
 
 def words(text: str) -> list[str]:

@@ -8,7 +8,7 @@ Matches: ConversationBufferWindowMemory.
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
-from memory_strategies.strategy import Conversation, Strategy, flatten
+from memory_strategies.strategy import Conversation, Slider, Strategy, flatten
 
 
 class Window(Strategy):
@@ -21,6 +21,7 @@ class Window(Strategy):
 
     name = "window"
     label = "Window"
+    tagline = "Sends the last k exchanges."
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")
 
@@ -28,3 +29,6 @@ class Window(Strategy):
         if self.k == 0:  # [-0:] would be the whole list
             return []
         return flatten(conversation.exchanges[-self.k :])
+
+    def slider_range(self, conversation: Conversation) -> Slider:
+        return Slider("k", 0, max(len(conversation.exchanges), 5))

@@ -10,8 +10,6 @@ from demo.analysis.what_if import WhatIf, expand
 from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.events import Fact
 from demo.lab.patient_memory import load_patient
-from demo.lab.prompts import places_sent
-from demo.models.call import Message
 from demo.patient.matching import mentions
 from demo.texts import Problem
 from memory_strategies import Trim, Window, counter_for, from_spec
@@ -89,7 +87,7 @@ def test_the_grid_says_where_a_fact_was(server, chat, say):
         for pane in chat.experiment.panes
     )
     assert window == ["unsaid", "original", "original", "reply", "lost"]
-    assert summary[2:] == ["summary"] * 3
+    assert summary[2:] == ["note"] * 3
 
 
 @pytest.mark.parametrize(
@@ -129,15 +127,6 @@ def test_indicators_are_suggested_with_the_reports_own_word(chat):
     allergy, medicine, *_ = suggestions(chat.experiment, "es")
     assert allergy.wordings == ["penicillin", "penicilina"]
     assert "50 mg" in medicine.wordings
-
-
-def test_of_two_equal_exchanges_the_right_one_is_shown_as_left_out():
-    hi, ok, bye = (
-        Message.counted(*pair, counter_for())
-        for pair in [("user", "Hi"), ("assistant", "Ok"), ("user", "Bye")]
-    )
-    assert places_sent([hi, ok, hi, ok], [hi, ok, bye]) == {0: 2, 1: 3}
-    assert places_sent([hi, ok, bye, ok], [hi, ok, bye]) == {0: 0, 1: 1}
 
 
 def test_summary_breaks_even_only_once_its_own_calls_are_paid_for(chat, say):

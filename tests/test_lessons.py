@@ -47,12 +47,12 @@ def test_a_recording_follows_its_script_and_previews_with_no_model(lesson, langu
 @pytest.mark.parametrize(
     ("name", "part", "places"),
     [
-        ("name", 0, ["original", "lost", "summary"]),
+        ("name", 0, ["original", "lost", "note"]),
         ("allergy", 0, ["original", "lost"]),
         ("allergy", 1, ["pinned", "pinned"]),
         ("long", 0, ["original", "lost"]),
         ("retrieval", 0, ["lost", "original"]),
-        ("threads", 1, ["unsaid", "summary"]),
+        ("threads", 1, ["unsaid", "note"]),
     ],
 )
 def test_the_fact_ends_where_the_explanation_says(name, part, places, language):

@@ -1,4 +1,4 @@
-"""Whether a fact was in a prompt, and where. It is text matching: a paraphrase is missed."""
+"""Whether a fact was in a prompt, and where. It is found by its words: a paraphrase is missed."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -6,37 +6,38 @@ from typing import Literal
 from demo.lab.events import Answer, Fact
 from demo.lab.experiment import Experiment, Pane
 from demo.lab.prompts import Moment
-from demo.models.call import Message
+from demo.models.call import Message, Source
 from demo.patient.checks import NOTHING, allergens
 from demo.patient.matching import doses, mentions
 from demo.reports.folding import fold
 from demo.texts import say
 
-Place = Literal["original", "pinned", "summary", "repeated", "reply", "lost", "unsaid", "unsent"]
+Place = Literal["original", "pinned", "note", "repeated", "reply", "lost", "unsaid", "unsent"]
 Verdict = Literal["remembered", "forgotten", "overlooked", "guessed"]
-KEPT: tuple[Place, ...] = ("original", "pinned", "summary", "repeated", "reply")
+KEPT: tuple[Place, ...] = ("original", "pinned", "note", "repeated", "reply")
 
 
 def states(text: str, fact: Fact) -> bool:
     return any(mentions(text, wording) for wording in fact.wordings)
 
 
-def place_of(fact: Fact, prompt: Sequence[Message], moment: Moment) -> Place:
+def place_of(
+    fact: Fact, prompt: Sequence[Message], sources: Sequence[Source], moment: Moment
+) -> Place:
     """The most direct of the places in `prompt` that hold the fact."""
-    said = (text for text in (m.content for m in moment.history) if states(text, fact))
-    original = next(said, moment.question if states(moment.question, fact) else None)
+    said = [*(message.content for message in moment.history), moment.question]
+    original = next((place for place, text in enumerate(said) if states(text, fact)), None)
     found: set[Place] = set()
-    for message in prompt:
+    for message, source in zip(prompt, sources, strict=True):
         if not states(message.content, fact):
             continue
-        if message.role not in ("user", "assistant"):
-            found.add("pinned" if states(moment.system, fact) else "summary")
-        elif original and message.content in original:
+        place = len(moment.history) if source.kind == "question" else source.place
+        if source.kind == "system" and states(moment.system, fact):
+            found.add("pinned")
+        elif place is None or not any(states(text, fact) for text in said[place : place + 1]):
+            found.add("note")  # the memory wrote it, alone or into another message
+        elif place == original:
             found.add("original")
-        elif message is not prompt[-1] and not any(
-            message.content in m.content for m in moment.history
-        ):
-            found.add("summary")  # nobody said it: the memory wrote it
         else:
             found.add("repeated" if message.role == "user" else "reply")
     was_said = original is not None or states(moment.system, fact)
@@ -47,7 +48,8 @@ def place_on_turn(experiment: Experiment, pane: Pane, number: int, fact: Fact) -
     answer = pane.answers.get(experiment.turns[number].turn)
     if answer is None or answer.call is None:
         return "unsent"
-    return place_of(fact, answer.call.messages, Moment.at(experiment, pane, number))
+    moment = Moment.at(experiment, pane, number)
+    return place_of(fact, answer.call.messages, moment.sources(answer.call), moment)
 
 
 def verdict(fact: Fact, answer: Answer) -> Verdict | None:

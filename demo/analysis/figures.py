@@ -5,10 +5,11 @@ from functools import lru_cache
 from statistics import mean
 
 from demo.analysis.what_if import WhatIf
-from demo.lab.experiment import Experiment, Pane, parse_memory
+from demo.lab.experiment import Experiment, Pane
 from demo.lab.prompts import Moment, token_split
 from demo.models.call import Call
 from demo.texts import Problem
+from memory_strategies import Buffer
 
 PRICED_MODELS = [
     "gpt-4o-mini",
@@ -93,22 +94,33 @@ def aside_calls(experiment: Experiment, pane: Pane) -> list[Call]:
 def break_even(experiment: Experiment, pane: Pane) -> int | None:
     """The turn since which this pane's total is below a buffer's, or None if it is not.
 
-    The buffer is a pane that answered every turn as one, or else a what-if on this pane's replies.
+    The buffer is a pane that sent its whole history on every turn, or else a what-if on this
+    pane's replies.
     """
     own = by_turn(experiment, pane)
     for other in experiment.panes:
         theirs = by_turn(experiment, other)
-        if [(r.turn, r.memory) for r in theirs if r.tokens] == [(r.turn, "buffer") for r in own]:
+        as_a_buffer = [row.turn for row in theirs if _sent_everything(experiment, other, row)]
+        if as_a_buffer == [row.turn for row in own]:
             costs = [row.tokens for row in theirs]
             break
     else:
-        what_if, buffer = WhatIf(experiment, pane), parse_memory("buffer")
+        what_if, buffer = WhatIf(experiment, pane), Buffer()
         costs = [what_if.preview(row.turn - 1, buffer).tokens + row.reply for row in own]
     since, buffer_total = None, 0
     for row, cost in zip(own, costs, strict=False):
         buffer_total += cost
         since = (since or row.turn) if row.total < buffer_total else None
     return since
+
+
+def _sent_everything(experiment: Experiment, pane: Pane, figures: TurnFigures) -> bool:
+    call = pane.answers[experiment.turns[figures.turn - 1].turn].call
+    if call is None or figures.upkeep or not figures.tokens:
+        return False
+    moment = Moment.at(experiment, pane, figures.turn - 1)
+    sources = call.sources or moment.sources(call)
+    return sum(s.messages for s in sources if s.kind == "history") == len(moment.history)
 
 
 @lru_cache(maxsize=8192)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 
 from demo.analysis.facts import KEPT, Place, place_of
 from demo.lab.events import Fact
-from demo.lab.experiment import Experiment, Pane, declared_settings, notes_key, parse_memory
+from demo.lab.experiment import Experiment, Pane, notes_key, parse_memory
 from demo.lab.prompts import Moment, build_prompt
-from demo.models.call import Message
+from demo.lab.sources import trace
+from demo.models.call import Message, Source
 from demo.texts import Notice, Problem
 from memory_strategies import Strategy, counter_for
+from memory_strategies.strategy import Slider
 from memory_strategies.tokens import TokenCounter, role_of
 
 POINTS_ON_A_CHART = 40
@@ -23,12 +25,13 @@ class Preview:
     strategy: Strategy
     moment: Moment
     messages: list[Message]
+    sources: list[Source]
     tokens: int
     estimated: bool = False
     error: Notice | None = None
 
     def place(self, fact: Fact) -> Place:
-        return place_of(fact, self.messages, self.moment)
+        return place_of(fact, self.messages, self.sources, self.moment)
 
     def kept(self, facts: list[Fact]) -> int:
         return sum(self.place(fact) in KEPT for fact in facts)
@@ -46,41 +49,33 @@ class WhatIf:
     def preview(self, number: int, strategy: Strategy, moment: Moment | None = None) -> Preview:
         turn = self.experiment.turns[number]
         answer = self.pane.answers[turn.turn]
-        is_past = moment is None
         moment = moment or Moment.at(self.experiment, self.pane, number)
         if strategy.needs_model and not self.can_preview(strategy):
             raise Problem("what_if_needs_model", memory=strategy.spec)
 
-        name = (answer.reply or turn.user).counter
-        tokenizer = self._tokenizer(name)
-        guessed = set()
+        counter, unlogged = self._counter(number)
+        conversation = moment.conversation(strategy, counter)
+        try:
+            prompt = build_prompt(strategy, conversation)
+        except Problem as problem:
+            return Preview(strategy, moment, [], [], 0, error=problem.notice)
 
         def counted(role: str, content: str) -> Message:
-            if known := self._known.get((name, role, content)):
+            if known := self._known.get((counter.name, role, content)):
                 return known
-            if tokenizer.name != name:  # part of a message, say, and its model is not here
-                guessed.add(content)
-            return Message.counted(role, content, tokenizer)
+            message = Message.counted(role, content, counter)
+            return message.model_copy(update={"counter": "estimate"}) if unlogged else message
 
-        counter = replace(
-            tokenizer,
-            primer=answer.primer or tokenizer.primer,
-            framed=lambda role, content: counted(role, content).tokens,
-        )
-        try:
-            prompt = build_prompt(strategy, moment.conversation(strategy, counter))
-        except Problem as problem:
-            return Preview(strategy, moment, [], 0, error=problem.notice)
-        sent = answer.call
         messages = [counted(role_of(message), str(message.text)) for message in prompt]
-        if sent and (
-            [m.content for m in messages] == [m.content for m in sent.messages]
-            or (guessed and is_past and answer.memory == strategy.spec)
-        ):
-            return Preview(strategy, moment, sent.messages, sent.prompt_tokens, sent.estimated)
+        sent, sources = answer.call, trace(prompt, conversation)
+        if sent and [m.content for m in messages] == [m.content for m in sent.messages]:
+            # The same text as was really sent, so the call's count holds, template and all.
+            return Preview(
+                strategy, moment, sent.messages, sources, sent.prompt_tokens, sent.estimated
+            )
         tokens = sum(message.tokens for message in messages) + counter.primer
-        inexact = bool(guessed) or name == "estimate" or bool(sent and sent.rendered)
-        return Preview(strategy, moment, messages, tokens, inexact)
+        inexact = bool(unlogged) or counter.name == "estimate" or bool(sent and sent.rendered)
+        return Preview(strategy, moment, messages, sources, tokens, inexact)
 
     def can_preview(self, strategy: Strategy) -> bool:
         """One that needs the model can be previewed only on notes that this pane really wrote."""
@@ -99,27 +94,20 @@ class WhatIf:
             "replies_from": self.pane.memory,
         }
 
-    def span(self, number: int, strategy: Strategy) -> tuple[str, int, int] | None:
-        """The setting that a slider moves, from its least to where it holds the whole history."""
-        for name, schema in declared_settings(type(strategy)).items():
-            if schema.get("type") == "integer" and name not in strategy.not_previewable:
-                whole = self.preview(number, parse_memory("buffer"))
-                if "token" not in name:
-                    most = max(len(whole.moment.history) // 2, 5)
-                elif getattr(strategy, "count_by", "tokens") == "tokens":
-                    most = whole.tokens + 50 - whole.tokens % 50
-                else:
-                    most = len(whole.messages) + 1
-                least = schema.get("minimum", 0)
-                return name, least, min(max(most, least + 1), schema.get("maximum", most + least))
-        return None
+    def slider(self, number: int, strategy: Strategy) -> Slider | None:
+        """The setting that this strategy offers to slide on that turn, and how far."""
+        moment = Moment.at(self.experiment, self.pane, number)
+        try:
+            return strategy.slider_range(moment.conversation(strategy, self._counter(number)[0]))
+        except Exception:  # a student's strategy may fail; its preview then says how
+            return None
 
     def sweep(self, number: int, strategy: Strategy) -> tuple[list[Preview], Preview | None]:
-        """Settings across the slider's span, and the cheapest that keeps every fact."""
-        span = self.span(number, strategy)
-        if span is None:
+        """Settings across the slider's range, and the cheapest that keeps every fact."""
+        slider = self.slider(number, strategy)
+        if slider is None:
             return [], None
-        name, least, most = span
+        name, least, most = slider
         facts = self.experiment.settings.facts
 
         def at(value: int) -> Preview:
@@ -139,9 +127,24 @@ class WhatIf:
         cheapest = min(filter(keeps_all, previews), key=lambda p: p.tokens, default=None)
         return previews, cheapest
 
-    def _tokenizer(self, name: str) -> TokenCounter:
+    def _counter(self, number: int) -> tuple[TokenCounter, set[str]]:
+        """Counts as that turn's model did. The set gathers the texts that it can only estimate."""
+        turn = self.experiment.turns[number]
+        answer = self.pane.answers[turn.turn]
+        name = (answer.reply or turn.user).counter
         at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
-        return next((c for c in at_hand if c and c.name == name), counter_for("any other"))
+        tokenizer = next((c for c in at_hand if c and c.name == name), counter_for("any other"))
+        unlogged: set[str] = set()
+
+        def framed(role: str, content: str) -> int:
+            if known := self._known.get((name, role, content)):
+                return known.tokens
+            if tokenizer.name != name:  # part of a message, say, and its model is not here
+                unlogged.add(content)
+            return tokenizer.framed(role, content)
+
+        primer = answer.primer or tokenizer.primer
+        return replace(tokenizer, name=name, primer=primer, framed=framed), unlogged
 
 
 def nearest(what_ifs: list[WhatIf], strategy: Strategy) -> WhatIf:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from demo.lab.events import Answer, Settings
 from demo.lab.prompts import Moment, build_prompt
+from demo.lab.sources import in_runs, trace
 from demo.models.call import Call, Message, Request, new_id
 from demo.models.model import Model
 from demo.texts import Problem, notice
@@ -37,7 +38,8 @@ class Round:
             await task
         finally:
             del self._following[id(calls)]
-            calls += [c.model_copy(update={"id": new_id(), "shared": True}) for c in theirs[-1:]]
+            own = {"id": new_id(), "shared": True, "sources": list(request.sources)}
+            calls += [call.model_copy(update=own) for call in theirs[-1:]]
         return calls[-1]
 
     def so_far(self, answer: Answer) -> Call | None:
@@ -72,7 +74,15 @@ class Round:
                 tokens, limit = counter.prompt(prompt), settings.context_limit
                 raise Problem("memory_over_limit", tokens=tokens, limit=limit)
             limits = settings.reply_limit, settings.temperature
-            return Request(purpose, prompt, *limits, None, self.visitor, place % PANE_SLOTS)
+            return Request(
+                purpose,
+                prompt,
+                *limits,
+                None,
+                self.visitor,
+                place % PANE_SLOTS,
+                in_runs(trace(prompt, conversation)),
+            )
 
         self._preparing.append(preparing := asyncio.create_task(asyncio.to_thread(prepare)))
         earlier = self._preparing[:-1]

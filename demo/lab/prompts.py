@@ -8,7 +8,8 @@ from langchain_core.messages import BaseMessage
 from demo.lab.events import Answer, ProfileFact
 from demo.lab.experiment import Experiment, Pane, notes_key
 from demo.lab.profiles import store_of
-from demo.models.call import Message
+from demo.lab.sources import sources_of, with_own_ids
+from demo.models.call import Call, Message, Source
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy
 from memory_strategies.strategy import Notes
@@ -49,9 +50,13 @@ class Moment:
             *_where(experiment, pane),
         )
 
+    def sources(self, call: Call) -> list[Source]:
+        """Where each message came from, in the call that a pane made at this moment."""
+        return sources_of(call, self.history, self.system, self.question)
+
     def conversation(self, strategy: Strategy, counter: TokenCounter) -> Conversation:
         return Conversation(
-            [message.langchain for message in self.history],
+            with_own_ids(self.history),
             self.question,
             self.system,
             self.notes.get(notes_key(strategy), {}),
@@ -77,23 +82,6 @@ def build_prompt(strategy: Strategy, conversation: Conversation) -> list[BaseMes
     except Exception as error:  # a student's own strategy may fail; the other panes go on
         raise Problem("memory_failed", memory=strategy.name, reason=repr(error)) from error
     return prompt
-
-
-def places_sent(history: Sequence[Message], sent: Sequence[Message]) -> dict[int, int]:
-    """For each message of the prompt that is in the history, its place there."""
-    said = [(message.role, message.content) for message in history]
-    memory = [(n, (m.role, m.content)) for n, m in enumerate(sent[:-1]) if m.role != "system"]
-    if memory and not any(memory[0][1][1] in content for _, content in said):
-        memory = memory[2:]  # an exchange that the memory wrote, such as a summary
-    texts = [text for _, text in memory]
-    if texts == said[: len(texts)] != said[len(said) - len(texts) :]:
-        return {n: place for place, (n, _) in enumerate(memory)}
-    places, end = {}, len(said)
-    for n, text in reversed(memory):  # where the same was said twice, take the later one
-        place = next((place for place in reversed(range(end)) if said[place] == text), None)
-        if place is not None:
-            places[n] = end = place
-    return places
 
 
 def token_split(answer: Answer) -> tuple[int, int, int]:

@@ -5,10 +5,10 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from demo.texts import Notice
 from memory_strategies.tokens import TokenCounter, role_of
@@ -50,7 +50,37 @@ class Message(BaseModel, frozen=True):
 
     @cached_property
     def langchain(self) -> BaseMessage:
+        return self.new_langchain()
+
+    def new_langchain(self) -> BaseMessage:
+        """LangChain gives each new message an id of its own."""
         return KINDS.get(self.role, SystemMessage)(self.content)
+
+
+class Source(BaseModel, frozen=True):
+    """Where a message of a prompt came from.
+
+    "history" is a whole message of the history and "part" is some of one. A "note" is the memory's
+    own writing, such as a summary.
+    """
+
+    kind: Literal["system", "history", "part", "note", "question"]
+    place: int | None = None  # in the history, counting from 0
+    messages: int = Field(default=1, ge=1)  # one source stands for a run of consecutive places
+    span: tuple[int, int] | None = None  # a part's characters; None if the memory reworded them
+    with_note: bool = False  # the memory added its own words to the system prompt or the question
+    by_words: bool = False  # the place was found by comparing texts, for want of an id
+
+
+def one_by_one(sources: Sequence[Source]) -> list[Source]:
+    """A source for each message, with the runs spelled out."""
+    return [
+        source.model_copy(update={"place": (source.place or 0) + n, "messages": 1})
+        if source.messages > 1
+        else source
+        for source in sources
+        for n in range(source.messages)
+    ]
 
 
 class Usage(BaseModel):
@@ -63,6 +93,7 @@ class Call(BaseModel):
     purpose: str
     model: str
     messages: list[Message] = Field(min_length=1)
+    sources: list[Source] = []  # of a pane's prompt; empty for other calls, and in old logs
     parameters: dict[str, Any] = {}  # the rest of the request's JSON
     template: str | None = None  # the embedded engine's chat template, when it is one of ours
     rendered: str | None = None  # the one text that the engine read, when it is not
@@ -77,6 +108,12 @@ class Call(BaseModel):
     cut: bool = False  # the reply stopped at its length limit
     shared: bool = False  # an equal call's reply was reused: this one never left the lab
     error: Notice | None = None
+
+    @model_validator(mode="after")
+    def every_message_has_a_source(self) -> Self:
+        if self.sources and sum(source.messages for source in self.sources) != len(self.messages):
+            raise ValueError("a call's sources do not add up to its messages")
+        return self
 
     @property
     def charged_prompt(self) -> int:
@@ -95,6 +132,9 @@ class Call(BaseModel):
     def exported(self) -> dict[str, Any]:
         figures = self.model_dump(exclude={"id", "messages", "rendered", "template", "error"})
         error = self.error.text() if self.error else None
+        figures["sources"] = [
+            s.model_dump(mode="json", exclude_defaults=True) for s in self.sources
+        ]
         return {"messages": self.request()["messages"], **figures, "error": error}
 
 
@@ -109,6 +149,7 @@ class Request:
     json_schema: dict[str, Any] | None = None
     visitor: str = ""  # whose place in the queue, and whose allowance, it takes
     slot: int | None = None  # the embedded engine's cache slot that is likely to know its start
+    sources: Sequence[Source] = ()
 
     @property
     def key(self) -> str | None:

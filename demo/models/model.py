@@ -127,6 +127,7 @@ class Model:
             purpose=request.purpose,
             model=self.name,
             messages=messages,
+            sources=list(request.sources),
             prompt_tokens=sum(message.tokens for message in messages) + self.counter.primer,
             estimated=not self.counter.exact,
             context=self.context or self._profile.get("max_input_tokens"),

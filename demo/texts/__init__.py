@@ -23,6 +23,17 @@ def say(key: str, language: str = "en", /, **values: object) -> str:
     return catalogue()[key][language].format(**values)
 
 
+def translate(english: str, language: str) -> str:
+    """For words that a strategy declares. A student's own have no translation, and stay so."""
+    return _by_wording().get(english, {}).get(language, english)
+
+
+@cache
+def _by_wording() -> dict[str, dict[str, str]]:
+    written = Path(__file__).with_name("strategies.toml").read_text(encoding="utf-8")
+    return {text["en"]: text for text in tomllib.loads(written).values()}
+
+
 class Notice(BaseModel, frozen=True):
     """A text kept as data, so that it can be stored now and shown later in either language."""
 

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from demo.lab.events import DEFAULT_MEMORIES
 from demo.lab.experiment import declared_settings, parse_memory
-from demo.texts import catalogue
+from demo.texts import translate
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
-
-FIRST = ["buffer", "window", "summary", "trim", "none", "summary_buffer", "retrieval", "profile"]
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,9 @@ def changed(spec: str, setting: str, value: str) -> str:
 
 
 def strategy_names(tab: Tab) -> list[tuple[str, str]]:
-    kinds = strategies()
+    """Each strategy's name and label, those of a new thread's panes first."""
+    kinds, usual = strategies(), [parse_memory(spec).name for spec in DEFAULT_MEMORIES]
     return [
-        (name, tab.t(key) if (key := f"name_{name}") in catalogue() else kinds[name].label or name)
-        for name in dict.fromkeys([*FIRST, *kinds])
+        (name, translate(kinds[name].label or name, tab.language))
+        for name in dict.fromkeys([*usual, *kinds])
     ]

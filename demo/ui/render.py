@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from demo.analysis.charts import letter
-from demo.texts import catalogue
+from demo.texts import translate
 from demo.ui.tab import Tab
 
 templates = Environment(
@@ -24,14 +24,13 @@ templates.globals["pairs"] = lambda values: [(value, value) for value in values]
 
 
 def render(template: str, tab: Tab, **values: Any) -> str:
-    def named(key: str, fallback: str) -> str:
-        """A student's own strategy has no entry in the texts, so it speaks for itself."""
-        return tab.t(key) if key in catalogue() else fallback
+    def translated(english: str) -> str:
+        return translate(english, tab.language)
 
     def number(value: float, decimals: int = 0) -> str:
         text = f"{value:,.{decimals}f}"
         return text.replace(",", "\u202f").replace(".", ",") if tab.language == "es" else text
 
-    shared = {"tab": tab, "t": tab.t, "named": named, "number": number, "letter": letter}
+    shared = {"tab": tab, "t": tab.t, "translate": translated, "number": number, "letter": letter}
     drawn = templates.get_template(template).render(**shared, **values).strip()
     return f'<div class="drawn">{drawn}</div>' if drawn else ""  # an empty panel takes no room

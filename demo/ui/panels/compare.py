@@ -18,7 +18,6 @@ from demo.ui.controls import changed, settings_of, strategy_names
 from demo.ui.panels import inspector, lesson
 from demo.ui.render import render
 from demo.ui.tab import TURNS_SHOWN, Tab
-from memory_strategies.search import embeddings
 
 ABOUT_A_PATIENT = ["plan", "sleep", "water", "allergies"]
 ABOUT_THE_USER = ["hello", "sum", "capital", "name"]
@@ -74,7 +73,7 @@ def draw_panes(tab: Tab) -> str:
         (tab.view.turn, tab.view.turns_shown, live and live.turn),
         [(a.reply, a.error, a.warning) for a in answers],
         [(call.id, call.reply) for a in answers if live and (call := live.round.so_far(a))],
-        [(chat.updating(pane), _embeddings_note(tab, pane)) for pane in tab.experiment.panes],
+        [(chat.updating(pane), _caveat(pane)) for pane in tab.experiment.panes],
     )
     return tab.remembered("panes", state, lambda: _draw_panes(tab))
 
@@ -120,19 +119,17 @@ def _pane(tab: Tab, pane: Pane, start: int, end: int) -> dict:
         "total": total_tokens(experiment, pane, end),
         "updating": bool(strategy and strategy.needs_model and tab.chat.updating(pane)),
         "behind": strategy and strategy.needs_model and pane.upkeep_error,
-        "summary": notes.get("summary"),
-        "embeddings": _embeddings_note(tab, pane),
+        "tagline": strategy.tagline if strategy else "",
+        "notes": strategy.notes_as_text(notes) if strategy and notes else "",
+        "caveat": _caveat(pane),
     }
 
 
-def _embeddings_note(tab: Tab, pane: Pane) -> str:
-    if not pane.memory.startswith("retrieval"):
+def _caveat(pane: Pane) -> str:
+    try:
+        return pane.strategy.caveat()
+    except Problem:  # an imported thread may name a strategy that is not loaded here
         return ""
-    if embeddings.keywords_only():
-        return tab.t("embeddings_none")
-    if embeddings.is_multilingual() is False:
-        return tab.t("embeddings_english")
-    return "" if embeddings.embedding_model_in_use() else tab.t("embeddings_first_use")
 
 
 def ask(tab: Tab, text: str) -> None:

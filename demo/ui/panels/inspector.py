@@ -12,13 +12,13 @@ from langchain_core.messages import get_buffer_string
 from demo.analysis import charts
 from demo.analysis.figures import aside_calls, by_turn
 from demo.lab.experiment import Pane
-from demo.lab.prompts import places_sent
-from demo.models.call import Message
+from demo.lab.prompts import Moment
+from demo.models.call import Message, Source
 from demo.models.local.templates import as_one_text
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
-from memory_strategies import Checkpointer
+from memory_strategies import Strategy
 from memory_strategies.registry import strategies
 
 MODES = ["messages", "text", "json", "flat", "stored", "calls", "figures", "charts", "source"]
@@ -26,11 +26,21 @@ LEFT_OUT_SHOWN = 40
 
 
 @dataclass(frozen=True)
+class Line:
+    """A message as the inspector lists it."""
+
+    message: Message
+    tags: list[str]  # where it came from, and its score if it has one
+    cut: tuple[str, str] = ("", "")  # of a part, the text before and after it that was not sent
+
+
+@dataclass(frozen=True)
 class PromptView:
-    sent: list[tuple[Message, str]]  # each with a note, such as its score
-    left_out: list[tuple[Message, str]]
+    sent: list[Line]
+    left_out: list[Line]
     more: int  # left out as well, but too many to draw
     primer: int
+    by_words: bool
 
 
 def add(page: Page) -> None:
@@ -47,21 +57,33 @@ def prompt_view(
     tab: Tab,
     history: Sequence[Message],
     prompt: Sequence[Message],
+    sources: Sequence[Source],
     tokens: int,
     scores: dict[int, float] | None = None,
 ) -> PromptView:
-    def note(place: int | None) -> str:
-        score = (scores or {}).get(-1 if place is None else place)
-        return "" if score is None else tab.t("score", score=f"{score:.2f}")
+    said = dict(enumerate(history))
 
-    places = places_sent(history, prompt)
-    kept = set(places.values())
-    out = [(message, note(place)) for place, message in enumerate(history) if place not in kept]
+    def line(message: Message, source: Source) -> Line:
+        place, tags = source.place, []
+        if place is not None:
+            tags.append(tab.t(f"source_{source.kind}", number=place + 1))
+        elif source.kind == "note" or source.with_note:
+            tags.append(tab.t("source_with_note" if source.with_note else "place_note"))
+        if scores and place in scores:
+            tags.append(tab.t("score", score=f"{scores[place]:.2f}"))
+        if source.span and place in said:
+            whole, (start, end) = said[place].content, source.span
+            return Line(message, tags, (whole[:start], whole[end:]))
+        return Line(message, tags)
+
+    kept = {source.place for source in sources}
+    out = [place for place in said if place not in kept]
     return PromptView(
-        [(message, note(places.get(n))) for n, message in enumerate(prompt)],
-        out[-LEFT_OUT_SHOWN:],
+        [line(message, source) for message, source in zip(prompt, sources, strict=True)],
+        [line(said[n], Source(kind="history", place=n)) for n in out[-LEFT_OUT_SHOWN:]],
         max(len(out) - LEFT_OUT_SHOWN, 0),
         tokens - sum(message.tokens for message in prompt),
+        any(source.by_words for source in sources),
     )
 
 
@@ -85,15 +107,12 @@ def _column(tab: Tab, pane: Pane, number: int | None, mode: str) -> dict[str, An
     call = answer.call if answer else None
     column: dict[str, Any] = {"memory": pane.memory, "answer": answer, "call": call}
     if mode == "source":
-        name = pane.memory.partition(":")[0]
-        return column | {
-            "source": _source(name),
-            "graph": _graph() if name == "checkpointer" else [],
-        }
-    if turn is None or answer is None:
+        kind = strategies().get(pane.memory.partition(":")[0])
+        return column | {"source": _source(kind), "graph": _graph(kind)}
+    if number is None or turn is None or answer is None:
         return column
 
-    history = pane.history[: answer.history]
+    moment = Moment.at(tab.experiment, pane, number)
     column |= {"memory": answer.memory, "copied": turn.turn in pane.copied}
     if mode == "calls":
         column["calls"] = [*answer.calls[:-1], *pane.upkeep.get(turn.turn, [])]
@@ -103,9 +122,11 @@ def _column(tab: Tab, pane: Pane, number: int | None, mode: str) -> dict[str, An
         column["row"] = next((row for row in own if row.turn - 1 == number), None)
         column["aside"] = sum(made.tokens for made in aside_calls(tab.experiment, pane))
     elif call and mode == "messages":
-        column["view"] = prompt_view(tab, history, call.messages, call.prompt_tokens, answer.scores)
+        prompt = call.messages, moment.sources(call), call.prompt_tokens
+        column["view"] = prompt_view(tab, moment.history, *prompt, answer.scores)
     elif call and mode == "stored":
-        column |= {"history": history, "kept": set(places_sent(history, call.messages).values())}
+        kept = {s.place: s.kind for s in moment.sources(call) if s.place is not None}
+        column |= {"history": moment.history, "kept": kept}
     elif call and mode == "text":
         column["text"] = as_one_text(call)
     elif call and mode == "json":
@@ -116,8 +137,7 @@ def _column(tab: Tab, pane: Pane, number: int | None, mode: str) -> dict[str, An
 
 
 @cache
-def _source(name: str) -> str:
-    kind = strategies().get(name)
+def _source(kind: type[Strategy] | None) -> str:
     try:
         return inspect.getsource(inspect.getmodule(kind) or kind) if kind else ""
     except (OSError, TypeError):  # its file has gone since the lab started
@@ -125,13 +145,8 @@ def _source(name: str) -> str:
 
 
 @cache
-def _graph() -> list[str]:
-    """The nodes of the compiled graph, in the order that its edges give."""
-    following = {edge.source: edge.target for edge in Checkpointer().graph().get_graph().edges}
-    path = ["__start__"]
-    while path[-1] in following:
-        path.append(following[path[-1]])
-    return path
+def _graph(kind: type[Strategy] | None) -> list[str]:
+    return kind().graph_nodes() if kind else []
 
 
 def inspect_turn(tab: Tab, value: str) -> None:

@@ -15,7 +15,8 @@ from demo.ui.controls import changed, settings_of, strategy_names
 from demo.ui.panels.inspector import prompt_view
 from demo.ui.render import render
 from demo.ui.tab import Tab
-from memory_strategies import Strategy
+from memory_strategies import Strategy, Window
+from memory_strategies.strategy import Slider
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Scenario:
     what_if: WhatIf
     number: int
     strategy: Strategy
-    span: tuple[str, int, int] | None
+    slider: Slider | None
 
 
 def add(page: Page) -> None:
@@ -37,8 +38,8 @@ def add(page: Page) -> None:
         page.html(draw_sweep, "sweep")
 
     def slide(tab: Tab, value: float | None) -> None:
-        if (asked := scenario(tab)) and asked.span and value is not None:
-            name, least, most = asked.span
+        if (asked := scenario(tab)) and asked.slider and value is not None:
+            name, least, most = asked.slider
             value = min(max(int(value), least), most)
             tab.view.what_if_memory = changed(asked.strategy.spec, name, str(value))
             # Sending it back would drag the handle out of the user's hand.
@@ -53,7 +54,7 @@ def scenario(tab: Tab) -> Scenario | None:
     panes = [pane for pane in experiment.panes if pane.answers]
     if tab.tool != "what_if" or not panes:
         return None
-    usual = next((pane for pane in panes if pane.memory.startswith("window")), panes[0])
+    usual = next((pane for pane in panes if "=" in pane.memory), panes[0])  # it has a setting
     pane = next((pane for pane in panes if pane.id == view.what_if_pane), usual)
     counter = tab.visitor.model.counter
     what_if = tab.remembered("what_if", (pane, counter), lambda: WhatIf(experiment, pane, counter))
@@ -61,19 +62,19 @@ def scenario(tab: Tab) -> Scenario | None:
     try:
         strategy = parse_memory(view.what_if_memory or pane.memory)
     except Problem:  # an imported experiment used a strategy that is not loaded here
-        strategy = parse_memory("window")
+        strategy = Window()
     if not what_if.can_preview(strategy):
-        strategy = parse_memory("window")
-    shape = what_if, number, strategy.name, getattr(strategy, "count_by", "")
-    span = tab.remembered("span", shape, lambda: what_if.span(number, strategy))
-    return Scenario(what_if, number, strategy, span)
+        strategy = Window()
+    state = what_if, number, strategy
+    slider = tab.remembered("slider", state, lambda: what_if.slider(number, strategy))
+    return Scenario(what_if, number, strategy, slider)
 
 
 def draw_controls(tab: Tab) -> str:
     asked = scenario(tab)
     if asked is None:
         return ""
-    slid = asked.span[0] if asked.span else None
+    slid = asked.slider.setting if asked.slider else None
     fixed = [slid, *asked.strategy.not_previewable]
     return render(
         "what_if_controls.html",
@@ -95,9 +96,9 @@ def _previewable(asked: Scenario, name: str) -> bool:
 
 def draw_slider(tab: Tab) -> Props:
     asked = scenario(tab)
-    if asked is None or asked.span is None:
+    if asked is None or asked.slider is None:
         return {"visible": False}
-    name, least, most = asked.span
+    name, least, most = asked.slider
     value = getattr(asked.strategy, name)
     return {
         "visible": True,
@@ -125,7 +126,9 @@ def draw_preview(tab: Tab) -> str:
         "preview.html",
         tab,
         preview=preview,
-        view=prompt_view(tab, preview.moment.history, preview.messages, preview.tokens),
+        view=prompt_view(
+            tab, preview.moment.history, preview.messages, preview.sources, preview.tokens
+        ),
         actual=pane.answers[experiment.turns[asked.number].turn],
         again=again[-1] if again else None,
         busy=tab.chat in tab.visitor.work,
@@ -136,7 +139,7 @@ def draw_sweep(tab: Tab) -> str:
     asked = scenario(tab)
     if asked is None:
         return ""
-    name = asked.span[0] if asked.span else ""
+    name = asked.slider.setting if asked.slider else ""
     others = asked.strategy.name, asked.strategy.model_dump(exclude={name})
     state = asked.what_if, asked.number, others
     return tab.remembered("sweep", state, lambda: _sweep(tab, asked, name))

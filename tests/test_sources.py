@@ -1,0 +1,154 @@
+"""Where each sent message came from: as recorded, as the inspector shows it, and in old logs."""
+
+import json
+import re
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+from demo.analysis.facts import place_on_turn
+from demo.analysis.what_if import WhatIf
+from demo.exchange.document import from_json, to_document, to_json
+from demo.lab.events import Fact
+from demo.lab.prompts import Moment
+from demo.texts import Problem
+from demo.ui.panels import inspector
+from memory_strategies import Strategy
+from tests.recording_server import is_summariser
+
+# What a student might write in `select`, given the history.
+SELECT = {
+    "note": lambda h: [HumanMessage("They are called Ana."), *h[-2:]],
+    "system_note": lambda h: [SystemMessage("They are called Ana."), *h[-2:]],
+    "reordered": lambda h: [*h[4:], *h[:2]],
+    "first_copies": lambda h: [m.model_copy(deep=True) for m in h[:2]],
+    "unrepeated": lambda h: [m for n, m in enumerate(h) if m not in h[:n]],
+    "shouted": lambda h: [m.model_copy(update={"content": m.text.upper()}) for m in h[2:3]],
+    "rebuilt": lambda h: [type(m)(m.text) for m in h[:4]],
+    "shortened": lambda h: [HumanMessage(m.text[:8] + "…") for m in h[2:3]],
+    "echoing": lambda h: [HumanMessage("A note."), AIMessage("Noted.")],
+}
+TALK = ["Hi", "I am Ana and I live in the north of Cali", "Hi", "Who am I?"]
+ANA = Fact(name="Ana", question="Who am I?", wordings=["Ana"])
+
+
+class Students(Strategy):
+    name = "students"
+    does: str = "note"
+
+    def select(self, conversation):
+        return SELECT[self.does](list(conversation.history))
+
+
+@pytest.fixture
+def chat(tab, server):
+    server.reply = lambda body, number: "A summary." if is_summariser(body) else "Noted."
+    tab.experiment.change(system="Be brief.")
+    return tab.chat
+
+
+def last_sources(experiment, pane=0):
+    pane, number = experiment.panes[pane], len(experiment.turns) - 1
+    call = pane.answers[experiment.turns[number].turn].call
+    return Moment.at(experiment, pane, number).sources(call)
+
+
+def in_short(sources):
+    """The memory's share: a place for a whole message, with a span for a part, or else a kind."""
+    short = [{"history": s.place, "part": (s.place, s.span)}.get(s.kind, s.kind) for s in sources]
+    assert (short[0], short[-1]) == ("system", "question")
+    return short[1:-1]
+
+
+@pytest.mark.parametrize(
+    ("memory", "sources", "ana"),
+    [
+        ("buffer", [0, 1, 2, 3, 4, 5], "original"),
+        ("window:k=1", [4, 5], "lost"),
+        ("checkpointer:k=1", [4, 5], "lost"),
+        ("trim:max_tokens=30,strategy=first", [0, 1], "lost"),
+        ("trim:max_tokens=44,allow_partial=true", [(2, (36, 40)), 3, 4, 5], "lost"),
+        ("summary_buffer:k=1,batch=1", ["note", "note", 4, 5], "lost"),
+        ("students:does=note", ["note", 4, 5], "note"),
+        ("students:does=system_note", [4, 5], "note"),
+        ("students:does=reordered", [4, 5, 0, 1], "lost"),
+        ("students:does=first_copies", [0, 1], "lost"),
+        ("students:does=unrepeated", [0, 1, 2], "original"),
+        ("students:does=shouted", [(2, None)], "original"),
+        ("students:does=rebuilt", [0, 1, 2, 3], "original"),
+        ("students:does=shortened", [(2, (0, 8))], "original"),
+        ("students:does=echoing", ["note", "note"], "lost"),
+    ],
+)
+def test_each_message_is_traced_to_its_place(chat, say, memory, sources, ana):
+    chat.experiment.set_memories([memory])
+    say(*TALK)
+    for experiment in (chat.experiment, from_json(to_json(chat.experiment))):
+        found, (pane,) = last_sources(experiment), experiment.panes
+        assert in_short(found) == sources
+        assert any(s.by_words for s in found) == memory.endswith(("rebuilt", "shortened"))
+        assert found[0].with_note == memory.endswith("system_note")
+        assert WhatIf(experiment, pane).preview(3, pane.strategy).sources == found
+        assert place_on_turn(experiment, pane, 3, ANA) == ana
+
+
+def test_panes_that_share_a_call_keep_their_own_sources(chat, say):
+    chat.experiment.set_memories(["window:k=1", "students:does=first_copies"])
+    assert say(*TALK)[1].call.shared
+    assert [in_short(last_sources(chat.experiment, n)) for n in (0, 1)] == [[4, 5], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("memory", "sent", "left_out"),
+    [
+        ("students:does=note", ["the memory&#39;s own note", "message 5", "message 6"], 4),
+        ("students:does=reordered", ["message 5", "message 6", "message 1", "message 2"], 2),
+        (
+            "trim:max_tokens=44,allow_partial=true",
+            ["part of message 3", "message 4", "message 5", "message 6"],
+            2,
+        ),
+    ],
+)
+def test_the_inspector_names_each_origin(tab, chat, say, memory, sent, left_out):
+    chat.experiment.set_memories([memory])
+    say(*TALK)
+    above, below = inspector.draw(tab).split('class="left-out"')
+    assert re.findall(r'class="origin">(.*?)<', above) == sent
+    assert f"not sent: {left_out} messages" in below and "comparing their words" not in below
+    assert ("Not sent:</b> I am Ana and I live in the north of <" in above) == ("partial" in memory)
+    tab.view.mode = "stored"
+    stored = inspector.draw(tab)
+    assert f"6 messages stored, {6 - left_out} sent" in stored
+    assert ("in part" in stored) == ("partial" in memory)
+
+
+@pytest.mark.parametrize(
+    ("memory", "sources"),
+    [
+        ("buffer", [0, 1, 2, 3, 4, 5]),
+        ("window:k=1", [4, 5]),
+        ("trim:max_tokens=44,allow_partial=true", [(2, (36, 40)), 3, 4, 5]),
+        ("summary", ["note", "note"]),
+    ],
+)
+def test_an_old_log_is_guessed_and_says_so(chat, say, memory, sources):
+    chat.experiment.set_memories([memory])
+    say(*TALK)
+    old = from_json(re.sub(r'"sources": \[\{.*?\}\], ', "", to_json(chat.experiment)))
+    assert old.turns[-1].answers[0].call.sources == []
+    found = last_sources(old)
+    assert in_short(found) == sources
+    assert all(source.by_words for source in found if source.place is not None)
+
+
+def test_the_export_gives_sources_in_runs_and_an_import_checks_them(chat, say):
+    say(*TALK)
+    document = to_document(chat.experiment)
+    assert document["turns"][3]["panes"][0]["calls"][0]["sources"] == [
+        {"kind": "system"},
+        {"kind": "history", "place": 0, "messages": 6},
+        {"kind": "question"},
+    ]
+    with pytest.raises(Problem, match="damaged"):
+        from_json(json.dumps(document).replace('"place": 0, "messages": 6', '"messages": 99'))
