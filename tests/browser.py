@@ -90,6 +90,7 @@ def visit(browser):
         page.on(
             "request", lambda r: r.url.startswith((lab.url, "data:", "blob:")) or strays.append(r)
         )
+        page.on("response", lambda r: r.status == 404 and strays.append(r))  # a closed route
         page.goto(lab.url)
         page.wait_for_selector(".welcome")
         return page

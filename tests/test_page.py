@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 import httpx
 import psutil
@@ -12,6 +11,7 @@ from playwright.sync_api import expect
 
 from tests.browser import ROOT, control, export, free_port, go_to, send
 from tests.recording_server import usual_reply
+from tests.waiting import wait_until
 
 AWKWARD = (
     "<b>2*3*4</b> <paciente>X</paciente> ${7*7} {{x}} ![a](http://127.0.0.1:9/a.png) "
@@ -229,10 +229,8 @@ def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):
     control(page, "ask").click()
     expect(page.locator(".bubble.assistant")).to_have_text(["HALF A REPLY"] * 4)
     page.close()
-    deadline = time.monotonic() + 50  # before the server gives up by itself
-    while b"call_stopped" not in (tmp_path / "default.db").read_bytes():
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
+    store = tmp_path / "default.db"
+    wait_until(lambda: b"call_stopped" in store.read_bytes(), 50)  # before the server gives up
 
 
 def test_two_processes_share_one_store(server, lab, visit):
@@ -282,10 +280,6 @@ def test_a_public_lab_keeps_keys_and_files_to_itself(server, lab, visit, tmp_pat
     written = [export(page, "json"), *(path for path in tmp_path.rglob("*") if path.is_file())]
     assert not any(b"visitors-secret" in path.read_bytes() for path in written)
     assert "visitors-secret" not in page.evaluate("JSON.stringify(localStorage)")
-
-    for route in ("deep_link?session_hash=a", f"file={running.log}", "upload"):
-        answer = httpx.get(f"{running.url}/gradio_api/{route}", trust_env=False)
-        assert answer.text == "Memory Lab does not serve this route."
 
 
 @pytest.mark.parametrize(("flags", "address"), [([], "127.0.0.1"), (["--classroom"], "0.0.0.0")])

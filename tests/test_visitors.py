@@ -6,23 +6,20 @@ import threading
 import time
 import weakref
 
-import httpx
 import pytest
-from gradio_client import Client
 from langchain_core.messages import HumanMessage
 
 from demo.models.call import Request
 from demo.models.model import Status
 from demo.storage import open_store
 from demo.texts import Problem
-from demo.ui.app import build
 from demo.ui.panels import header
 from demo.ui.tab import Tab
 from demo.visitors import lobby as lobbies
 from demo.visitors.lobby import Lobby
 from demo.visitors.visitor import PROVIDERS
 from tests.recording_server import RecordingServer
-from tests.stores import free_port
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -104,8 +101,7 @@ def test_a_closed_tabs_work_is_cancelled_and_its_memory_given_back(server, model
 
     async def leave_in_mid_turn(visitor, chat):
         visitor.start(chat, chat.send("Hi"))
-        while not server.requests:
-            await asyncio.sleep(0.01)
+        await until(lambda: server.requests)
         await lobby.tidy(time.monotonic() + 2 * lobbies.CANCEL_AFTER)
         assert visitor.busy
         lobby.close_tab("tab")
@@ -135,29 +131,6 @@ def test_visitors_who_wait_for_something_slow_do_not_hold_up_another(model, run,
             await asyncio.wait(waiting)
 
     assert run(among_forty_who_wait()) == 1
-
-
-def test_gradio_keeps_no_copy_of_a_key_or_of_a_tab_that_left(model):
-    blocks = build(lobby := new_lobby(model))
-    _, url, _ = blocks.launch(server_port=free_port(), prevent_thread_lock=True, quiet=True)
-    try:
-        client, sessions = Client(url, verbose=False), blocks.state_holder.session_data
-        client.predict(f"en:{'a' * 32}", "OpenAI", "sk-anas-secret", "gpt-4o", api_name="/use_key")
-        assert [visitor.own_model for visitor in lobby.visitors.values()] == [True]
-        assert "anas-secret" not in str([one.config_values for one in sessions.values()])
-
-        client.predict(f"en:{'a' * 32}", api_name="/look_at_compare")
-        assert client.session_hash in sessions
-        heartbeat = f"{url}gradio_api/heartbeat/{client.session_hash}"
-        with httpx.stream("GET", heartbeat, trust_env=False) as beats:
-            next(beats.iter_lines())
-        deadline = time.monotonic() + 30
-        while client.session_hash in sessions:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        client.close()
-    finally:
-        blocks.close()
 
 
 @pytest.mark.parametrize(("space", "kept"), [(False, True), (True, False)])

@@ -17,14 +17,16 @@ from demo.storage import open_store
 from demo.texts import Problem
 from demo.ui.bridge.guard import Guard
 from demo.ui.bridge.page import Page
+from demo.ui.bridge.private import poll_less_often
 from demo.ui.panels import compare, experiment, header, patient, settings, threads
+from demo.ui.render import actions_in_templates
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
 
 SECTIONS = {"patient": patient, "compare": compare, "experiment": experiment, "settings": settings}
-EVENTS_AT_ONCE = 400  # each mostly waits, and a busy tab holds one
-SESSIONS_KEPT = 256  # Gradio copies the page for each client, and not all of them say goodbye
+EVENTS_AT_ONCE = 400  # a tab holds one open for as long as a reply is being written
+SESSIONS_KEPT = 256  # Gradio keeps a copy of the page for each client, even one that has left
 THEME = gr.themes.Default(
     primary_hue="indigo",
     neutral_hue="slate",
@@ -34,8 +36,8 @@ THEME = gr.themes.Default(
 
 
 def build(lobby: Lobby) -> gr.Blocks:
-    # Around each event Gradio would load pyplot to ask for its backend, and tabulate all the
-    # events so far with pandas for a report that is switched off.
+    # These spare Gradio two chores on every event: importing pyplot to learn its backend, and
+    # tabulating all past events for a usage report that the lab has switched off.
     os.environ.setdefault("MPLBACKEND", "agg")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
@@ -49,10 +51,9 @@ def build(lobby: Lobby) -> gr.Blocks:
                     page.section = name
                     panel.add(page)
                 page.on([section.select], _looking_at(name))
-        page.wire()
+        page.wire(actions_in_templates())
     blocks.queue(default_concurrency_limit=None)
-    # Gradio looks for events every millisecond, and each look stalls the embedded model's threads.
-    blocks._queue.sleep_when_free = 0.005
+    poll_less_often(blocks)
     return blocks
 
 
@@ -70,13 +71,14 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
     kept = open_store(store or operator.store)
     lobby = Lobby(model_from_settings(), kept, classroom, space)
     blocks = build(lobby)
-    gc.freeze()  # or each full collection stops everyone to look through the libraries' objects
+    # The libraries' objects never die. Frozen, they no longer slow every garbage collection.
+    gc.freeze()
     try:
         blocks.launch(
             server_name="0.0.0.0" if classroom or space else "127.0.0.1",
             server_port=port,
             theme=THEME,
-            css_paths=sorted(Path(__file__).with_name("static").glob("*.css")),
+            css_paths=sorted(Path(__file__).parent.glob("*/*.css")),
             footer_links=[],
             run_history=False,  # it would keep typed text, keys too, in the browser
             ssr_mode=False,
@@ -94,7 +96,7 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
 
 
 def _warm_up() -> None:
-    """Slow imports that the first question would otherwise wait for. The page does not."""
+    """Do the slow imports once the page is up, so that the first question need not wait."""
     time.sleep(3)
     import langchain_openai  # noqa: F401
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from demo.lab.events import DEFAULT_MEMORIES
-from demo.lab.experiment import declared_settings, parse_memory
+from demo.lab.specs import declared_settings, parse_memory
 from demo.texts import translate
 from demo.ui.tab import Tab
 from memory_strategies import Strategy

@@ -3,6 +3,7 @@
 Gradio's Markdown and Chatbot would swallow <tags>, turn 2*3*4 into 234 and fetch remote images.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from demo.analysis.charts import letter
 from demo.texts import translate
 from demo.ui.tab import Tab
 
+FOLDER = Path(__file__).with_name("templates")
+
 templates = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader(FOLDER),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -21,6 +24,12 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["pairs"] = lambda values: [(value, value) for value in values]
+
+
+def actions_in_templates() -> set[str]:
+    """Every name in a `data-action="name"` attribute, or given to a macro as `action="name"`."""
+    written = "".join(path.read_text(encoding="utf-8") for path in FOLDER.glob("*.html"))
+    return set(re.findall(r"""\baction\s*=\s*["'](\w+)["']""", written))
 
 
 def render(template: str, tab: Tab, **values: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from demo.texts import LANGUAGES, catalogue
+from demo.ui.bridge.private import OPEN_SECTION, component_id, drop_session, payload
 from demo.ui.bridge.responder import Handler, Responder, parse_identity
 from demo.ui.bridge.screen import Props
 from demo.ui.tab import Tab
@@ -34,9 +35,8 @@ class Page:
         self.identity = gr.Textbox(visible=False)
         self.sections: Any = None
         self._clicks = gr.HTML(js_on_load=_script("clicks"), elem_id="clicks")
-        self._screen = gr.HTML(
-            html_template="<i></i>", js_on_load=_script("screen"), elem_id="screen"
-        )
+        receiver = _script("screen").replace("OPEN_SECTION", OPEN_SECTION)
+        self._screen = gr.HTML(html_template="<i></i>", js_on_load=receiver, elem_id="screen")
 
     def html(self, draw: Callable[[Tab], str], name: str) -> None:
         """A panel. It is drawn while its section is open."""
@@ -68,7 +68,7 @@ class Page:
 
         async def respond(request: gr.Request, identity: str, *values: Any) -> AsyncIterator[Any]:
             if secret:
-                self._drop_gradios_copy(request)
+                drop_session(self.blocks, request.session_hash or "")
             async for message in self._respond(identity, request, handler, values):
                 yield message
 
@@ -82,9 +82,13 @@ class Page:
         tab.section = section
         tab.screen.set(self.sections, selected=section)
 
-    def wire(self) -> None:
+    def wire(self, actions_named: set[str]) -> None:
+        """Connect it all. A button whose action has no handler is caught now, not when clicked."""
+        if unanswered := actions_named - self._actions.keys():
+            raise LookupError(f"No handler was given to page.actions for {sorted(unanswered)}")
         quiet: Props = {"show_progress": "hidden", "api_visibility": "undocumented"}
-        # On each step of any event, the browser copies all that has ever shown progress.
+        # The browser copies every component that has shown progress on each update, so a small
+        # hidden one takes that role.
         quiet["show_progress_on"] = self.identity
         every: Props = quiet | {"outputs": self._screen, "postprocess": False}
         every["trigger_mode"] = "multiple"
@@ -95,7 +99,7 @@ class Page:
             gr.on(events, respond, [self.identity, *inputs], **every | options)
 
         async def act(identity: str, data: gr.EventData, request: gr.Request) -> AsyncIterator[Any]:
-            async for message in self._respond(identity, request, self._act, [data._data]):
+            async for message in self._respond(identity, request, self._act, [payload(data)]):
                 yield message
 
         self._clicks.click(act, self.identity, api_name="act", **every)
@@ -119,18 +123,14 @@ class Page:
         labelled = [component for component, _ in self._labels]
         self.identity.change(labels, self.identity, labelled, api_name="labels", **quiet)
         controls = [*(control for control, _, _ in self._controls), self.sections]
-        script = SET_CONTROLS.replace("IDS", str([control._id for control in controls]))
+        script = SET_CONTROLS.replace("IDS", str([component_id(control) for control in controls]))
         self._screen.controls(None, None, controls, js=script, trigger_mode="multiple", **quiet)
 
         async def leave(request: gr.Request) -> None:
             self.lobby.close_tab(request.session_hash or "")
-            self._drop_gradios_copy(request)
+            drop_session(self.blocks, request.session_hash or "")
 
         self.blocks.unload(leave)
-
-    def _drop_gradios_copy(self, request: gr.Request) -> None:
-        """Gradio keeps each tab's last inputs and outputs, for links that the lab does not make."""
-        self.blocks.state_holder.session_data.pop(request.session_hash or "", None)
 
     def _act(self, tab: Tab, data: dict[str, Any]) -> Any:
         return self._actions[data["action"]](tab, **data.get("with", {}))

@@ -17,7 +17,7 @@ const receive = () => {
   const message = props.value && JSON.parse(props.value);
   if (!message || seen.has(message.id)) return;
   if (message.after !== last) {
-    const section = document.querySelector("#sections [role=tab][aria-selected=true]")?.dataset.tabId;
+    const section = OPEN_SECTION; // filled in from private.py
     trigger("missed", { action: "redraw", with: { section: section ?? "patient" } });
   }
   seen.add((last = message.id));

@@ -9,6 +9,7 @@ import json
 from typing import Any
 
 from demo.models.call import new_id
+from demo.ui.bridge.private import component_id
 
 Props = dict[str, Any]
 
@@ -27,7 +28,7 @@ class Screen:
                 self.set(control, **new)
 
     def note(self, what: object, value: Any) -> bool:
-        """Take it that the browser has this value. True if that is news."""
+        """Record that the browser shows this value. True if it showed another before."""
         news = what not in self._shown or self._shown[what] != value
         self._shown[what] = value
         return news
@@ -37,7 +38,7 @@ class Screen:
 
     def set(self, control: Any, **props: Any) -> None:
         """Queue a change whatever the browser has, such as emptying a box that was typed in."""
-        self._controls.setdefault(control._id, {}).update(props)
+        self._controls.setdefault(component_id(control), {}).update(props)
 
     def download(self, name: str, text: str) -> None:
         self._files.append({"name": name, "text": text})

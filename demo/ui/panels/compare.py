@@ -8,8 +8,9 @@ from demo.analysis.figures import total_tokens
 from demo.lab.asking import PANE_SLOTS
 from demo.lab.chat import check_message
 from demo.lab.events import Answer, PaneSetting
-from demo.lab.experiment import Pane, notes_key
 from demo.lab.prompts import token_split
+from demo.lab.specs import notes_key
+from demo.lab.state import Pane
 from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.texts import Problem

@@ -11,8 +11,8 @@ from langchain_core.messages import get_buffer_string
 
 from demo.analysis import charts
 from demo.analysis.figures import aside_calls, by_turn
-from demo.lab.experiment import Pane
 from demo.lab.prompts import Moment
+from demo.lab.state import Pane
 from demo.models.call import Message, Source
 from demo.models.local.templates import as_one_text
 from demo.ui.bridge.page import Page

@@ -7,7 +7,7 @@ import gradio as gr
 from demo.analysis import charts
 from demo.analysis.figures import break_even
 from demo.analysis.what_if import Preview, WhatIf
-from demo.lab.experiment import parse_memory
+from demo.lab.specs import parse_memory
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.bridge.screen import Props
