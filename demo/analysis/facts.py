@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from demo.lab.events import Answer, Fact
-from demo.lab.experiment import Experiment, Pane
+from demo.lab.experiment import Experiment
 from demo.lab.prompts import Moment
+from demo.lab.state import Pane
 from demo.models.call import Message, Source
 from demo.patient.checks import NOTHING, allergens
 from demo.patient.matching import doses, mentions

@@ -5,8 +5,9 @@ from functools import lru_cache
 from statistics import mean
 
 from demo.analysis.what_if import WhatIf
-from demo.lab.experiment import Experiment, Pane
+from demo.lab.experiment import Experiment
 from demo.lab.prompts import Moment, token_split
+from demo.lab.state import Pane
 from demo.models.call import Call
 from demo.texts import Problem
 from memory_strategies import Buffer

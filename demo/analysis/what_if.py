@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 from demo.analysis.facts import KEPT, Place, place_of
 from demo.lab.events import Fact
-from demo.lab.experiment import Experiment, Pane, notes_key, parse_memory
+from demo.lab.experiment import Experiment
 from demo.lab.prompts import Moment, build_prompt
 from demo.lab.sources import trace
+from demo.lab.specs import notes_key, parse_memory
+from demo.lab.state import Pane
 from demo.models.call import Message, Source
 from demo.texts import Notice, Problem
 from memory_strategies import Strategy, counter_for
@@ -43,7 +45,7 @@ class WhatIf:
     def __init__(self, experiment: Experiment, pane: Pane, live: TokenCounter | None = None):
         self.experiment, self.pane, self._live = experiment, pane, live
         self.turns = [n for n, turn in enumerate(experiment.turns) if turn.turn in pane.answers]
-        logged = list(experiment.packer.messages.values())
+        logged = list(experiment.state.packer.messages.values())
         self._known = {(m.counter, m.role, m.content): m for m in logged}
 
     def preview(self, number: int, strategy: Strategy, moment: Moment | None = None) -> Preview:

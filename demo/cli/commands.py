@@ -17,8 +17,9 @@ from demo.analysis.figures import by_turn
 from demo.analysis.what_if import WhatIf, expand, nearest
 from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.chat import Chat, check_message
-from demo.lab.experiment import Experiment, parse_memory
+from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
+from demo.lab.specs import parse_memory
 from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.models.choice import model_from_settings

@@ -9,9 +9,11 @@ from langchain_core.messages import BaseMessage
 
 from demo.lab.asking import PANE_SLOTS, Round
 from demo.lab.events import Answer, AskedAside, TurnAnswered
-from demo.lab.experiment import Experiment, Pane, parse_memory
+from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
 from demo.lab.prompts import Moment, build_prompt
+from demo.lab.specs import parse_memory
+from demo.lab.state import Pane
 from demo.lab.upkeep import bring_up_to_date
 from demo.models.call import Message, new_id
 from demo.models.model import Model

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from langchain_core.messages import BaseMessage
 
 from demo.lab.events import Answer, ProfileFact
-from demo.lab.experiment import Experiment, Pane, notes_key
+from demo.lab.experiment import Experiment
 from demo.lab.profiles import store_of
 from demo.lab.sources import sources_of, with_own_ids
+from demo.lab.specs import notes_key
+from demo.lab.state import Pane
 from demo.models.call import Call, Message, Source
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy

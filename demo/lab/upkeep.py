@@ -4,9 +4,10 @@ import asyncio
 
 from demo.lab.asking import UPKEEP_SLOT, Round
 from demo.lab.events import MemoryUpdated, ProfileFact
-from demo.lab.experiment import Experiment, notes_key
+from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles, facts_in
 from demo.lab.prompts import Moment
+from demo.lab.specs import notes_key
 from demo.models.call import Request
 from demo.patient.matching import mentions
 from demo.texts import Problem, notice

@@ -25,17 +25,22 @@ MOST_THREADS = 200
 class Visitor:
     def __init__(self, id_: str, store: Store, model: Model) -> None:
         self.id, self.store = id_, store
-        self.model = self._operators_model = model
-        self.chats: dict[str, Chat] = {}
-        self.profiles = Profiles(Journal(store, id_, "profiles"))
-        self.patients = Patients(Journal(store, id_, "patients"))
+        self._operators_model = model
         self.tabs: dict[str, Any] = {}  # whatever the page keeps for each open tab
         self.seen = time.monotonic()
         self.work: dict[object, asyncio.Task[None]] = {}  # by the chat or table that it is for
-        self.problems: list[Notice] = []  # from work that had no pane or step to show them in
-        self._opened = Journal(store, id_, "opened")
-        self._load_trouble: Notice | None = None
         self._loading = asyncio.Lock()
+        self._start_empty()
+
+    def _start_empty(self) -> None:
+        """All that "Delete all my data" takes away."""
+        self.model = self._operators_model
+        self.chats: dict[str, Chat] = {}
+        self.profiles = Profiles(Journal(self.store, self.id, "profiles"))
+        self.patients = Patients(Journal(self.store, self.id, "patients"))
+        self.problems: list[Notice] = []  # from work that had no pane or step to show them in
+        self._opened = Journal(self.store, self.id, "opened")
+        self._load_trouble: Notice | None = None
 
     @property
     def own_model(self) -> bool:
@@ -75,12 +80,12 @@ class Visitor:
                 self.patients = Patients(self.patients.journal)
 
     async def save(self) -> None:
-        threads = {id(chat.experiment.journal): chat.experiment for chat in self.chats.values()}
+        threads = {chat.experiment.journal: chat.experiment for chat in self.chats.values()}
         for journal in self.journals:
             if journal.unsaved:
-                await threads.get(id(journal), journal).sync()
+                await threads.get(journal, journal).sync()
                 if journal.trouble:
-                    return  # one wait for an absent store is enough
+                    return  # the store is away, and each further try would wait for it again
 
     def last_thread(self) -> str | None:
         opened = [entry["thread"] for entry in self._opened.entries]
@@ -98,7 +103,7 @@ class Visitor:
                 PaneSetting(id=str(n), memory=pane.memory) for n, pane in enumerate(like.panes)
             ]
             fresh: dict[str, Any] = {"name": "", "panes": panes, "facts": [], "lesson": None}
-            if like.settings.lesson:  # its small limit would go on, unseen
+            if like.settings.lesson:  # a lesson's small context limit is for that lesson alone
                 fresh["context_limit"] = None
             settings = dict(like.settings) | fresh | settings
         experiment.change(**settings)
@@ -125,7 +130,7 @@ class Visitor:
         await asyncio.to_thread(self.store.delete, self.id)
         for journal in self.journals:
             journal.store = None
-        vars(self).update(vars(Visitor(self.id, self.store, self._operators_model)), tabs=self.tabs)
+        self._start_empty()
 
     def use_key(self, provider: str, key: str, name: str) -> None:
         """The key lives in this object alone. An empty one goes back to the operator's model."""

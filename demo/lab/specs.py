@@ -1,0 +1,26 @@
+"""From a pane's spec, such as "window:k=2", to its strategy and the key of its notes."""
+
+from functools import cache
+from typing import Any
+
+from demo.texts import Problem
+from memory_strategies import Strategy, from_spec
+
+
+def parse_memory(spec: str) -> Strategy:
+    try:
+        return from_spec(spec)
+    except ValueError as error:
+        raise Problem("memory_spec", spec=spec, reason=str(error)) from None
+
+
+@cache
+def declared_settings(kind: type[Strategy]) -> dict[str, dict[str, Any]]:
+    """Each setting's JSON schema: its type, bounds, choices and description."""
+    return kind.model_json_schema()["properties"]
+
+
+def notes_key(strategy: Strategy) -> str:
+    """Notes are filed under the settings that shaped them, so a new length starts afresh."""
+    shaping = [f"{name}={getattr(strategy, name)}" for name in strategy.not_previewable]
+    return ":".join([strategy.name, *shaping])
