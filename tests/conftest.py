@@ -1,18 +1,40 @@
+"""The fixtures, fakes and samples that several test files share."""
+
 import asyncio
 import os
 from unittest.mock import patch
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage
 
+import memory_strategies
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.model import Model
 from demo.storage import open_store
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
+from memory_strategies.registry import strategies
 from tests.browser import browser, lab, visit  # noqa: F401
 from tests.recording_server import RecordingServer
 from tests.stores import store_url  # noqa: F401
+
+BUILT_IN = [
+    name for name, kind in strategies().items() if kind.__name__ in memory_strategies.__all__
+]
+SPECS = [*BUILT_IN, "window:k=0", "trim:max_tokens=60", "retrieval:max_tokens=40"]
+AWKWARD = ['{"a": 1}', "<b>2*3*4</b>", "<|endoftext|>", "Hola 👩🏽‍⚕️ ñ\n\n  {x} $1"]
+EVERY_MEMORY = ["buffer", "window:k=1", "summary", "trim:max_tokens=60", "none", "profile"]
+EVERY_MEMORY += ["summary_buffer:k=1,batch=1", "retrieval:max_tokens=40", "checkpointer"]
+
+
+def every_call(experiment):
+    answers = [a for event in [*experiment.turns, *experiment.asides] for a in event.answers]
+    return [call for made in [*answers, *experiment.updates] for call in made.calls]
+
+
+def history_of(turns):
+    return [m for n in range(turns) for m in (HumanMessage(f"ask {n}"), AIMessage(f"reply {n}"))]
 
 
 @pytest.fixture(autouse=True)

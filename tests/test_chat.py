@@ -19,16 +19,9 @@ from demo.reports.reading import Report
 from demo.texts import Problem
 from memory_strategies import counter_for
 from tests.browser import free_port
+from tests.conftest import AWKWARD, EVERY_MEMORY, every_call
 from tests.recording_server import is_summariser
-
-AWKWARD = ['{"a": 1}', "<b>2*3*4</b>", "<|endoftext|>", "Hola 👩🏽‍⚕️ ñ\n\n  {x} $1"]
-EVERY_MEMORY = ["buffer", "window:k=1", "summary", "trim:max_tokens=60", "none", "profile"]
-EVERY_MEMORY += ["summary_buffer:k=1,batch=1", "retrieval:max_tokens=40", "checkpointer"]
-
-
-def every_call(experiment):
-    answers = [a for event in [*experiment.turns, *experiment.asides] for a in event.answers]
-    return [call for made in [*answers, *experiment.updates] for call in made.calls]
+from tests.waiting import until
 
 
 def as_sorted(requests):
@@ -195,10 +188,8 @@ def test_one_panes_trouble_does_not_stop_the_others(chat, say):
 def test_stop_keeps_the_record_and_no_half_reply(server, chat, run):
     async def stop_midway():
         sending = asyncio.create_task(chat.send("One"))
-        while not (
-            chat.live and (call := chat.live.round.so_far(chat.live.answers["0"])) and call.reply
-        ):
-            await asyncio.sleep(0.01)
+        await until(lambda: chat.live)
+        await until(lambda: (call := chat.live.round.so_far(chat.live.answers["0"])) and call.reply)
         sending.cancel()
         await asyncio.wait([sending])
 

@@ -1,7 +1,6 @@
 """The embedded engine, on the smallest real model. It downloads 270 MB the first time."""
 
 import asyncio
-import time
 from pathlib import Path
 
 import httpx
@@ -21,7 +20,8 @@ from demo.patient.run import Run
 from demo.reports.reading import Report
 from demo.texts import Problem
 from tests.browser import missing
-from tests.test_chat import AWKWARD, every_call
+from tests.conftest import AWKWARD, every_call
+from tests.waiting import wait_until
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -196,6 +196,5 @@ def test_with_no_model_to_be_had_it_says_why(monkeypatch, name, cause):
     Path("broken.gguf").write_text("not a model")
     monkeypatch.setenv("MEMORY_LAB_MODEL", name)
     model = model_from_settings()
-    while model.status.preparing:
-        time.sleep(0.05)
+    wait_until(lambda: not model.status.preparing)
     assert model.status.stage == "failed" and cause in model.status.reason.text()

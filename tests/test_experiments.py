@@ -13,8 +13,8 @@ from demo.lab.patient_memory import load_patient
 from demo.patient.matching import mentions
 from demo.texts import Problem
 from memory_strategies import Trim, Window, counter_for, from_spec
+from tests.conftest import AWKWARD, EVERY_MEMORY
 from tests.recording_server import INDICATORS, is_summariser, usual_reply
-from tests.test_chat import AWKWARD, EVERY_MEMORY
 
 NAME = Fact(name="Ana", question="Who am I?", wordings=["Ana"])
 RESULTS = {"report": "Alérgica a la penicilina.", "language": "es", "indicators": INDICATORS}

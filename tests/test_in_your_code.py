@@ -12,7 +12,7 @@ from langgraph.store.memory import InMemoryStore
 
 from memory_strategies import Summary, as_middleware, as_runnable, from_spec
 from tests.browser import ROOT
-from tests.test_strategies import SPECS, history_of
+from tests.conftest import SPECS, history_of
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")

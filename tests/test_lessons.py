@@ -1,5 +1,7 @@
 """The recordings are real runs: they must match their scripts, and show what their lessons say."""
 
+from dataclasses import replace
+
 import pytest
 
 from demo.analysis import figures
@@ -9,8 +11,10 @@ from demo.lab.chat import Chat
 from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
+from demo.lab.prompts import Moment
 from demo.lessons import lessons
 from demo.texts import LANGUAGES, Problem
+from memory_strategies import counter_for, summary_prompt
 
 pytestmark = pytest.mark.parametrize("language", LANGUAGES)
 
@@ -28,20 +32,40 @@ def last_places(experiment, fact=0):
     return [place_on_turn(experiment, pane, number, fact) for pane in experiment.panes]
 
 
+def stale_calls(experiment):
+    """The recorded calls that today's code would not make word for word."""
+    for pane in experiment.panes:
+        for number, turn in enumerate(experiment.turns):
+            call = pane.answers[turn.turn].call
+            if call and not pane.memory.startswith("retrieval"):  # that needs its embedding model
+                preview = WhatIf(experiment, pane).preview(number, pane.strategy)
+                if (preview.messages, preview.tokens) != (call.messages, call.usage.input_tokens):
+                    yield call
+            for call in pane.upkeep[turn.turn][:1]:
+                moment = Moment.at(experiment, pane, number)
+                after = replace(moment, history=pane.history[: len(moment.history) + 2])
+                job = pane.strategy.next_job(after.conversation(pane.strategy, counter_for()))
+                if job.messages != [message.langchain for message in call.messages]:
+                    yield call
+
+
 @pytest.mark.parametrize("lesson", lessons.all_lessons().values(), ids=lessons.all_lessons())
-def test_a_recording_follows_its_script_and_previews_with_no_model(lesson, language):
+def test_a_recording_follows_its_script_and_todays_code(lesson, language):
     for number, part in enumerate(lesson.parts):
         experiment = played(lesson.id, language, number)
         assert [turn.user.content for turn in experiment.turns] == part.script[language]
-        for pane in experiment.panes:
-            for place, turn in enumerate(experiment.turns):
-                answer = pane.answers[turn.turn]
+        assert list(stale_calls(experiment)) == []
+        for turn in experiment.turns:
+            for pane, answer in zip(experiment.panes, turn.answers, strict=True):
                 assert turn.recorded and answer.memory == pane.memory
                 assert answer.system.content == experiment.system
-                if answer.call and not pane.memory.startswith("retrieval"):  # needs embeddings
-                    preview = WhatIf(experiment, pane).preview(place, pane.strategy)
-                    assert preview.tokens == answer.call.usage.input_tokens
-                    assert answer.call.model == "SmolLM3-3B"
+                assert {call.model for call in answer.calls} <= {"SmolLM3-3B"}
+
+
+@pytest.mark.parametrize(("words", "purpose"), [("heading", "answer"), ("prompt", "summarise")])
+def test_a_change_of_wording_makes_a_recording_stale(words, purpose, language, monkeypatch):
+    monkeypatch.setitem(summary_prompt.WORDING[language], words, "Other words")
+    assert purpose in {call.purpose for call in stale_calls(played("name", language))}
 
 
 @pytest.mark.parametrize(

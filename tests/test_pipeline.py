@@ -11,6 +11,7 @@ from demo.storage.journal import Journal
 from demo.visitors.patients import Patients, samples
 from memory_strategies.language import detect_language
 from tests.recording_server import INDICATORS, TRANSLATION, usual_reply
+from tests.waiting import until
 
 SPANISH = samples().reports[0]
 MODEL_STEPS = ["translation", "summary", "indicators", "plan", "recommendation"]
@@ -99,8 +100,7 @@ def test_a_whole_file_goes_on_past_a_bad_row_and_can_be_stopped(server, model, r
 
     async def stop_at_the_last_row():
         work = asyncio.create_task(patients.run(patients.file.reports, model, ""))
-        while not any("PAUSA" in last_message(request) for request in server.requests):
-            await asyncio.sleep(0.01)
+        await until(lambda: any("PAUSA" in last_message(request) for request in server.requests))
         work.cancel()
         await asyncio.wait([work])
 

@@ -16,10 +16,7 @@ from nbclient import NotebookClient
 
 from demo.exchange.document import from_json, to_document
 from demo.exchange.handouts import to_html
-from demo.storage import open_store
 from demo.ui.panels import compare, inspector
-from demo.ui.tab import Tab
-from demo.visitors.lobby import Lobby
 from tests.browser import ROOT
 
 RELEASE = ROOT / "tests" / "released" / "0fdb04b"
@@ -46,21 +43,15 @@ def test_its_export_opens_whole():
 
 
 @pytest.mark.parametrize("kind", ["file", "sqlite"])
-def test_its_store_opens_whole_and_goes_on(kind, model, run, tmp_path):
+def test_its_store_opens_whole_and_goes_on(kind, open_tab, run, tmp_path):
     if kind == "file":
         shutil.copytree(RELEASE / "store", tmp_path / "store")
     else:
         with closing(sqlite3.connect(tmp_path / "store")) as database:
             database.executescript((RELEASE / "store.sql").read_text(encoding="utf-8"))
 
-    async def arrive():
-        lobby = Lobby(model, open_store(f"{kind}:///{tmp_path}/store"))
-        tab = Tab(lobby, lobby.visitor("a" * 32), "es")
-        await tab.visitor.load()
-        tab.ensure_thread()
-        return tab
-
-    tab, export, results = run(arrive()), saved("export.json"), saved("results.json")
+    url = f"{kind}:///{tmp_path}/store"
+    tab, export, results = open_tab(url, "es"), saved("export.json"), saved("results.json")
     visitor = tab.visitor
     assert released_part(to_document(tab.experiment), export) == export
     assert released_part([one.exported() for one in visitor.patients.runs()], results) == results
@@ -70,7 +61,7 @@ def test_its_store_opens_whole_and_goes_on(kind, model, run, tmp_path):
 
     run(tab.chat.send("Una más"))
     run(tab.chat.settle())
-    buffer, summary, *_ = run(arrive()).experiment.turns[4].answers
+    buffer, summary, *_ = open_tab(url).experiment.turns[4].answers
     assert len(buffer.call.messages) == 12 and buffer.call.messages[0].content == "Sé breve."
     assert "Summary number" in summary.call.messages[1].content
 

@@ -2,19 +2,16 @@
 
 import json
 
-from demo.storage import open_store
+import gradio as gr
+
+from demo.ui.bridge.private import component_id
 from demo.ui.bridge.screen import Screen
 from demo.ui.panels import compare, inspector
-from demo.ui.tab import TURNS_SHOWN, Tab
-from demo.visitors.lobby import Lobby
-
-
-class Slider:
-    _id = 7
+from demo.ui.tab import TURNS_SHOWN
 
 
 def test_a_message_holds_the_changes_alone_and_names_the_one_before():
-    screen, slider = Screen(), Slider()
+    screen, slider = Screen(), gr.Slider()
     screen.draw({"a": "1", "b": "1"}, {slider: {"value": 2, "maximum": 5}})
     first = json.loads(screen.message())
     screen.draw({"a": "1", "b": "1"}, {slider: {"value": 2, "maximum": 5}})
@@ -22,8 +19,9 @@ def test_a_message_holds_the_changes_alone_and_names_the_one_before():
 
     screen.note((slider, "value"), 3)  # the user moved it
     screen.draw({"a": "1", "b": "2"}, {slider: {"value": 3, "maximum": 9}})
+    slider_id = str(component_id(slider))
     second = json.loads(screen.message())
-    assert (second["panels"], second["controls"]) == ({"b": "2"}, {"7": {"maximum": 9}})
+    assert (second["panels"], second["controls"]) == ({"b": "2"}, {slider_id: {"maximum": 9}})
     assert second["after"] == first["id"]
 
     screen.forget()
@@ -31,19 +29,8 @@ def test_a_message_holds_the_changes_alone_and_names_the_one_before():
     assert json.loads(screen.message())["panels"] == {"a": "1", "b": "2"}
 
 
-def open_tab(model, run):
-    async def arrive():
-        lobby = Lobby(model, open_store("sqlite:///a.db"))
-        tab = Tab(lobby, lobby.visitor("a" * 32), "en")
-        tab.ensure_thread()
-        await tab.visitor.load()
-        return tab
-
-    return run(arrive())
-
-
-def test_a_longer_conversation_is_not_a_longer_update(model, run):
-    tab, sizes = open_tab(model, run), []
+def test_a_longer_conversation_is_not_a_longer_update(tab, run):
+    sizes = []
     tab.experiment.set_memories(["window:k=2"])
     for _ in range(2):
         for number in range(TURNS_SHOWN + 5):
@@ -52,8 +39,7 @@ def test_a_longer_conversation_is_not_a_longer_update(model, run):
     assert sizes[1] < sizes[0] * 1.05
 
 
-def test_a_remembered_panel_follows_the_log_the_language_and_another_process(model, run):
-    tab = open_tab(model, run)
+def test_a_remembered_panel_follows_the_log_the_language_and_another_process(tab, open_tab, run):
     tab.experiment.set_memories(["buffer"])
     run(tab.chat.send("One"))
     assert compare.draw_panes(tab) is compare.draw_panes(tab)
@@ -61,6 +47,6 @@ def test_a_remembered_panel_follows_the_log_the_language_and_another_process(mod
     tab.language = "es"
     assert "Turno 1 de 1" in inspector.draw(tab)
 
-    run(open_tab(model, run).visitor.chats[tab.thread].send("From elsewhere"))
+    run(open_tab().visitor.chats[tab.thread].send("From elsewhere"))
     run(tab.experiment.sync())
     assert "From elsewhere" in compare.draw_panes(tab) and "Turno 2 de 2" in inspector.draw(tab)

@@ -14,6 +14,7 @@ from demo.settings import default_store
 from demo.storage import open_store
 from demo.texts import Problem
 from tests.stores import PASSWORD, empty_server, store_url  # noqa: F401
+from tests.waiting import wait_until
 
 ROOT = Path(__file__).parent.parent
 NAMES = [
@@ -135,9 +136,12 @@ def test_threads_lose_nothing(store):
 
 def test_a_polling_reader_sees_each_entry_of_two_processes_once(store):
     writers, seen = start_writers(store.url, "ab", count=25), []
-    while any(writer.poll() is None for writer in writers):
-        seen += store.read("ana", "1", len(seen))
-        time.sleep(0.01)
+
+    def read_until_both_end():
+        seen.extend(store.read("ana", "1", len(seen)))
+        return all(writer.poll() is not None for writer in writers)
+
+    wait_until(read_until_both_end)
     seen += store.read("ana", "1", len(seen))
     assert seen == store.read("ana", "1")
     for name, writer in zip("ab", writers, strict=True):

@@ -11,7 +11,6 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.runnables import RunnableLambda
 from langgraph.store.memory import InMemoryStore
 
-import memory_strategies
 from memory_strategies import (
     Buffer,
     Checkpointer,
@@ -24,20 +23,12 @@ from memory_strategies import (
     counter_for,
     from_spec,
 )
-from memory_strategies.registry import strategies
 from memory_strategies.tokens import role_of
 from memory_strategies.trim import BudgetTooSmall
+from tests.conftest import BUILT_IN, SPECS, history_of
 
-BUILT_IN = [
-    name for name, kind in strategies().items() if kind.__name__ in memory_strategies.__all__
-]
-SPECS = [*BUILT_IN, "window:k=0", "trim:max_tokens=60", "retrieval:max_tokens=40"]
 quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 texts = st.text(st.sampled_from("ab ñ{}<|>\n😀"), min_size=1, max_size=40).filter(str.strip)
-
-
-def history_of(turns):
-    return [m for n in range(turns) for m in (HumanMessage(f"ask {n}"), AIMessage(f"reply {n}"))]
 
 
 def caught_up(strategy, conversation, reply="A summary."):

@@ -3,7 +3,6 @@
 import asyncio
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -16,9 +15,9 @@ from demo.lab.profiles import Profiles
 from demo.storage import open_store
 from demo.storage.journal import Journal
 from demo.texts import Problem
-from demo.visitors.lobby import Lobby
 from tests.browser import ROOT
 from tests.recording_server import usual_reply
+from tests.waiting import wait_until
 
 ANA, BEN = "a" * 32, "b" * 32
 
@@ -71,8 +70,7 @@ def test_a_kill_in_mid_turn_leaves_every_finished_turn(server, run, store_url, m
         "--store",
     ]
     process = subprocess.Popen([sys.executable, "-m", "demo", *command, store_url])
-    while process.poll() is None and not any(map(is_the_buffers_third, server.requests)):
-        time.sleep(0.05)
+    wait_until(lambda: any(map(is_the_buffers_third, server.requests)))
     process.kill()
     process.wait()
     stored = opened(run, store_url, "command line")
@@ -112,18 +110,8 @@ def test_a_thread_that_expired_while_open_is_saved_whole_again(model, run):
 
 
 @pytest.fixture
-def arrive(model, run):
-    def arrive(token):
-        """As after a restart: a new lobby on the same store."""
-
-        async def load():
-            visitor = Lobby(model, open_store("sqlite:///a.db")).visitor(token)
-            await visitor.load()
-            return visitor
-
-        return run(load())
-
-    return arrive
+def arrive(open_tab):
+    return lambda token: open_tab(token=token).visitor
 
 
 def test_a_profile_crosses_threads_and_restarts_but_not_visitors(server, run, arrive):
