@@ -1,207 +1,153 @@
-"""The wait from Send to the last pane's reply, as the course does it and through the lab.
+"""The wait on the embedded model, each figure as a ratio to a baseline in the same run.
 
-    python -m benchmarks.wait [--turns 12] [--pause 30] [--model HUB_ID_OR_GGUF]
+    python -m benchmarks.wait [--model HUB_ID_OR_GGUF] [--save FOLDER]
 
-Each play runs in a process of its own, one after another, so that none finds another's cache.
+It plays what users play: the first sample through the pipeline, then six questions about her, with
+the default panes and reply limit. Each play has a process of its own, so none finds another's
+cache. With --save, finished plays are kept, and a run that was stopped goes on from them.
 """
 
 import argparse
 import asyncio
+import json
 import multiprocessing
 import time
-import warnings
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-import httpx
-import psutil
-from langchain_core.callbacks import UsageMetadataCallbackHandler
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
+from langchain_core.messages import HumanMessage
 
+from benchmarks.course import play_as_the_course_does
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
-from demo.models.call import Request
+from demo.models.call import Call, Request
 from demo.models.local.embedded import DEFAULT, EmbeddedModel
-from demo.models.local.engine import template_for, usable_cores
-from demo.models.local.templates import TEMPLATES, fill_template
-from demo.models.local.weights import find_gguf
+from demo.models.local.templates import as_one_text
+from demo.patient.run import Run
 from demo.texts import say
-from memory_strategies import Trim, counter_for
-from memory_strategies.tokens import role_of
+from demo.ui.panels.compare import ABOUT_A_PATIENT
+from demo.visitors.patients import samples
+from memory_strategies import counter_for
 
-SYSTEM = say("system_prompt", "es")
-REPLY_LIMIT = 120
-PATIENT = {
-    "report": "Marta Quiroga, 58 años, alérgica a la penicilina. Tiene fiebre de 38,5 °C y tos con "
-    "flema desde hace 4 días. Toma losartán 50 mg al día. Próxima cita: 12 de marzo.",
-    "summary": "Marta Quiroga, 58, allergic to penicillin, has had fever and a cough for 4 days.",
-    "plan": "1. Check the temperature.\n2. Honey and lemon for the cough.\n3. Fluids and rest.",
-    "recommendation": "Beba líquidos y descanse. Si la fiebre persiste, consulte al médico.",
-    "language": "es",
-}
+PAUSE_IN_TOKENS = 480  # the pause is the time that the engine takes to read so many
 QUESTIONS = [
-    "¿Qué síntomas tiene la paciente?",
-    "¿Qué puede tomar para la tos?",
-    "¿Cuánta agua debe beber?",
-    "¿A qué tiene alergia?",
-    "¿Puede salir a caminar?",
+    *(say(f"ask_{key}", "es") for key in ABOUT_A_PATIENT),
     "¿Qué medicamento toma a diario?",
-    "¿Cuándo es su próxima cita?",
-    "¿Qué fiebre sería preocupante?",
-    "¿Debe usar mascarilla en casa?",
-    "¿Le conviene un humidificador?",
-    "¿Cuántos años tiene?",
-    "¿Qué antibiótico debe evitar?",
+    "¿Puede salir a caminar?",
 ]
+Results = dict[str, Any]
 
 
-def as_the_course_does(source: str, turns: int) -> dict[str, Any]:
-    import xllamacpp
-    from langchain_classic import memory as classic
-    from langchain_openai import ChatOpenAI
-    from pydantic import SecretStr
-
-    warnings.simplefilter("ignore")
-    params = xllamacpp.CommonParams()  # defaults, but for the template, the threads and the log
-    path = find_gguf(source, lambda stage, share: None)
-    if template := template_for(path):
-        params.chat_template = TEMPLATES[template]
-    params.model.path, params.verbosity = str(path), 0
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = usable_cores()
-    server = xllamacpp.Server(params)
-    address = server.listening_address
-    llm = ChatOpenAI(
-        base_url=f"{address}/v1",
-        api_key=SecretStr("none"),
-        temperature=0,
-        max_completion_tokens=REPLY_LIMIT,
-    )
-    http = httpx.Client(base_url=address, trust_env=False)
-
-    def count(messages: list[BaseMessage]) -> int:
-        text = fill_template(template or "chatml", [(role_of(m), m.text) for m in messages])
-        return len(http.post("/tokenize", json={"content": text}).json()["tokens"])
-
-    memories = [
-        classic.ConversationBufferMemory(return_messages=True),
-        classic.ConversationBufferWindowMemory(k=2, return_messages=True),
-        classic.ConversationSummaryMemory(llm=llm, return_messages=True),
-        to_trim := classic.ConversationBufferMemory(return_messages=True),
-    ]
-    loaded = Experiment()
-    load_patient(loaded, PATIENT, False, counter_for())
-    told, results = loaded.panes[0].history
-    for memory in memories:
-        memory.save_context({"input": told.content}, {"output": results.content})
-
-    llm.callbacks = [usage := UsageMetadataCallbackHandler()]
-    waits = []
-    for question in QUESTIONS[:turns]:
-        started = time.perf_counter()
-        for memory in memories:
-            history = memory.load_memory_variables({})["history"]
-            prompt = [SystemMessage(SYSTEM), *history, HumanMessage(question)]
-            if memory is to_trim:
-                options: dict[str, Any] = {"include_system": True, "start_on": "human"}
-                prompt = trim_messages(
-                    prompt, max_tokens=Trim().max_tokens, token_counter=count, **options
-                )
-            memory.save_context({"input": question}, {"output": llm.invoke(prompt).text})
-        waits.append(time.perf_counter() - started)
-    [total] = usage.usage_metadata.values()
-    read = total["input_tokens"] - total["input_token_details"]["cache_read"]
-    return {"waits": waits, "tokens read": read, "tokens written": total["output_tokens"]}
+def with_the_patient(results: Results, model: EmbeddedModel | None = None) -> Experiment:
+    experiment = Experiment()
+    experiment.change(system=say("system_prompt", "es"))
+    load_patient(experiment, results, False, model.counter if model else counter_for())
+    return experiment
 
 
-async def play_in_the_lab(source: str, turns: int, pause: float) -> dict[str, Any]:
+async def prepare(source: str) -> Results:
+    """The sample's results, and the length of the pause."""
+    model, run = EmbeddedModel(source), Run(samples().reports[0])
+    await run.complete(model)
+    text = " ".join(report.text for report in samples().reports[1:5])
+    read = await model.ask(Request("rate", [HumanMessage(text)], 1), [])
+    rate = (read.prompt_tokens - read.cached_tokens) / (read.seconds - read.queued)
+    return {"results": run.results, "rate": rate}
+
+
+async def course(source: str, results: Results) -> Results:
+    return play_as_the_course_does(source, with_the_patient(results), QUESTIONS)
+
+
+async def lab(source: str, results: Results, pause: float) -> Results:
     model = EmbeddedModel(source)
     await model.ready()
-    chat = Chat(Experiment(), model)
-    chat.experiment.change(system=SYSTEM, reply_limit=REPLY_LIMIT)
-    load_patient(chat.experiment, PATIENT, False, model.counter)
-    with patch.object(model, "read_ahead"):  # the course's first summary is not timed either
-        chat.prepare()
-        await chat.settle()
+    chat = Chat(with_the_patient(results, model), model)
     chat.prepare()
+    while chat.updating():  # the course's first summary is not timed either
+        await asyncio.sleep(0.01)
 
-    waits = []
-    for question in QUESTIONS[:turns]:
+    waits, firsts, first_calls = [], [], []
+    for question in QUESTIONS:
         await asyncio.sleep(pause)
-        started = time.perf_counter()
-        await chat.send(question)
+        started, sending = time.perf_counter(), asyncio.create_task(chat.send(question))
+        done: list[Call] = []
+        while not done and not sending.done():
+            await asyncio.sleep(0.02)
+            answers = chat.live.answers.values() if chat.live else []
+            done = [answer.call for answer in answers if answer.reply and answer.call]
+        firsts.append(time.perf_counter() - started)
+        await sending
         waits.append(time.perf_counter() - started)
+        first_calls.append((done or chat.experiment.turns[-1].answers[0].calls)[0])
     chat.abandon()
     await chat.settle()
-    model.read_ahead({})
+    model.expect(list)
 
-    answers = [answer for turn in chat.experiment.turns for answer in turn.answers]
-    sent = [answer.call for answer in answers if answer.call and not answer.call.shared]
-    last = chat.experiment.turns[-1].turn  # the summary after it was abandoned
-    upkeep = [c for u in chat.experiment.updates[1:] if u.after_turn != last for c in u.calls]
-    questions = sum(call.messages[-1].tokens + model.counter.primer for call in sent)
-    replies = sum(call.reply_tokens for call in sent)
-    resident, ahead = psutil.Process().memory_info().rss, model.engine.tokens_read_ahead
-    read_rate, write_rate = await rates(model)
+    sent = [a.call for turn in chat.experiment.turns for a in turn.answers if a.call]
+    notes = [call for update in chat.experiment.updates[1:] for call in update.calls]
+    calls = [call for call in [*sent, *notes] if not call.shared and not call.error]
     return {
         "waits": waits,
-        "calls sent for the panes": len(sent),
-        "tokens read ahead": ahead,
-        "tokens read after Send": sum(call.prompt_tokens - call.cached_tokens for call in sent),
-        "of those, questions": questions,
-        "tokens of replies": replies,
-        "tokens that the summariser read": sum(c.prompt_tokens - c.cached_tokens for c in upkeep),
-        "tokens that it wrote": sum(call.reply_tokens for call in upkeep),
-        "tokens a second, reading and writing": f"{read_rate:.1f} and {write_rate:.1f}",
-        "floor in seconds, for questions and replies": round(
-            questions / read_rate + replies / write_rate
-        ),
-        "resident GB": round(resident / 1e9, 2),
+        "read": sum(call.prompt_tokens - call.cached_tokens for call in calls),
+        "written": sum(call.reply_tokens for call in calls),
+        "firsts": firsts,
+        "first_calls": [call.model_dump(mode="json") for call in first_calls],
     }
 
 
-async def rates(model: EmbeddedModel) -> tuple[float, float]:
-    """Tokens a second when reading a prompt, and when writing four replies at once."""
-    await model.ask(Request("rate", [HumanMessage("Hi")], 1), [])  # waits out any earlier work
-    read = await model.ask(Request("rate", [HumanMessage(" ".join(QUESTIONS))], 1), [])
-    topics = ["rivers", "bread", "chess", "rain"]
-    prompts: list[list[BaseMessage]] = [[HumanMessage(f"Write an essay on {t}.")] for t in topics]
-    for length in (1, 20):  # the first time, the prompts are read
-        requests = [Request("rate", p, length, slot=slot) for slot, p in enumerate(prompts)]
-        written = await asyncio.gather(*(model.ask(request, []) for request in requests))
-    return (
-        (read.prompt_tokens - read.cached_tokens) / read.seconds,
-        sum(call.reply_tokens for call in written) / max(call.seconds for call in written),
-    )
+async def alone(source: str, first_calls: list[Results]) -> Results:
+    """Each turn's first finished call again, on an idle engine that has read as much of it."""
+    model, seconds = EmbeddedModel(source), []
+    await model.ask(Request("warm up", [HumanMessage("Hola")], 1), [])
+    for call in map(Call.model_validate, first_calls):
+        prompt = model.engine.tokenize(as_one_text(call), start=True)
+        model.engine.read(prompt[: max(call.cached_tokens, 1)], slot=0)
+        started = time.perf_counter()
+        model.engine.write(prompt, 0, call.parameters["max_tokens"], 0)
+        seconds.append(time.perf_counter() - started)
+    return {"seconds": seconds}
 
 
-def through_the_lab(source: str, turns: int, pause: float) -> dict[str, Any]:
-    return asyncio.run(play_in_the_lab(source, turns, pause))
+def _run(play: Callable[..., Any], *arguments: Any) -> Results:
+    return dict(asyncio.run(play(*arguments)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=len(QUESTIONS))
-    parser.add_argument("--pause", type=float, default=30)
     parser.add_argument("--model", default=DEFAULT)
+    parser.add_argument("--save", type=Path, metavar="FOLDER")
     options = parser.parse_args()
-    plays: dict[str, tuple[Any, ...]] = {
-        # The course does nothing between turns, so a pause does not change its wait.
-        "course": (as_the_course_does, options.model, options.turns),
-        "lab, with pauses": (through_the_lab, options.model, options.turns, options.pause),
-        "lab, no pause": (through_the_lab, options.model, options.turns, 0),
-    }
-    baseline = 0.0
-    for name, play in plays.items():
+
+    def played(name: str, play: Callable[..., Any], *arguments: Any) -> Results:
+        path = options.save and options.save / f"{name}.json"
+        if path and path.exists():
+            return dict(json.loads(path.read_text(encoding="utf-8")))
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            result = pool.submit(*play).result()
-        waits = result.pop("waits")
-        baseline = baseline or sum(waits)
-        print(f"{name}: {sum(waits):.0f} s, {baseline / sum(waits):.2f} times shorter", flush=True)
-        print("  by turn:", *map(round, waits), flush=True)
-        for measure, value in result.items():
-            print(f"  {measure}: {value}", flush=True)
+            result = pool.submit(_run, play, options.model, *arguments).result()
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(result), encoding="utf-8")
+        return result
+
+    def report(name: str, play: Results, baseline: Results) -> None:
+        total, turns = sum(play["waits"]), " ".join(f"{wait:.0f}" for wait in play["waits"])
+        print(f"{name}: {total:.0f} s ({turns}), ratio {sum(baseline['waits']) / total:.2f}")
+        print(f"  tokens read on request: {play['read']}; written: {play['written']}", flush=True)
+
+    sample = played("sample", prepare)
+    results, pause = sample["results"], PAUSE_IN_TOKENS / sample["rate"]
+    print(f"the engine reads {sample['rate']:.1f} tokens a second: the pause is {pause:.0f} s")
+    # The course does nothing between turns, so a pause would not change its wait.
+    report("the course", baseline := played("course", course, results), baseline)
+    report("the lab, with the pause", played("paused", lab, results, pause), baseline)
+    report("the lab, no pause", hurried := played("hurried", lab, results, 0), baseline)
+    idle = sum(played("alone", alone, hurried["first_calls"])["seconds"])
+    first = sum(hurried["firsts"])
+    print(f"first answers, no pause: {first:.1f} s; alone {idle:.1f} s, ratio {first / idle:.2f}")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from demo.models.model import Model
 from demo.patient.run import Run
 from demo.reports.reading import Report
 from demo.texts import Problem
+from demo.ui.panels import compare
 from memory_strategies import counter_for
 from tests.browser import free_port
 from tests.conftest import AWKWARD, EVERY_MEMORY, every_call
@@ -229,3 +230,22 @@ def test_the_log_grows_linearly_and_holds_each_message_once(chat, say):
     assert sizes[-1] < 1.1 * sizes[-25]
     log = json.dumps(chat.experiment.journal.entries)
     assert log.count("Message 3 of many") == log.count("Reply number 3.") == 1
+
+
+def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
+    async def second_turn():
+        await tab.chat.send("One")
+        server.delay = 5
+        sending = asyncio.create_task(tab.chat.send("Two"))
+        await until(lambda: "Two" in str(server.requests[-2:]))
+        reading = compare.draw_panes(tab)
+        monkeypatch.setattr(tab.chat.model, "is_queued", lambda call: True)
+        queued = compare.draw_panes(tab)
+        sending.cancel()
+        tab.chat.abandon()
+        await asyncio.wait([sending])
+        return reading, queued
+
+    reading, queued = run(second_turn())
+    assert (reading.count("is reading the prompt"), queued.count("Next: ")) == (3, 3)
+    assert reading.count("Waiting for its memory") == 1

@@ -1,6 +1,7 @@
 """The embedded engine, on the smallest real model. It downloads 270 MB the first time."""
 
 import asyncio
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -13,15 +14,14 @@ from demo.lab.experiment import Experiment
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
 from demo.models.local import weights
-from demo.models.local.embedded import EmbeddedModel
-from demo.models.local.queue import Queue
+from demo.models.local.embedded import WRITING_STEP, EmbeddedModel
 from demo.models.local.templates import as_one_text
 from demo.patient.run import Run
 from demo.reports.reading import Report
 from demo.texts import Problem
 from tests.browser import missing
 from tests.conftest import AWKWARD, every_call
-from tests.waiting import wait_until
+from tests.waiting import until, wait_until
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -92,16 +92,48 @@ def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch)
     assert [kept.messages for kept in model._replies.values()] == [[], []]
 
 
-def test_a_question_stops_the_reading_ahead(model, run):
+def test_a_question_goes_before_the_reading_ahead(model, run):
     async def interrupt():
-        before = model.engine.tokens_read_ahead
-        model.read_ahead({1: [HumanMessage("A long start. " * 400)]})
-        await asyncio.sleep(0)
+        model.expect(lambda: [[HumanMessage("A long start. " * 400)]])
+        await until(lambda: model._slots.expected and unread() < 1500)
         await model.ask(Request("answer", [HumanMessage("A real question")], 1, 0.5), [])
+        left = unread()
         await model._reading
-        return model.engine.tokens_read_ahead - before
+        return left, unread()
 
-    assert 0 < run(interrupt()) < 400  # of 1,600
+    def unread():
+        return model._slots.unread(model._slots.expected[0])
+
+    model._slots.expected = []
+    left, at_the_end = run(interrupt())
+    assert left > 500 and at_the_end == 0  # of 1,600
+
+
+def test_a_summary_gives_way_and_goes_on_from_where_it_was(model, run, monkeypatch):
+    essay, steps, write = [HumanMessage("Write a long essay on rivers.")], [], model.engine.write
+    monkeypatch.setattr(model.engine, "write", lambda *step: steps.append(step[0]) or write(*step))
+
+    async def interrupt():
+        calls = []
+        writing = asyncio.create_task(
+            model.ask(Request("summarise", essay, 200, awaited=lambda: False), calls)
+        )
+        await until(lambda: calls and calls[0].reply)
+        await model.ask(Request("answer", [HumanMessage("Name a fruit.")], 4), [])
+        return calls[0].reply, await writing
+
+    so_far, call = run(interrupt())
+    assert call.reply.startswith(so_far.strip()) and len(call.reply) > len(so_far)
+    assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(steps))
+    assert len(steps) == -(-call.reply_tokens // WRITING_STEP) and 0 < call.queued < call.seconds
+
+
+def test_a_reply_written_in_steps_is_the_one_written_at_once(model, run):
+    asked = [HumanMessage("What is the capital of France? Say it in Chinese too.")]
+    at_once = run(model.ask(Request("answer", asked, 60), []))
+    in_steps = run(model.ask(Request("summarise", asked, 61, awaited=lambda: True), []))
+    assert not at_once.cut and not in_steps.cut
+    assert (in_steps.reply, in_steps.usage) == (at_once.reply, at_once.usage)
 
 
 def test_the_next_prompt_is_read_ahead_and_dropped_text_is_not_reused(model, run, monkeypatch):
@@ -111,7 +143,7 @@ def test_the_next_prompt_is_read_ahead_and_dropped_text_is_not_reused(model, run
 
     async def turn(text, pause):
         if not pause:
-            monkeypatch.setattr(model, "read_ahead", lambda starts: None)
+            monkeypatch.setattr(model, "expect", lambda forecast: None)
         await chat.send(text)
         await chat.settle()
         await model._reading
@@ -120,39 +152,24 @@ def test_the_next_prompt_is_read_ahead_and_dropped_text_is_not_reused(model, run
     run(turn("The first of some messages.", pause=True))
     run(turn("A second one, a little longer than that.", pause=True))
     ahead = run(turn("Third.", pause=False))
-    assert ahead.cached_tokens >= sum(message.tokens for message in ahead.messages[:-1]) - 1
+    assert ahead.cached_tokens >= sum(message.tokens for message in ahead.messages[:-1])
     cold = run(turn("Fourth.", pause=False))
     assert cold.cached_tokens < cold.messages[0].tokens + 5  # no more than the identical start
+
+
+def test_four_panes_and_a_summariser_keep_their_caches(model, chat, say, run):
+    chat.experiment.change(reply_limit=6)
+    chat.experiment.set_memories(["window:k=1", "summary:max_words=10", "none", "buffer"])
+    for number in range(4):
+        answers = say(f"Tell me of the number {number}.")
+        run(asyncio.wait([model._reading]))
+    for call in [*(answer.call for answer in answers), *chat.experiment.updates[-1].calls]:
+        assert call.cached_tokens >= sum(message.tokens for message in call.messages[:-1])
 
 
 def test_the_engines_port_wants_its_key(model):
     answer = httpx.post(f"{model.engine.address}/tokenize", json={"content": "a"}, trust_env=False)
     assert answer.status_code == 401
-
-
-def test_visitors_take_turns_and_know_their_place(run):
-    queue, served = Queue(slots=4), []
-
-    async def call(visitor, times):
-        for _ in range(times):
-            async with queue.slot(visitor):
-                served.append(visitor)
-                await asyncio.sleep(0)
-                await asyncio.sleep(0)
-
-    async def class_():
-        work = [
-            asyncio.create_task(call(v, n))
-            for v, n in [("a", 3), ("b", 1), ("c", 1), ("b", 1), ("d", 1)]
-        ]
-        await asyncio.sleep(0)
-        places = [queue.place(visitor) for visitor in "abcd"]
-        work[-1].cancel()
-        await asyncio.wait(work)
-        return places
-
-    assert run(class_()) == [0, 1, 2, 3]
-    assert "".join(served) == "abbcaa" and queue.idle
 
 
 def test_an_interrupted_conversion_leaves_no_broken_file(model, tmp_path, monkeypatch):

@@ -40,6 +40,7 @@ class TurnFigures:
     total: int
     context_share: float | None
     seconds: float
+    queued: float
     estimated: bool
     calls: list[Call]
 
@@ -70,6 +71,7 @@ def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
                 total=total,
                 context_share=call.prompt_tokens / context if call and context else None,
                 seconds=sum(made.seconds for made in answer.calls),
+                queued=sum(made.queued for made in answer.calls),
                 estimated=any(made.estimated for made in calls),
                 calls=calls,
             )

@@ -1,6 +1,7 @@
 """Putting one question to one pane. Equal requests made together are sent once."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from demo.lab.events import Answer, Settings
@@ -11,8 +12,6 @@ from demo.models.model import Model
 from demo.texts import Problem, notice
 from memory_strategies import Strategy
 
-PANE_SLOTS = 4
-UPKEEP_SLOT = 4
 PATIENCE_SECONDS = 1
 SCORES_KEPT = 200  # the best ones: every score on every turn would make the log quadratic
 
@@ -23,29 +22,30 @@ class Round:
 
     model: Model
     visitor: str
+    awaited: Callable[[], bool] = lambda: True  # whether the user is waiting for these calls
     _sent: dict[str, tuple[asyncio.Task[Call], list[Call]]] = field(default_factory=dict)
     _preparing: list[asyncio.Task[Request]] = field(default_factory=list)
-    _following: dict[int, list[Call]] = field(default_factory=dict)
+    _asked_by: dict[str, str] = field(default_factory=dict)  # each pane's key in `_sent`
 
-    async def ask(self, request: Request, calls: list[Call]) -> Call:
-        key = request.key or new_id()
+    async def ask(self, request: Request, calls: list[Call], pane: str) -> Call:
+        """Add a record of each attempt to `calls`, and return the last."""
+        self._asked_by[pane] = key = request.key or new_id()
         if key not in self._sent:
             self._sent[key] = asyncio.create_task(self.model.ask(request, calls)), calls
             return await self._sent[key][0]
         task, theirs = self._sent[key]
-        self._following[id(calls)] = theirs
         try:
             await task
         finally:
-            del self._following[id(calls)]
             own = {"id": new_id(), "shared": True, "sources": list(request.sources)}
             calls += [call.model_copy(update=own) for call in theirs[-1:]]
         return calls[-1]
 
     def so_far(self, answer: Answer) -> Call | None:
         """The call that is answering, which may be another pane's."""
-        calls = self._following.get(id(answer.calls), answer.calls)
-        return calls[-1] if calls else None
+        _, calls = self._sent.get(self._asked_by.get(answer.pane, ""), (None, []))
+        answering = [call for call in calls if call.sources]  # and not the memory's own call
+        return answer.call or (answering[-1] if answering else None)
 
     async def answer(
         self,
@@ -53,7 +53,6 @@ class Round:
         strategy: Strategy,
         moment: Moment,
         settings: Settings,
-        place: int,
         purpose: str = "answer",
     ) -> None:
         """Fill in `answer` with a reply or an error."""
@@ -74,25 +73,16 @@ class Round:
                 tokens, limit = counter.prompt(prompt), settings.context_limit
                 raise Problem("memory_over_limit", tokens=tokens, limit=limit)
             limits = settings.reply_limit, settings.temperature
-            return Request(
-                purpose,
-                prompt,
-                *limits,
-                None,
-                self.visitor,
-                place % PANE_SLOTS,
-                in_runs(trace(prompt, conversation)),
-            )
+            sources = in_runs(trace(prompt, conversation))
+            return Request(purpose, prompt, *limits, visitor=self.visitor, sources=sources)
 
         self._preparing.append(preparing := asyncio.create_task(asyncio.to_thread(prepare)))
-        earlier = self._preparing[:-1]
         try:
-            request = await preparing
-            # In pane order, a shared call always uses the same cache slot. But one slow strategy,
-            # such as retrieval fetching its model, must not hold up the rest.
-            if earlier:
-                await asyncio.wait(earlier, timeout=PATIENCE_SECONDS)
-            call = await self.ask(request, answer.calls)
+            # The panes ask together and in order, so the model can choose which to serve first.
+            # But a slow strategy, such as retrieval fetching its model, does not hold up the rest.
+            await asyncio.sleep(0)
+            await asyncio.wait(self._preparing, timeout=PATIENCE_SECONDS)
+            call = await self.ask(await preparing, answer.calls, answer.pane)
         except Problem as problem:
             answer.error = problem.notice
             return

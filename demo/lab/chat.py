@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from demo.lab.asking import PANE_SLOTS, Round
+from demo.lab.asking import Round
 from demo.lab.events import Answer, AskedAside, TurnAnswered
 from demo.lab.experiment import Experiment
+from demo.lab.forecast import answer_start, job_start
 from demo.lab.profiles import Profiles
-from demo.lab.prompts import Moment, build_prompt
+from demo.lab.prompts import Moment
 from demo.lab.specs import parse_memory
 from demo.lab.state import Pane
 from demo.lab.upkeep import bring_up_to_date
@@ -31,6 +32,7 @@ class LiveTurn:
     question: str
     answers: dict[str, Answer]
     round: Round
+    catching_up: set[str] = field(default_factory=set)  # panes that wait for their own notes
 
 
 class Chat:
@@ -91,21 +93,27 @@ class Chat:
             moment = Moment.at(self.experiment, pane, number)
             answer = Answer(pane=pane.id, memory=strategy.spec)
             work = Round(self.model, self.visitor).answer(
-                answer, strategy, moment, self.experiment.settings, self._place(pane), "what_if"
+                answer, strategy, moment, self.experiment.settings, "what_if"
             )
             aside = AskedAside(kind="what_if", question=moment.question, turns=number, answers=[])
             await self._aside(aside, [answer], [work])
 
     def prepare(self, after_turn: str | None = None, panes: list[Pane] | None = None) -> None:
-        """Use the time until the next question: update the memories, and read ahead."""
-        round_ = Round(self.model, self.visitor)
+        """Use the time until the next question: bring the memories up to date."""
+        round_ = Round(self.model, self.visitor, awaited=self._one_turn_at_a_time.locked)
         for pane in self.experiment.panes if panes is None else panes:
             if not self.updating(pane):
                 self._upkeep[pane.id] = asyncio.create_task(self._update(round_, pane, after_turn))
 
+    def look_ahead(self) -> None:
+        """Tell the model how the next prompts will begin. What to do about it is the model's."""
+        if not self.live:
+            self.model.expect(self._next_starts)
+
     async def settle(self) -> None:
         """Wait until every memory is written."""
-        await asyncio.gather(*self._upkeep.values(), return_exceptions=True)
+        async with self._one_turn_at_a_time:
+            await asyncio.gather(*self._upkeep.values(), return_exceptions=True)
 
     def abandon(self) -> None:
         for task in self._upkeep.values():
@@ -147,17 +155,19 @@ class Chat:
             answer.error = problem.notice
             return
         if strategy.needs_model:
+            catching_up = self.live.catching_up if self.live else set()
+            catching_up.add(pane.id)
             if pane.id in self._upkeep:  # a summary that is still being written is waited for
                 await asyncio.wait([self._upkeep[pane.id]])
             # After a failure the user is not kept waiting: it is tried again after this turn.
             if not self.experiment.all_panes[pane.id].upkeep_error:
                 await bring_up_to_date(self.experiment, pane.id, strategy, self.profiles, round_)
+            catching_up.remove(pane.id)
             pane = self.experiment.all_panes[pane.id]
             if pane.upkeep_error:
                 answer.warning = notice("memory_behind")
         moment = self._now(pane, question)
-        settings, place = self.experiment.settings, self._place(pane)
-        await round_.answer(answer, strategy, moment, settings, place, purpose)
+        await round_.answer(answer, strategy, moment, self.experiment.settings, purpose)
 
     async def _update(self, round_: Round, pane: Pane, after_turn: str | None) -> None:
         with suppress(Problem):  # no model, or an unknown strategy: the next turn will say so
@@ -166,31 +176,23 @@ class Chat:
                 await bring_up_to_date(
                     self.experiment, pane.id, pane.strategy, self.profiles, round_, after_turn
                 )
-            if self.model.embedded and not self.live:
-                self.model.read_ahead(await asyncio.to_thread(self._next_starts, pane))
+        self.look_ahead()
 
-    def _next_starts(self, updated: Pane) -> dict[int, list[BaseMessage]]:
-        """How each pane's next prompt begins, guessing a question as long as the last."""
+    def _next_starts(self) -> list[list[BaseMessage]]:
         turns = self.experiment.turns
-        question = turns[-1].user.content[:100] if turns else "?"
-        starts: dict[int, list[BaseMessage]] = {}
-        for place, pane in enumerate(self.experiment.panes[:PANE_SLOTS]):
-            with suppress(Problem):
-                strategy = pane.strategy
-                if strategy.needs_model and pane is not updated and self.updating(pane):
-                    continue
-                conversation = self._now(pane, question).conversation(strategy, self.model.counter)
-                start = build_prompt(strategy, conversation)[:-1]
-                if start and start not in starts.values():
-                    starts[place] = start
-        return starts
+        question = turns[-1].user.content[:100] if turns else "?"  # trim needs to know its length
+        answers, jobs = [], []
+        for pane in self.experiment.panes:
+            with suppress(Exception):  # a strategy that fails will say so when it is asked
+                pane_now = pane.strategy, self._now(pane, question), self.model.counter
+                if not (pane.strategy.needs_model and self.updating(pane)):
+                    answers.append(answer_start(*pane_now))
+                jobs.append(job_start(*pane_now))
+        return [start for start in [*answers, *jobs] if start]
 
     def _now(self, pane: Pane, question: str) -> Moment:
         profile = self.profiles.facts(self.experiment.settings.profile)
         return Moment.now(self.experiment, pane, question, profile)
-
-    def _place(self, pane: Pane) -> int:
-        return next((n for n, p in enumerate(self.experiment.panes) if p.id == pane.id), 0)
 
 
 def check_message(text: str) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from demo.lab.asking import UPKEEP_SLOT, Round
+from demo.lab.asking import Round
 from demo.lab.events import MemoryUpdated, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles, facts_in
@@ -56,10 +56,9 @@ async def bring_up_to_date(
 
 
 async def _run(job: Job, conversation: Conversation, update: MemoryUpdated, round_: Round) -> None:
-    request = Request(
-        job.purpose, job.messages, job.max_tokens, 0, job.json_schema, round_.visitor, UPKEEP_SLOT
-    )
-    call = await round_.ask(request, update.calls)
+    asked = job.purpose, job.messages, job.max_tokens, 0, job.json_schema
+    request = Request(*asked, round_.visitor, awaited=round_.awaited)
+    call = await round_.ask(request, update.calls, update.pane)
     update.error = call.error
     if call.error:
         return

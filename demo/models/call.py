@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -105,6 +105,7 @@ class Call(BaseModel):
     usage: Usage | None = None  # the provider's count
     cached_tokens: int = 0  # of the prompt, those that the provider had already read
     seconds: float = 0
+    queued: float = 0  # of those seconds, the ones spent waiting for the embedded engine
     cut: bool = False  # the reply stopped at its length limit
     shared: bool = False  # an equal call's reply was reused: this one never left the lab
     error: Notice | None = None
@@ -148,8 +149,9 @@ class Request:
     temperature: float = 0
     json_schema: dict[str, Any] | None = None
     visitor: str = ""  # whose place in the queue, and whose allowance, it takes
-    slot: int | None = None  # the embedded engine's cache slot that is likely to know its start
     sources: Sequence[Source] = ()
+    # For a memory's own call, which can be put off: whether the user is waiting for it by now.
+    awaited: Callable[[], bool] | None = None
 
     @property
     def key(self) -> str | None:

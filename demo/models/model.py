@@ -11,13 +11,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
+from langchain_core.messages import BaseMessage
+
 from demo.models.call import Call, Message, Request, Usage
 from demo.models.failures import OVERFLOW, explain
 from demo.texts import Notice, Problem, notice
 from memory_strategies.tokens import TokenCounter, counter_for
 
 if TYPE_CHECKING:
-    from langchain_core.messages import BaseMessage
     from langchain_openai import ChatOpenAI
 
 OPENAI = "https://api.openai.com/v1"
@@ -26,6 +27,8 @@ ROOM_TO_REASON = 4000  # a reasoning model's hidden thinking counts against the 
 
 # Entered around every call; it may raise Problem to keep the call from being sent.
 Gate = Callable[[Request, Call], AbstractAsyncContextManager[None]]
+# Gives the messages that the likely next prompts begin with. It replaces any earlier forecast.
+Forecast = Callable[[], list[list[BaseMessage]]]
 
 _call_being_sent: ContextVar[Call] = ContextVar("call_being_sent")
 
@@ -81,8 +84,12 @@ class Model:
         """How many other visitors are served before this one."""
         return 0
 
-    def read_ahead(self, starts: "dict[int, list[BaseMessage]]") -> None:
-        """A hint of how the next prompts begin. A hosted model would charge for it."""
+    def is_queued(self, call: Call) -> bool:
+        """Whether the call is waiting for other work to end."""
+        return False
+
+    def expect(self, forecast: Forecast) -> None:
+        """Hear how the next prompts will begin. A hosted model would charge for reading them."""
 
     async def ask(self, request: Request, calls: list[Call]) -> Call:
         """Append a record of each attempt to `calls`, as it starts, and return the last.
@@ -183,7 +190,7 @@ class Model:
         )
 
     async def _copy_from_the_wire(self, http_request: Any) -> None:
-        """The record takes the request as it leaves, after LangChain has had its say."""
+        """Record the request as it leaves, since LangChain may change a role or a parameter."""
         call = _call_being_sent.get()
         call.parameters = json.loads(http_request.content)
         for place, sent in enumerate(call.parameters.pop("messages")):

@@ -29,7 +29,6 @@ REPLY_LIMITS = {
     "recommendation": 200,
 }
 PARTS_AT_ONCE = 4
-EXAMPLES_SLOT = 4  # a cache slot that the other steps leave alone, so the examples are read once
 
 
 @dataclass
@@ -86,8 +85,7 @@ class Run:
                     return AIMessage(call.reply)
             if self.failed_step:
                 raise Problem("call_stopped")
-            slot = EXAMPLES_SLOT if json_schema else None
-            request = Request(name, messages, REPLY_LIMITS[name], 0, json_schema, visitor, slot)
+            request = Request(name, messages, REPLY_LIMITS[name], 0, json_schema, visitor)
             asking.append(task := asyncio.create_task(model.ask(request, self.calls)))
             call = await task
             if call.error:

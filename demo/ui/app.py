@@ -60,6 +60,8 @@ def build(lobby: Lobby) -> gr.Blocks:
 def _looking_at(section: str) -> Any:
     def look(tab: Tab) -> None:
         tab.section = section
+        if section == "compare":
+            tab.chat.look_ahead()
 
     look.__name__ = f"look_at_{section}"
     return look

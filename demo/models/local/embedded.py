@@ -1,7 +1,8 @@
-"""The model that needs no key. Reading a prompt is what takes a laptop's time, so it avoids that.
+"""The model that needs no key. On a laptop every token takes time, so it does as few as it can.
 
-Each pane keeps its own cache slot, the start of its next prompt is read while the user thinks, and
-a request that was answered before is not sent again.
+A prompt is read in the cache slot that knows most of it (slots.py), the start of the next one is
+read while the user thinks, and a request that was answered before is not sent again. Work that can
+wait is done in short steps, and gives way between them (queue.py).
 """
 
 import asyncio
@@ -12,19 +13,20 @@ from typing import Any
 
 import httpx
 from cachetools import LRUCache
-from langchain_core.messages import BaseMessage
 
-from demo.models.call import Call, Request, same_start
-from demo.models.local.engine import SLOTS, Engine
-from demo.models.local.queue import Queue
-from demo.models.local.templates import fill_template
-from demo.models.model import Model, Status
+from demo.models.call import Call, Request, Usage
+from demo.models.local.engine import Engine
+from demo.models.local.queue import Queue, Rank, Ticket
+from demo.models.local.slots import SLOTS, Slots, Tokens
+from demo.models.local.templates import as_one_text, until_the_user_speaks
+from demo.models.model import Forecast, Model, Status
 from demo.texts import Problem, notice
 from memory_strategies.tokens import role_of
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 REPLIES_KEPT = 512
-READ_AHEAD_STEP = 32  # tokens; a question never waits for more than one step
+# Tokens in one step. On two cores either takes about a second, which is all that a question waits.
+READING_STEP, WRITING_STEP = 16, 8
 
 
 class EmbeddedModel(Model):
@@ -33,10 +35,11 @@ class EmbeddedModel(Model):
     def __init__(self, source: str = DEFAULT, context: int | None = None) -> None:
         super().__init__(Path(source).name.removesuffix(".gguf"), address="", timeout=None)
         self.status = Status("loading")
-        self._queue = Queue(SLOTS)
+        self._queue = Queue()
+        self._slots = Slots()
+        self._tickets: dict[str, Ticket] = {}  # by the id of each call under way
         self._replies: LRUCache[str, Call] = LRUCache(REPLIES_KEPT)
         self._reading: asyncio.Task[None] | None = None
-        self._in_slot: dict[int, list[int]] = {}  # the tokens that each slot has read
         threading.Thread(target=self._start, args=(source, context or 4096), daemon=True).start()
 
     def _start(self, source: str, context: int) -> None:
@@ -61,6 +64,10 @@ class EmbeddedModel(Model):
     def place_in_queue(self, visitor: str) -> int:
         return self._queue.place(visitor)
 
+    def is_queued(self, call: Call) -> bool:
+        ticket = self._tickets.get(call.id)
+        return ticket is not None and not ticket.served.is_set()
+
     def _open_record(self, request: Request) -> Call:
         call = super()._open_record(request)
         call.template = self.engine.template
@@ -73,16 +80,69 @@ class EmbeddedModel(Model):
     async def _send(self, request: Request, options: dict[str, Any], call: Call) -> None:
         if self._reuse_reply(request, call):
             return
-        async with self._queue.slot(request.visitor, request.slot) as slot:
-            if self._reuse_reply(request, call):  # a classmate asked it while this one waited
-                return
-            body = options["extra_body"] | {"id_slot": slot}
-            self._in_slot.pop(slot, None)
-            await super()._send(request, options | {"extra_body": body}, call)
-            said = [(m.role, m.content) for m in call.messages] + [("assistant", call.reply)]
-            self._in_slot[slot] = self._tokens(said)
-            if key := request.key:
-                self._replies[key] = call.model_copy(update={"messages": []})  # not its prompt
+        prompt = self.engine.tokenize(as_one_text(call), start=True)
+        self._slots.asked.append(prompt)
+        ticket = Ticket(Rank.ANSWER, request.visitor, unread=lambda: self._slots.unread(prompt))
+        if request.awaited:
+            ticket.rank, ticket.awaited = Rank.UPKEEP, request.awaited
+        self._tickets[call.id] = ticket
+        try:
+            async with self._queue.engine_for(ticket):
+                if self._reuse_reply(request, call):  # a classmate asked it while this one waited
+                    return
+                cached = len(prompt) - self._slots.unread(prompt)
+                if request.awaited:
+                    await self._read(prompt[:-1], ticket)
+                # A reply that must follow a schema, or a template's own rules, cannot be paused.
+                if request.awaited and not request.json_schema and self.engine.template:
+                    await self._write_in_steps(prompt, request, ticket, call)
+                else:
+                    await self._write(prompt, request, options, call)
+                if request.awaited:
+                    call.cached_tokens = min(cached, len(prompt) - 1)
+        finally:
+            call.queued = round(self._tickets.pop(call.id).waited, 3)
+        if key := request.key:
+            self._replies[key] = call.model_copy(update={"messages": [], "sources": []})
+
+    async def _write(
+        self, prompt: Tokens, request: Request, options: dict[str, Any], call: Call
+    ) -> None:
+        slot, known = self._slots.choose(prompt)
+        self._slots.hold(slot, prompt[:known])  # all that is sure to be there if the call stops
+        body = options["extra_body"] | {"id_slot": slot}
+        await super()._send(request, options | {"extra_body": body}, call)
+        self._slots.hold(slot, prompt + self.engine.tokenize(call.reply))
+
+    async def _write_in_steps(
+        self, prompt: Tokens, request: Request, ticket: Ticket, call: Call
+    ) -> None:
+        """Each step continues the prompt and the reply so far, so a pause loses no work."""
+        call.parameters = {"max_tokens": request.max_tokens, "temperature": request.temperature}
+        limit = min(request.max_tokens, self.engine.context - len(prompt))
+        written: Tokens = []
+        ended = False
+        while not ended and len(written) < limit:
+            await self._queue.give_way(ticket)
+            await self._read((prompt + written)[:-1], ticket)  # in case its slot was taken
+            slot, _ = self._slots.choose(prompt + written)
+            count = min(WRITING_STEP, limit - len(written))
+            step = prompt + written, slot, count, request.temperature
+            more, ended = await asyncio.to_thread(self.engine.write, *step)
+            written += more
+            self._slots.hold(slot, prompt + written)
+            call.reply = self.engine.text_of(written[:-1] if ended else written)
+        call.cut = not ended
+        call.usage = Usage(input_tokens=len(prompt), output_tokens=len(written))
+        if not call.reply.strip():
+            raise Problem("call_empty")
+
+    async def _read(self, prompt: Tokens, ticket: Ticket) -> None:
+        while self._slots.unread(prompt):
+            slot, known = self._slots.choose(prompt)
+            self._slots.hold(slot, step := prompt[: known + READING_STEP])
+            await asyncio.to_thread(self.engine.read, step, slot)
+            await self._queue.give_way(ticket)
 
     def _reuse_reply(self, request: Request, call: Call) -> bool:
         earlier = self._replies.get(request.key or "")
@@ -91,28 +151,29 @@ class EmbeddedModel(Model):
             call.parameters, call.shared = earlier.parameters, True
         return earlier is not None
 
-    def read_ahead(self, starts: dict[int, list[BaseMessage]]) -> None:
-        """Replaces any earlier hint."""
+    def expect(self, forecast: Forecast) -> None:
         if self._reading:
             self._reading.cancel()
-        if starts and self.status.stage == "ready" and self.engine.template:
-            self._reading = asyncio.create_task(self._read(starts))
+        self._reading = asyncio.create_task(self._read_ahead(forecast))
 
-    async def _read(self, starts: dict[int, list[BaseMessage]]) -> None:
-        with suppress(httpx.HTTPError):  # it is only a hint; a real call will report the trouble
-            for slot, messages in starts.items():
-                tokens = self._tokens([(role_of(message), message.text) for message in messages])
-                if len(tokens) >= self.engine.context:
-                    continue
-                while (known := same_start(self._in_slot.get(slot, []), tokens)) < len(tokens):
-                    if not self._queue.idle:  # a real call; a new hint will follow it
-                        return
-                    self._in_slot[slot] = step = tokens[: known + READ_AHEAD_STEP]
-                    await asyncio.to_thread(self.engine.read, step, slot)
+    async def _read_ahead(self, forecast: Forecast) -> None:
+        with suppress(Problem, httpx.HTTPError):  # it is only a guess; a real call will say why
+            await self.ready()
+            earlier = list(self._slots.asked)
+            self._slots.expected = starts = await asyncio.to_thread(self._starts, forecast)
+            for prompt in earlier:  # the forecast now says which of their caches matter
+                with suppress(ValueError):
+                    self._slots.asked.remove(prompt)
+            ticket = Ticket(Rank.READ_AHEAD, awaited=lambda: False)
+            async with self._queue.engine_for(ticket):
+                for start in starts:
+                    await self._read(start, ticket)
 
-    def _tokens(self, messages: list[tuple[str, str]]) -> list[int]:
-        if self.engine.template is None:
+    def _starts(self, forecast: Forecast) -> list[Tokens]:
+        template = self.engine.template
+        if template is None:  # another template may change earlier messages as the chat grows
             return []
-        return self.engine.tokenize(
-            fill_template(self.engine.template, messages, False), start=True
-        )
+        said = ([(role_of(message), message.text) for message in start] for start in forecast())
+        texts = dict.fromkeys(until_the_user_speaks(template, start) for start in said)
+        starts = [self.engine.tokenize(text, start=True) for text in texts]
+        return [start for start in starts if len(start) < self.engine.context][:SLOTS]

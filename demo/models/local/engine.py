@@ -8,10 +8,10 @@ from typing import Any
 
 import httpx
 
+from demo.models.local.slots import SLOTS
 from demo.models.local.templates import TEMPLATES, fill_template
 from memory_strategies.tokens import TokenCounter
 
-SLOTS = 5  # one cache for each of four panes, and one for the summariser
 HEADER_BYTES = 4096  # the start of a GGUF file, which names its architecture and tokenizer
 USUAL_MARKERS = 4  # tokens around a message, in a template that is not ours
 
@@ -25,7 +25,6 @@ class Engine:
 
         self.key = secrets.token_urlsafe()  # without one, any web page could use the port
         self.template = template_for(path)
-        self.tokens_read_ahead = 0
 
         params = xllamacpp.CommonParams()
         params.model.path = str(path)
@@ -44,13 +43,14 @@ class Engine:
         # the dropped messages were in sight, so a window would not really forget them.
         params.n_cache_reuse = 0
         params.ctx_shift = False
-        # A summary mostly copies its input. So when the last five tokens were seen before, the
-        # three that followed are guessed and checked in one pass. With a shorter match, the
-        # panes' replies would pay for many wrong guesses.
+        # A summary mostly copies the last one, and panes often say the same. So when the last
+        # four tokens have been seen before, in any slot, those that followed them are guessed and
+        # checked in one pass. Only the pane's own prompt decides whether a guess is kept.
         params.speculative.types = [
-            xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+            xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_MOD
         ]
-        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 5, 3
+        guessing = params.speculative.ngram_mod
+        guessing.n_match, guessing.n_min, guessing.n_max = 4, 1, 7
         if self.template:
             params.chat_template = TEMPLATES[self.template]
         else:
@@ -75,8 +75,18 @@ class Engine:
 
     def read(self, tokens: list[int], slot: int) -> None:
         """Put the start of a prompt in a slot's cache, writing no reply."""
-        answer = self._post("/completion", prompt=tokens, n_predict=0, id_slot=slot)
-        self.tokens_read_ahead += answer["timings"]["prompt_n"]
+        self._post("/completion", prompt=tokens, n_predict=0, id_slot=slot)
+
+    def write(
+        self, tokens: list[int], slot: int, count: int, temperature: float
+    ) -> tuple[list[int], bool]:
+        """Up to `count` more tokens, and whether the last of them ends the reply."""
+        options = {"id_slot": slot, "temperature": temperature, "return_tokens": True}
+        answer = self._post("/completion", prompt=tokens, n_predict=count, **options)
+        return answer["tokens"], answer["stop_type"] != "limit"
+
+    def text_of(self, tokens: list[int]) -> str:
+        return str(self._post("/detokenize", tokens=tokens)["content"])
 
     def counter(self, name: str) -> TokenCounter:
         template = self.template

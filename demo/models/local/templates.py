@@ -35,6 +35,14 @@ def fill_template(template: str, messages: Sequence[tuple[str, str]], primer: bo
     return _compiled(template).render(messages=pairs, add_generation_prompt=primer)
 
 
+def until_the_user_speaks(template: str, messages: Sequence[tuple[str, str]]) -> str:
+    r"""
+    >>> until_the_user_speaks("chatml", [("system", "Hola")])
+    '<|im_start|>system\nHola<|im_end|>\n<|im_start|>user\n'
+    """
+    return fill_template(template, [*messages, ("user", "WORDS")], False).rpartition("WORDS")[0]
+
+
 def as_one_text(call: Call) -> str:
     """What the embedded engine read. A hosted model's template is secret, so that is a listing."""
     if call.template in TEMPLATES:

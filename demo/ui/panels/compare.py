@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import gradio as gr
 
 from demo.analysis.figures import total_tokens
-from demo.lab.asking import PANE_SLOTS
 from demo.lab.chat import check_message
 from demo.lab.events import Answer, PaneSetting
 from demo.lab.prompts import token_split
 from demo.lab.specs import notes_key
 from demo.lab.state import Pane
 from demo.lessons import lessons
-from demo.models.call import new_id
+from demo.models.call import Call, new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.controls import changed, settings_of, strategy_names
@@ -20,6 +19,7 @@ from demo.ui.panels import inspector, lesson
 from demo.ui.render import render
 from demo.ui.tab import TURNS_SHOWN, Tab
 
+MOST_PANES = 4  # as many as fit side by side on a projector
 ABOUT_A_PATIENT = ["plan", "sleep", "water", "allergies"]
 ABOUT_THE_USER = ["hello", "sum", "capital", "name"]
 
@@ -32,6 +32,7 @@ class Bubble:
     text: str
     live: bool = False
     recorded: bool = False
+    waiting_for: str = ""  # the key of a text, while a live reply has not begun
 
 
 def add(page: Page) -> None:
@@ -62,18 +63,19 @@ def draw_toolbar(tab: Tab) -> str:
         questions=[] if lessons.lesson_of(experiment) else [tab.t(f"ask_{key}") for key in keys],
         asked=asked,
         busy=tab.chat in tab.visitor.work,
-        room=len(experiment.panes) < PANE_SLOTS,
+        room=len(experiment.panes) < MOST_PANES,
     )
 
 
 def draw_panes(tab: Tab) -> str:
-    """Asked for four times a second while the model works, and mostly for the same picture."""
+    """This runs four times a second while the model works, so it draws only if `state` changed."""
     chat, live = tab.chat, tab.chat.live
     answers = live.answers.values() if live else []
+    calls = [live.round.so_far(answer) for answer in answers] if live else []
     state = (
-        (tab.view.turn, tab.view.turns_shown, live and live.turn),
+        (tab.view.turn, tab.view.turns_shown, live and (live.turn, set(live.catching_up))),
         [(a.reply, a.error, a.warning) for a in answers],
-        [(call.id, call.reply) for a in answers if live and (call := live.round.so_far(a))],
+        [(call.id, call.reply, chat.model.is_queued(call)) for call in calls if call],
         [(chat.updating(pane), _caveat(pane)) for pane in tab.experiment.panes],
     )
     return tab.remembered("panes", state, lambda: _draw_panes(tab))
@@ -102,7 +104,8 @@ def _pane(tab: Tab, pane: Pane, start: int, end: int) -> dict:
     if live and tab.view.turn is None and (writing := live.answers.get(pane.id)):
         call = live.round.so_far(writing)
         text = call.reply if call and not writing.error else ""
-        bubbles.append(Bubble(end, live.question, writing, text, live=True))
+        waiting = "" if text else _waiting_for(tab, pane, call)
+        bubbles.append(Bubble(end, live.question, writing, text, True, False, waiting))
         answer = writing.model_copy(update={"calls": [call]}) if call else answer
     try:
         strategy, trouble = pane.strategy, None
@@ -118,12 +121,18 @@ def _pane(tab: Tab, pane: Pane, start: int, end: int) -> dict:
         "call": answer.call if answer else None,
         "split": token_split(answer) if answer else None,
         "total": total_tokens(experiment, pane, end),
-        "updating": bool(strategy and strategy.needs_model and tab.chat.updating(pane)),
+        "updating": strategy and strategy.needs_model and tab.chat.updating(pane) and not live,
         "behind": strategy and strategy.needs_model and pane.upkeep_error,
         "tagline": strategy.tagline if strategy else "",
         "notes": strategy.notes_as_text(notes) if strategy and notes else "",
         "caveat": _caveat(pane),
     }
+
+
+def _waiting_for(tab: Tab, pane: Pane, call: Call | None) -> str:
+    if call is None:
+        return "waiting_notes" if tab.chat.live and pane.id in tab.chat.live.catching_up else ""
+    return "waiting_turn" if tab.chat.model.is_queued(call) else "waiting_reading"
 
 
 def _caveat(pane: Pane) -> str:
@@ -156,13 +165,14 @@ def set_memory(tab: Tab, pane: str, value: str, setting: str = "") -> None:
         for old in tab.experiment.settings.panes
     ]
     tab.experiment.change(panes=panes)
+    tab.chat.look_ahead()
 
 
 def add_pane(tab: Tab) -> None:
     panes = tab.experiment.settings.panes
     if tab.chat in tab.visitor.work:  # its copy of the history would lack the turn under way
         raise Problem("visitor_busy")
-    if len(panes) < PANE_SLOTS:
+    if len(panes) < MOST_PANES:
         new = PaneSetting(id=new_id(), memory="window:k=1", copy_of=panes[0].id)
         tab.experiment.change(panes=[*panes, new])
 

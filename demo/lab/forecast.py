@@ -1,0 +1,21 @@
+"""How a pane's next prompts will begin. That is known before the question is."""
+
+from dataclasses import replace
+
+from langchain_core.messages import BaseMessage
+
+from demo.lab.prompts import Moment, build_prompt
+from memory_strategies import Strategy
+from memory_strategies.tokens import TokenCounter
+
+
+def answer_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> list[BaseMessage]:
+    """All but the question."""
+    return build_prompt(strategy, moment.conversation(strategy, counter))[:-1]
+
+
+def job_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> list[BaseMessage]:
+    """The instructions and examples of the memory's own call, as if one more turn had passed."""
+    later = replace(moment, history=[*moment.history, *moment.history[-2:]])
+    job = strategy.next_job(later.conversation(strategy, counter))
+    return job.messages[:-1] if job else []
