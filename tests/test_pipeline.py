@@ -175,3 +175,48 @@ def test_an_allergy_is_known_by_its_name_and_not_by_its_kind():
 def test_indicators_lose_their_repeats_and_placeholders():
     given = INDICATORS | {"symptoms": ["fever", "fever"], "conditions": ["None", ""]}
     assert Indicators.model_validate(given).model_dump() == INDICATORS
+
+
+@pytest.mark.parametrize(
+    ("summary", "change", "flags"),
+    [
+        (
+            "Allergic to penicillin and losartan. Fever.",
+            {"allergies": ["penicillin", "losartan"], "medication": []},
+            [("allergies_unstated", "losartan")],
+        ),
+        (
+            "Penicillin allergy, fever, on losartan 500 mg and aspirin.",
+            {"medication": ["losartan 500 mg", "aspirin", "penicillin"]},
+            [
+                ("medication_unstated", name)
+                for name in ("losartan 500 mg", "aspirin", "penicillin")
+            ],
+        ),
+    ],
+)
+def test_allergies_and_medicines_are_checked_against_the_report(summary, change, flags):
+    found = check(FAITHFUL | {"summary": summary, "indicators": FAITHFUL["indicators"] | change})
+    assert [(f.key.removeprefix("check_"), f.values["indicator"]) for f in found] == flags
+
+
+@pytest.mark.parametrize(
+    ("stated", "listed"),
+    [
+        ("Allergic to penicillin, sulfa drugs, iodine.", ["penicillin", "sulfa drugs", "iodine"]),
+        ("Allergic to tetracyclines and beta-lactams.", ["tetracyclines", "beta-lactams"]),
+        ("She has a peanut allergy.", ["peanut allergy"]),
+    ],
+)
+def test_an_allergy_that_the_report_states_raises_no_flag(stated, listed):
+    found = dict.fromkeys(INDICATORS, []) | {"allergies": listed}
+    texts = dict.fromkeys(["report", "translation", "summary"], stated)
+    assert check(texts | {"indicators": found}) == []
+
+
+@pytest.mark.parametrize("embedded", [False, True])
+def test_only_the_embedded_model_gets_reminders(server, model, run, embedded):
+    model.embedded = embedded
+    done = completed(run, model)
+    assert ("allergies" in last_message(server.requests[1])) == embedded
+    assert [call.request() for call in done.calls] == server.requests

@@ -6,7 +6,6 @@
 Each step takes a dict of the results so far. `llm` is any chat model.
 """
 
-import re
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
@@ -16,7 +15,6 @@ from langchain_core.runnables import Runnable, RunnableBranch, RunnableLambda, R
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 
 from demo.patient import prompts
-from demo.patient.checks import allergens
 from demo.patient.prompts import EXTRACT, PLAN, RECOMMEND, SUMMARISE, TRANSLATE, Indicators
 from memory_strategies.language import detect_language, language_name
 
@@ -37,17 +35,14 @@ def translation(llm: Runnable) -> Runnable:
 
 
 def summary(llm: Runnable) -> Runnable:
-    summarise = (
-        assign(words=summary_length, reminders=reminders) | SUMMARISE | llm | StrOutputParser()
-    )
+    summarise = assign(words=summary_length) | SUMMARISE | llm | StrOutputParser()
     return itemgetter("translation") | split(characters=3000) | summarise.map() | join
 
 
 def indicators(llm: Runnable) -> Runnable:
     schema = Indicators.model_json_schema()
     validate = PydanticOutputParser(pydantic_object=Indicators)
-    extract = assign(definitions=definitions) | EXTRACT | llm.bind(json_schema=schema)
-    return extract | validate | Indicators.model_dump
+    return EXTRACT | llm.bind(json_schema=schema) | validate | Indicators.model_dump
 
 
 def plan(llm: Runnable) -> Runnable:
@@ -112,20 +107,7 @@ def join(parts: list[str]) -> str:
 
 def summary_length(part: Results) -> int:
     words = len(part["text"].split())
-    return min(words, max(words // 3, 45), 90)  # room to spare is filled with invention
-
-
-def reminders(part: Results) -> str:
-    return "".join(
-        text for cue, text in prompts.REMINDERS.items() if re.search(cue, part["text"], re.I)
-    )
-
-
-def definitions(results: Results) -> str:
-    if len(results["summary"].split()) <= prompts.LONG_SUMMARY_WORDS:
-        return ""
-    allergic = allergens(results["summary"]) or allergens(results["translation"])
-    return prompts.DEFINITIONS + (prompts.HAS_ALLERGIES if allergic else prompts.NO_ALLERGIES)
+    return min(words, max(words // 3, 45), 90)  # given more words, a model invents facts
 
 
 def as_lines(found: Results) -> str:

@@ -70,6 +70,7 @@ def _indicators(results: dict[str, Any]) -> Iterator[Notice]:
         for item in value if isinstance(value, list) else [value]:
             if item and not _supported(item, results["summary"]):
                 yield notice("check_unsupported", step="indicators", indicator=item)
+    yield from _unstated(results)
     extracted = " ".join(item for item in found["allergies"] if not NOTHING.search(fold(item)))
     # The translation has the names in English; the report speaks when the translation lost them.
     translated = allergens(results["translation"])
@@ -79,6 +80,24 @@ def _indicators(results: dict[str, Any]) -> Iterator[Notice]:
         missing += [n for n in original if not _names(" ".join([extracted, *missing]), n)]
     for allergen in missing:
         yield notice("check_allergy_lost", step="indicators", allergen=allergen)
+
+
+def _unstated(results: dict[str, Any]) -> Iterator[Notice]:
+    """Allergies and medicines that the summary has, but that the report itself does not give."""
+    texts = results["translation"], results["report"]
+    allergic = [name for text in texts for name in allergens(text, generously=True)]
+    certain = " ".join(name for text in texts for name in allergens(text))
+    for kind in ("allergies", "medication"):
+        for item in results["indicators"][kind]:
+            name = " ".join(_words(item))
+            if not name or NOTHING.search(fold(item)) or not _supported(item, results["summary"]):
+                continue
+            if kind == "allergies":
+                stated = any(_names(item, allergen) for allergen in allergic)
+            else:
+                stated = any(_supported(item, text) for text in texts) and not _names(certain, name)
+            if not stated:
+                yield notice(f"check_{kind}_unstated", step="indicators", indicator=item)
 
 
 def _allergens_in_plan(results: dict[str, Any]) -> Iterator[Notice]:
@@ -105,8 +124,10 @@ def _language_of_recommendation(results: dict[str, Any]) -> Iterator[Notice]:
         yield notice("check_language", step="recommendation", wanted=wanted, found=found)
 
 
-def allergens(text: str) -> list[str]:
+def allergens(text: str, generously: bool = False) -> list[str]:
     """What a Spanish, Portuguese or English text says that the patient is allergic to.
+
+    `generously` also takes the items of a list that no "and" closes, which may be something else.
 
     >>> allergens("Sin fiebre, alérgica a la penicilina y al látex. No allergy to codeine.")
     ['penicilina', 'latex']
@@ -123,7 +144,8 @@ def allergens(text: str) -> list[str]:
                 names = re.split(MOVING_ON, re.sub(r"\(.*?\)", "", listed[1]))[0]
                 parts = re.split(r",|\b(?:and|y|e)\b", names)
                 # After a comma with no "and" to close the list, the sentence has moved on.
-                if ":" not in listed[0] and not re.search(r"\b(?:and|y|e)\b", names):
+                is_list = ":" in listed[0] or re.search(r"\b(?:and|y|e)\b", names)
+                if not is_list and not generously:
                     parts = parts[:1]
             else:  # "penicillin allergy"
                 parts = before.split()[-1:] if match[0] == "allergy" else []

@@ -16,7 +16,7 @@ def tidy(items: list[str]) -> list[str]:
     return [item for item in dict.fromkeys(items) if item.lower() not in ("", "none")]
 
 
-# The bound is for the server: it ends a list that the model would repeat up to its length limit.
+# A small model can repeat an item without end. With `maxItems`, the server closes the list.
 Items = Annotated[list[str], Field(json_schema_extra={"maxItems": 12}), AfterValidator(tidy)]
 
 
@@ -40,14 +40,8 @@ TRANSLATE = ChatPromptTemplate.from_template(
 SUMMARISE = ChatPromptTemplate.from_template(
     "Text: {text}\n\n"
     "Summarise the text in at most {words} words, keeping all of its facts and adding none. "
-    "{reminders}Write only the summary."
+    "Write only the summary."
 )
-# Each is added only when the text calls for it. Asked for allergies that a text does not mention,
-# a small model invents some, or spends the summary on saying that there are none.
-REMINDERS = {
-    r"allerg|hypersensitiv|intoleran": "Include what it says about allergies. ",
-    r"\d ?(mg|mcg|µg|g|ml|IU)\b": "Include each medicine and its dose. ",
-}
 
 # Two worked examples teach the form, and that a list may stay empty, better than any description.
 ASK = "\n\nExtract the key indicators as JSON. Keep every finding and add none."
@@ -66,18 +60,9 @@ EXTRACT = ChatPromptTemplate(
             '{"symptoms": ["worse after care"], "conditions": [], "duration": "five days", '
             '"medication": [], "allergies": []}'
         ),
-        ("user", "Text: {summary}" + ASK + "{definitions}"),
+        ("user", "Text: {summary}" + ASK),
     ]
 )
-# In a long summary the examples fade, and the fields have to be spelled out. In a short one, that
-# makes the model drop whatever fits no definition.
-LONG_SUMMARY_WORDS = 50
-DEFINITIONS = (
-    " Conditions are all the diseases and lesions that this text names. Duration is a length of "
-    "time in this text, or null. "
-)
-HAS_ALLERGIES = "List every allergen that it names under allergies."
-NO_ALLERGIES = "Allergies stay empty unless this text says allergic or allergy."
 
 PLAN = ChatPromptTemplate.from_template(
     "Patient indicators:\n{indicator_lines}\n\n"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.exceptions import OutputParserException
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableLambda
 
@@ -15,6 +15,8 @@ from demo.models.call import Call, Request
 from demo.models.model import Model
 from demo.patient import chain
 from demo.patient.checks import check
+from demo.patient.prompts import EXTRACT
+from demo.patient.reminders import with_reminders
 from demo.reports.reading import Report, check_report
 from demo.texts import Notice, Problem, notice
 
@@ -29,6 +31,11 @@ REPLY_LIMITS = {
     "recommendation": 200,
 }
 PARTS_AT_ONCE = 4
+
+
+def fixed_starts() -> list[list[BaseMessage]]:
+    """The messages that are the same for every report, which a model can read before it has one."""
+    return [EXTRACT.format_messages(summary="")[:-1]]
 
 
 @dataclass
@@ -80,6 +87,8 @@ class Run:
 
         async def ask(prompt: PromptValue, json_schema: Any = None) -> AIMessage:
             messages = prompt.to_messages()
+            if model.embedded:
+                messages = with_reminders(name, messages, self.results)
             for call in self.calls_of(name):  # a retry does not pay again for a finished part
                 if not call.error and [m.langchain for m in call.messages] == messages:
                     return AIMessage(call.reply)

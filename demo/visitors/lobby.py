@@ -11,15 +11,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from demo.models.model import Model
+from demo.patient.run import fixed_starts
 from demo.settings import read_settings
 from demo.storage import Store
 from demo.texts import Problem
 from demo.visitors.caps import PER_DAY, PER_VISITOR, Caps
 from demo.visitors.visitor import Visitor
 
-# Seconds after a visitor's last tab closes. The first leaves time for a refresh.
-CANCEL_AFTER = 8
-RELEASE_AFTER = 120
+# Seconds after a visitor's last tab closes.
+CANCEL_AFTER = 8  # their work is stopped; a page that is only reloading is back by then
+RELEASE_AFTER = 120  # their threads leave memory
 RELEASE_IDLE_AFTER = 2 * 3600  # a tab that is open, but that nobody touches
 HOURS_KEPT_ON_A_SPACE = 24
 THREADS = 128  # with the usual six, a few visitors who wait for a download would stall the rest
@@ -40,6 +41,7 @@ class Lobby:
     async def open(self) -> AsyncIterator[None]:
         """Entered once, on the server's event loop, for as long as the page is served."""
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+        self.model.expect(fixed_starts)
         tidying = asyncio.create_task(self._keep_tidy())
         try:
             yield
@@ -68,7 +70,7 @@ class Lobby:
                 await visitor.leave()
             if away > (RELEASE_IDLE_AFTER if visitor.tabs else RELEASE_AFTER):
                 await visitor.leave()
-                # What an absent store could not take is held on to, for as long as is reasonable.
+                # While the store is away, memory has the only copy, so it is kept for longer.
                 holding = any(j.unsaved for j in visitor.journals) and away < RELEASE_IDLE_AFTER
                 if not holding and visitor.seen < now - CANCEL_AFTER:
                     del self.visitors[visitor.id]
