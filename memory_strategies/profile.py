@@ -70,13 +70,13 @@ class Profile(Strategy):
             raise ValueError("Profile needs a store, such as LangGraph's InMemoryStore().")
         if read >= len(conversation.exchanges):
             return None
-        message = conversation.exchanges[read][0].text  # a reply may be wrong, so it is not read
+        message = conversation.exchanges[read][0].text  # not the reply, which may be wrong
 
         def finish(reply: str) -> Notes:
             values: dict[tuple[str, str], list[str]] = {}
             for fact in Extraction.model_validate(parse_json_markdown(reply)).facts:
                 key = "_".join(words(fact.key))
-                if key and set(words(fact.value)) & set(words(message)):  # else it was made up
+                if key and set(words(fact.value)) & set(words(message)):  # or the model invented it
                     values.setdefault((fact.about, key), []).append(fact.value)
             for (about, key), found in values.items():  # the same key again replaces the value
                 value = ", ".join(dict.fromkeys(found))

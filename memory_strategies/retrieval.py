@@ -27,7 +27,7 @@ class Retrieval(Strategy):
             for place, exchange in enumerate(exchanges)
             if exchange[0].type == "human"  # a chat model expects the user to speak first
         }
-        wanted = sorted(sizes, reverse=True)  # the latest leads, and the newer wins a tie
+        wanted = sorted(sizes, reverse=True)  # newest first, which also settles equal scores
         if sum(sizes.values()) > self.max_tokens > 0:
             scores = _exchange_scores(conversation)
             wanted[1:] = sorted(wanted[1:], key=lambda place: -scores[place])

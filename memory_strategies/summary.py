@@ -9,14 +9,16 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage
 from pydantic import Field
 
 from memory_strategies.language import detect_language
 from memory_strategies.strategy import Conversation, Job, Notes, Strategy, flatten
-from memory_strategies.summary_prompt import as_exchange, summariser_prompt
+from memory_strategies.summary_prompt import as_exchange, as_lines, summariser_prompt
+from memory_strategies.tokens import TokenCounter
 
 TOKENS_PER_CALL = 1500  # a long backlog is summarised in several calls, to fit any context
+TOKENS_PER_WORD = 2  # in Spanish with names and numbers; English takes fewer
 
 
 class Summary(Strategy):
@@ -30,7 +32,7 @@ class Summary(Strategy):
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         notes = conversation.notes
-        # Normally there is none of this. It is what the summariser has yet to read.
+        # Exchanges that the summariser has not read yet are sent as they are, so none is lost.
         unread = flatten(conversation.exchanges[notes.get("read", 0) :])
         if "summary" not in notes:
             return unread
@@ -56,14 +58,28 @@ class Summary(Strategy):
             return None
 
         language = language_of(flatten(exchanges[: read + len(batch)]))
+        # An exchange that is too long for one call is read in parts, and the notes say how far.
+        done = conversation.notes.get("characters_read", 0)
+        lines = as_lines(flatten(batch), language)[done:]
+        part = first_part(lines, conversation.counter)
         earlier = conversation.notes.get("summary", "")
-        prompt = summariser_prompt(earlier, flatten(batch), language, self.max_words)
 
         def finish(reply: str) -> Notes:
-            summary = shorten(reply, self.max_words * 3 // 2)
-            return {"summary": summary, "read": read + len(batch), "language": language}
+            notes = {"summary": shorten(reply, self.max_words), "language": language}
+            if part != lines:
+                return notes | {"read": read, "characters_read": done + len(part)}
+            return notes | {"read": read + len(batch)}
 
-        return Job("summarise", [HumanMessage(prompt)], self.max_words * 3, finish)
+        prompt = summariser_prompt(earlier, part, language, self.max_words)
+        return Job("summarise", prompt, self.max_words * TOKENS_PER_WORD + 10, finish)
+
+
+def first_part(text: str, counter: TokenCounter) -> str:
+    """As much of the text as one call may read, ending between two words if it can."""
+    while (tokens := counter.text(text)) > TOKENS_PER_CALL:
+        text = text[: len(text) * TOKENS_PER_CALL // tokens]
+        text = text[: max(text.rfind(" ", len(text) // 2), 0) or None]
+    return text
 
 
 def language_of(history: Sequence[BaseMessage]) -> str | None:

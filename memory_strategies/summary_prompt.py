@@ -1,58 +1,99 @@
-"""The words around a summary: how it is asked for, and how it is handed to the chat model."""
+"""The words around a summary: how it is asked for, and how it is handed to the chat model.
 
-import re
+The request begins the same way every time, with an instruction and two worked examples, so a model
+with a prompt cache reads only the last message. benchmarks/summaries.py judges the wording.
+"""
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from memory_strategies.language import language_name
 
 # A small model answers in the language that it is asked in, so Spanish has its own wording.
-WORDING = {
+# An example is the summary so far, the new lines, and the summary that should follow.
+WORDING: dict[str, dict[str, Any]] = {
     "en": {
         "heading": "Summary of the conversation so far:",
         "noted": "Noted.",
-        "human": "User",
-        "ai": "Assistant",
-        "prompt": "{text}\n\nSummarise all of the above in one paragraph in {language}, in the "
-        "third person, in at most {words} words. Keep the names, numbers and key facts, and "
-        "invent nothing{name}. Write only the summary.",
-        "name": ". Begin with the sentence “The user's name is…”",
+        "roles": {"human": "User", "ai": "Assistant"},
+        "instruction": "You keep the summary of a chat. Rewrite it with the new messages: keep all "
+        "its facts, add the new ones and correct those that change. Names, numbers and health "
+        "facts come first; of the rest, only the topic. Invent nothing. In {language}, {words} "
+        "words at most.",
+        "label": "Summary:",
+        "empty": "(empty)",
+        "examples": [
+            (
+                "",
+                "User: Ines speaking. My uncle Raul has gout.\n"
+                "Assistant: Hello. He should drink water.",
+                "The user's name is Ines. Their uncle Raul has gout.",
+            ),
+            (
+                "The patient Luis, from Quito, weighs 80 kg.",
+                "User: Sorry, it is 78. What is a volcano?\n"
+                "Assistant: A mountain that gives out lava.",
+                "The patient Luis, from Quito, weighs 78 kg. The user asked about volcanoes.",
+            ),
+        ],
     },
     "es": {
         "heading": "Resumen de la conversación hasta ahora:",
         "noted": "Entendido.",
-        "human": "Usuario",
-        "ai": "Asistente",
-        "prompt": "{text}\n\nResume todo lo anterior en un solo párrafo en español, en tercera "
-        "persona y en {words} palabras como máximo. Conserva los nombres, cifras y datos clave, "
-        "sin inventar nada{name}. Escribe solo el resumen.",
-        "name": ". Empieza con la frase «El usuario se llama…»",
+        "roles": {"human": "Usuario", "ai": "Asistente"},
+        "instruction": "Llevas el resumen de un chat. Reescríbelo con los mensajes nuevos: "
+        "conserva todos sus datos, añade los nuevos y corrige los que cambien. Primero los "
+        "nombres, cifras y datos de salud; de lo demás, solo el tema. No inventes nada. En "
+        "español, {words} palabras como máximo.",
+        "label": "Resumen:",
+        "empty": "(vacío)",
+        "examples": [
+            (
+                "",
+                "Usuario: Buenas, por acá Inés. Mi tío Raúl tiene gota.\n"
+                "Asistente: Hola. Le conviene beber agua.",
+                "El usuario se llama Inés. Su tío Raúl tiene gota.",
+            ),
+            (
+                "El paciente Luis, de Quito, pesa 80 kg.",
+                "Usuario: Perdón, son 78. ¿Qué es un volcán?\n"
+                "Asistente: Una montaña que expulsa lava.",
+                "El paciente Luis, de Quito, pesa 78 kg. El usuario preguntó por los volcanes.",
+            ),
+        ],
     },
 }
-# From "Ana asked for a sum", a small model cannot tell that Ana is the one it is talking to. But
-# asked for the user's name when none was given, it takes the patient's. So it is asked only when
-# someone has introduced themselves.
-INTRODUCTION = re.compile(
-    r"(?i:me llamo|mi nombre es|usuari[oa] se llama|my name is|user's name is)"
-    r"|\b(?i:soy|I am|I'm) (?:la |el )?(?:doctora? |Dra?\. )?[A-ZÁÉÍÓÚ]"
-)
+
+
+def wording_for(language: str | None) -> dict[str, Any]:
+    return WORDING.get(language or "", WORDING["en"])
+
+
+def as_lines(messages: list[BaseMessage], language: str | None) -> str:
+    roles = wording_for(language)["roles"]
+    return "\n".join(f"{roles.get(m.type, m.type)}: {m.text}" for m in messages)
 
 
 def summariser_prompt(
-    earlier: str, messages: list[BaseMessage], language: str | None, max_words: int
-) -> str:
-    wording = WORDING.get(language or "", WORDING["en"])
-    lines = [f"{wording.get(m.type, m.type)}: {m.text}" for m in messages]
-    text = "\n".join([f"{wording['heading']} {earlier}\n", *lines] if earlier else lines)
-    return wording["prompt"].format(
-        text=text,
-        language=language_name(language) if language else "the user's language",
-        words=min(max_words, max(len(text.split()), 15)),  # room to spare is filled with invention
-        name=wording["name"] if INTRODUCTION.search(text) else "",
-    )
+    earlier: str, lines: str, language: str | None, max_words: int
+) -> list[BaseMessage]:
+    wording = wording_for(language)
+    name = language_name(language) if language else "the user's language"
+
+    def asking(summary: str, lines: str) -> HumanMessage:
+        return HumanMessage(f"{wording['label']} {summary or wording['empty']}\n\n{lines}")
+
+    instruction = wording["instruction"].format(language=name, words=max_words)
+    prompt: list[BaseMessage] = [SystemMessage(instruction)]
+    for before, new_lines, after in wording["examples"]:
+        prompt += [asking(before, new_lines), AIMessage(after)]
+    if language and language not in WORDING:  # or the English examples would decide it
+        lines += f"\n\nWrite the summary in {name}."
+    return [*prompt, asking(earlier, lines)]
 
 
 def as_exchange(summary: str, language: str | None) -> list[BaseMessage]:
     """A small model heeds a summary better here than in the system prompt."""
-    wording = WORDING.get(language or "", WORDING["en"])
+    wording = wording_for(language)
     return [HumanMessage(f"{wording['heading']}\n{summary}"), AIMessage(wording["noted"])]

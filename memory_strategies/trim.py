@@ -61,7 +61,7 @@ class Trim(Strategy):
             text_splitter=words,  # the default cuts at line breaks only
             **edge,
         )
-        if memory and getattr(memory[-1], "tool_calls", None):  # cut off from its result
+        if memory and getattr(memory[-1], "tool_calls", None):  # a tool call without its result
             memory = memory[: max(i for i, m in enumerate(memory) if m.type == "human")]
         return [*kept, *memory, question]
 

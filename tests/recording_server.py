@@ -31,8 +31,8 @@ def usual_reply(body, number):
 
 
 def is_summariser(body):
-    last = body["messages"][-1]["content"]
-    return "Summarise all of the above" in last or "Resume todo lo anterior" in last
+    first = body["messages"][0]["content"]
+    return first.startswith(("You keep the summary", "Llevas el resumen"))
 
 
 class RecordingServer(ThreadingHTTPServer):

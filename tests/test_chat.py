@@ -151,7 +151,7 @@ def test_a_failed_summariser_leaves_its_pane_answering_and_catches_up(server, ch
     assert behind.warning.key == "memory_behind"
     assert contents(behind.call)[1].endswith("Summary number 2.")
     assert contents(behind.call)[3:] == ["Two", "Reply number 3.", "Three"]
-    assert all(text in server.requests[-1]["messages"][0]["content"] for text in ("Two", "Three"))
+    assert all(text in server.requests[-1]["messages"][-1]["content"] for text in ("Two", "Three"))
     (caught_up,) = say("Four")
     assert caught_up.warning is None and len(caught_up.call.messages) == 4
 
@@ -249,3 +249,25 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
     reading, queued = run(second_turn())
     assert (reading.count("is reading the prompt"), queued.count("Next: ")) == (3, 3)
     assert reading.count("Waiting for its memory") == 1
+
+
+@pytest.mark.parametrize("word", ["word ", "字", "😀 a"])
+def test_a_turn_that_fills_the_context_is_summarised_in_parts(server, chat, say, word):
+    chat.experiment.set_memories(["summary"])
+    chat.model.context = 4096
+    long = word * (4060 * 1000 // chat.model.counter.text(word * 1000))
+    first, second = say(long)[0], say("And now?")[0]
+    assert first.call.prompt_tokens > 4000 and (second.error, second.warning) == (None, None)
+    parts = [r["messages"][-1]["content"].split("\n\n", 1)[1] for r in server.requests[1:-2]]
+    assert len(parts) == 3 and long in "".join(parts)
+    assert len(second.call.messages) == 4
+
+
+def test_a_pane_that_is_jammed_by_a_failed_summary_recovers(server, chat, say):
+    chat.experiment.set_memories(["summary"])
+    chat.experiment.change(context_limit=100)
+    server.fault = lambda body: 500 if is_summariser(body) else None
+    say("word " * 80)
+    server.fault = lambda body: None
+    assert say("Too long with the first")[0].error.key == "memory_over_limit"
+    assert say("Again")[0].reply

@@ -1,6 +1,7 @@
 """The embedded engine, on the smallest real model. It downloads 270 MB the first time."""
 
 import asyncio
+import json
 from itertools import pairwise
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from demo.models.choice import model_from_settings
 from demo.models.local import weights
 from demo.models.local.embedded import WRITING_STEP, EmbeddedModel
 from demo.models.local.templates import as_one_text
+from demo.patient.prompts import EXTRACT, Indicators
 from demo.patient.run import Run
 from demo.reports.reading import Report
 from demo.texts import Problem
@@ -215,3 +217,17 @@ def test_with_no_model_to_be_had_it_says_why(monkeypatch, name, cause):
     model = model_from_settings()
     wait_until(lambda: not model.status.preparing)
     assert model.status.stage == "failed" and cause in model.status.reason.text()
+
+
+def test_json_is_written_with_no_spare_whitespace(model, run):
+    schema = Indicators.model_json_schema()
+    asked = EXTRACT.format_messages(summary="Fever and a cough for two days.")
+    call = run(model.ask(Request("indicators", asked, 600, 0, schema), []))
+    assert call.reply == json.dumps(json.loads(call.reply), ensure_ascii=False)
+    assert call.reply_tokens <= model.counter.text(call.reply) + 5
+
+
+def test_a_schema_that_the_engine_cannot_follow_fails_only_its_own_call(model, run):
+    asked = [HumanMessage("Say something.")]
+    assert run(model.ask(Request("extract", asked, 9, 0, {"type": "riddle"}), [])).error
+    assert run(model.ask(Request("answer", asked, 9), [])).reply

@@ -28,7 +28,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(chat, say):
     report = to_html(chat.experiment, "es")
     assert report.count("<svg") == 2 and "Total acumulado" in report
     assert "<script" not in report and "&lt;script&gt;" in report and "{{ 7*7 }}" in report
-    assert "Summarise all of the above" in report
+    assert "You keep the summary" in report
     assert not re.search(r"""(src|href)=["'](?!#)""", report)
 
 

@@ -65,7 +65,7 @@ def test_in_an_agent_no_tool_call_is_parted_from_its_result(spec, asynchronous, 
 def test_a_summary_is_kept_between_turns_and_never_lent_to_another_talk():
     asked = []
     memory = as_runnable(
-        Summary(), RunnableLambda(lambda p: asked.append(p[0].text) or AIMessage("S."))
+        Summary(), RunnableLambda(lambda p: asked.append(p[-1].text) or AIMessage("S."))
     )
     memory.invoke([*history_of(2), "?"])
     memory.invoke([*history_of(3), "?"])

@@ -62,7 +62,9 @@ def test_a_recording_follows_its_script_and_todays_code(lesson, language):
                 assert {call.model for call in answer.calls} <= {"SmolLM3-3B"}
 
 
-@pytest.mark.parametrize(("words", "purpose"), [("heading", "answer"), ("prompt", "summarise")])
+@pytest.mark.parametrize(
+    ("words", "purpose"), [("heading", "answer"), ("instruction", "summarise")]
+)
 def test_a_change_of_wording_makes_a_recording_stale(words, purpose, language, monkeypatch):
     monkeypatch.setitem(summary_prompt.WORDING[language], words, "Other words")
     assert purpose in {call.purpose for call in stale_calls(played("name", language))}

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from demo.patient.checks import allergens, check, lost_numbers
-from demo.patient.prompts import Indicators
+from demo.patient.prompts import SUMMARISE, Indicators
+from demo.patient.reminders import with_reminders
 from demo.patient.run import STEPS, Run
 from demo.reports.reading import Report
 from demo.storage.journal import Journal
@@ -220,3 +221,12 @@ def test_only_the_embedded_model_gets_reminders(server, model, run, embedded):
     done = completed(run, model)
     assert ("allergies" in last_message(server.requests[1])) == embedded
     assert [call.request() for call in done.calls] == server.requests
+
+
+@pytest.mark.parametrize(
+    ("text", "reminded"),
+    [("Takes enalapril 10 mg.", True), ("Home medication: zinc.", True), ("Hb 9 g/dl.", False)],
+)
+def test_a_laboratory_value_is_no_dose_and_no_dose_is_asked_for(text, reminded):
+    [asked] = with_reminders("summary", SUMMARISE.format_messages(text=text, words=9), {})
+    assert ("medicines" in asked.text) == reminded and "dose" not in asked.text

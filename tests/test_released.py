@@ -16,6 +16,7 @@ from nbclient import NotebookClient
 
 from demo.exchange.document import from_json, to_document
 from demo.exchange.handouts import to_html
+from demo.texts import say
 from demo.ui.panels import compare, inspector
 from tests.browser import ROOT
 
@@ -78,3 +79,13 @@ def test_its_notebook_runs(monkeypatch):
     notebook = nbformat.read(RELEASE / "notebook.json", as_version=4)
     NotebookClient(notebook, timeout=180).execute()
     assert "Hola, mi nombre es Juan" in str([cell.get("outputs") for cell in notebook.cells])
+
+
+def test_its_threads_keep_their_system_prompt_and_new_ones_get_todays(open_tab, tmp_path):
+    shutil.copytree(RELEASE / "store", tmp_path / "store")
+    visitor = open_tab(f"file:///{tmp_path}/store").visitor
+    own, usual = (chat.experiment for chat in visitor.chats.values())
+    assert usual.system == say("former_system_prompt", "es")
+    threads = [visitor.new_thread(like) for like in (own, usual)]
+    systems = [visitor.chats[thread].experiment.system for thread in threads]
+    assert systems == ["Sé breve.", say("system_prompt", "es")]

@@ -149,10 +149,10 @@ def test_summary_is_bounded_and_asked_for_in_the_conversations_language():
     def job_for(text):
         return Summary(max_words=10).next_job(Conversation([HumanMessage(text), AIMessage("Ok")]))
 
-    assert "en español" in job_for("Hola, mi nombre es Juan").messages[0].content
+    assert "En español" in job_for("Hola, mi nombre es Juan").messages[0].content
     job = job_for("Bonjour, je m'appelle Jeanne et j'ai mal à la tête")
-    assert "in French" in job.messages[0].content
-    assert job.finish("One two three. " * 40)["summary"] == ("One two three. " * 5).strip()
+    assert "in French" in job.messages[-1].content
+    assert job.finish("One two three. " * 40)["summary"] == ("One two three. " * 3).strip()
 
 
 def test_a_long_backlog_is_summarised_in_calls_that_fit():

@@ -161,7 +161,7 @@ def projection(experiment: Experiment, pane: Pane, model: str) -> tuple[int, flo
         strategy = pane.strategy
     except Problem:
         return None
-    if strategy.needs_model:  # its notes cannot be foreseen, but they are bounded: so is a turn
+    if strategy.needs_model:  # its notes have a length limit, so later turns cost about the same
         recent = own[-4:]
         tokens += round(to_go * mean(row.tokens for row in recent))
         return tokens, dollars + to_go * mean(cost(row.calls, model) for row in recent)

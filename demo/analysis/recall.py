@@ -19,7 +19,7 @@ from memory_strategies import Conversation, Strategy, counter_for
 from memory_strategies.search.vectors import forget
 from memory_strategies.trim import BudgetTooSmall
 
-CATEGORIES = (1, 2, 3, 4)  # the fifth asks about things that were never said
+CATEGORIES = (1, 2, 3, 4)  # category 5 asks about things never said, so it has no evidence
 
 
 class Turn(BaseModel):

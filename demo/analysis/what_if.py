@@ -40,7 +40,7 @@ class Preview:
 
 
 class WhatIf:
-    """It counts from the log, so a recording previews as its own model would have counted."""
+    """Token counts come from the log, so a recording is previewed without its model."""
 
     def __init__(self, experiment: Experiment, pane: Pane, live: TokenCounter | None = None):
         self.experiment, self.pane, self._live = experiment, pane, live
@@ -80,7 +80,7 @@ class WhatIf:
         return Preview(strategy, moment, messages, sources, tokens, inexact)
 
     def can_preview(self, strategy: Strategy) -> bool:
-        """One that needs the model can be previewed only on notes that this pane really wrote."""
+        """A strategy that needs the model can be previewed only on notes that this pane wrote."""
         return not strategy.needs_model or notes_key(strategy) in self.pane.notes
 
     def total(self, strategy: Strategy) -> dict[str, object]:

@@ -231,7 +231,7 @@ def _print_turns(experiment: Experiment, options: Namespace) -> None:
 
 def _print(lines: Iterable[dict[str, Any]], options: Namespace, columns: list[str]) -> None:
     if options.json:
-        for line in lines:  # these three would end a line for some readers of JSON lines
+        for line in lines:  # some programs take these three characters for line ends
             text = json.dumps(line, ensure_ascii=False)
             print(re.sub("[\x85\u2028\u2029]", lambda found: json.dumps(found[0])[1:-1], text))
         return

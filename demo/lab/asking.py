@@ -13,7 +13,7 @@ from demo.texts import Problem, notice
 from memory_strategies import Strategy
 
 PATIENCE_SECONDS = 1
-SCORES_KEPT = 200  # the best ones: every score on every turn would make the log quadratic
+SCORES_KEPT = 200  # only the best are logged, or a long chat's log would grow too fast
 
 
 @dataclass

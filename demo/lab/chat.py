@@ -55,7 +55,7 @@ class Chat:
 
     @property
     def failed_panes(self) -> list[Pane]:
-        """Those with no reply to the last question."""
+        """The panes that have no reply to the last question."""
         turns = self.experiment.turns[-1:]
         return [
             pane
@@ -132,7 +132,8 @@ class Chat:
             )
             self.live = None
             await asyncio.shield(self.experiment.sync())
-        self.prepare(turn, [pane for pane in panes if answers[pane.id].reply])
+        # A pane whose notes are behind may have failed for that very reason, so it tries again.
+        self.prepare(turn, [p for p in panes if answers[p.id].reply or p.upkeep_error])
 
     async def _aside(
         self, aside: AskedAside, answers: list[Answer], work: Sequence[Awaitable[None]]
@@ -203,7 +204,7 @@ def check_message(text: str) -> None:
 
 
 async def _together(work: Sequence[Awaitable[None]]) -> None:
-    """When cancelled, it still waits for each part to close its records."""
+    """Run them at once. Even when stopped, wait until each has finished recording its calls."""
     for outcome in await asyncio.gather(*work, return_exceptions=True):
         if isinstance(outcome, Exception):
             raise outcome

@@ -36,7 +36,7 @@ class Settings(BaseModel, frozen=True):
     system: str = ""
     temperature: float = Field(default=0, ge=0, le=2)
     reply_limit: int = Field(default=200, ge=1, le=4000)
-    context_limit: int | None = Field(default=None, ge=1)  # simulated, to hit it in class
+    context_limit: int | None = Field(default=None, ge=1)  # simulated, so a class can reach it
     panes: list[PaneSetting] = Field(
         default=[PaneSetting(id=str(n), memory=spec) for n, spec in enumerate(DEFAULT_MEMORIES)],
         min_length=1,

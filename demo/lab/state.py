@@ -29,7 +29,7 @@ class Pane:
     id: str
     memory: str
     history: list[Message] = field(default_factory=list)
-    notes: dict[str, Notes] = field(default_factory=dict)  # replaced, never changed in place
+    notes: dict[str, Notes] = field(default_factory=dict)  # replaced whole: `notes_at` shares it
     # These three are by turn id. `upkeep[None]` holds the calls made ahead of the next turn.
     answers: dict[str, Answer] = field(default_factory=dict)
     notes_at: dict[str, dict[str, Notes]] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class State:
         self.turns: list[TurnAnswered] = []
         self.asides: list[AskedAside] = []
         self.updates: list[MemoryUpdated] = []
-        self.all_panes: dict[str, Pane] = {}  # the removed ones too
+        self.all_panes: dict[str, Pane] = {}  # by id, including those that were removed
         self.packer = Packer()
         self._turn_ids: set[str] = set()
         self._apply(SettingsChanged(settings=self.settings))

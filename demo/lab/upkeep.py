@@ -25,8 +25,9 @@ async def bring_up_to_date(
 ) -> None:
     """Run jobs until there is none or one fails. A failure leaves the last good notes in place."""
     profile = experiment.settings.profile
-    # A job reads at least one exchange, so more than this would be a strategy that never ends.
-    for _ in range(len(experiment.all_panes[pane_id].history) + 1):
+    # The loop is bounded in case a student's `next_job` never returns None.
+    history = experiment.all_panes[pane_id].history
+    for _ in range(1 + sum(1 + message.tokens // 500 for message in history)):
         known = profiles.facts(profile)
         moment = Moment.now(experiment, experiment.all_panes[pane_id], "", known)
         update = MemoryUpdated(pane=pane_id, key=notes_key(strategy), after_turn=after_turn)
@@ -63,7 +64,7 @@ async def _run(job: Job, conversation: Conversation, update: MemoryUpdated, roun
     if call.error:
         return
     try:
-        # Half a sentence could say the opposite of the whole one.
+        # A cut reply loses its unfinished sentence, which could say the opposite of the whole.
         update.notes = dict(job.finish(whole_sentences(call.reply) if call.cut else call.reply))
     except ValueError as error:
         raise Problem("call_unusable", reason=str(error).partition("\n")[0][:100]) from error

@@ -96,7 +96,7 @@ class Call(BaseModel):
     sources: list[Source] = []  # of a pane's prompt; empty for other calls, and in old logs
     parameters: dict[str, Any] = {}  # the rest of the request's JSON
     template: str | None = None  # the embedded engine's chat template, when it is one of ours
-    rendered: str | None = None  # the one text that the engine read, when it is not
+    rendered: str | None = None  # the text that the engine read, if the model has its own template
     prompt_tokens: int  # the lab's count
     estimated: bool = False  # True when the model's own tokenizer was not to be had
     context: int | None = None
@@ -148,7 +148,7 @@ class Request:
     max_tokens: int
     temperature: float = 0
     json_schema: dict[str, Any] | None = None
-    visitor: str = ""  # whose place in the queue, and whose allowance, it takes
+    visitor: str = ""  # who is asking, for the queue and the token caps
     sources: Sequence[Source] = ()
     # For a memory's own call, which can be put off: whether the user is waiting for it by now.
     awaited: Callable[[], bool] | None = None

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from langchain_openai import ChatOpenAI
 
 OPENAI = "https://api.openai.com/v1"
-NO_KEY = "no-key-given"  # the client insists on one, even for a server that does not
+NO_KEY = "no-key-given"  # OpenAI's client needs a key even when the server needs none
 ROOM_TO_REASON = 4000  # a reasoning model's hidden thinking counts against the reply's limit
 
 # Entered around every call; it may raise Problem to keep the call from being sent.
@@ -179,7 +179,7 @@ class Model:
             base_url=self.address,
             timeout=self.timeout,
             stream_chunk_timeout=self.timeout,
-            max_retries=0,  # a silent retry would be a call that nobody counted
+            max_retries=0,  # the client's own retries would be calls with no record
             require_finish_signal=True,  # or else a cut stream looks like a finished one
             use_responses_api=False,
             http_socket_options=(),

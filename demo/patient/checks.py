@@ -72,7 +72,7 @@ def _indicators(results: dict[str, Any]) -> Iterator[Notice]:
                 yield notice("check_unsupported", step="indicators", indicator=item)
     yield from _unstated(results)
     extracted = " ".join(item for item in found["allergies"] if not NOTHING.search(fold(item)))
-    # The translation has the names in English; the report speaks when the translation lost them.
+    # Indicators are in English, so the translation is read first, and the report for any it lost.
     translated = allergens(results["translation"])
     original = allergens(results["report"])
     missing = [name for name in translated if not _names(extracted, name)]

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from demo.patient.checks import allergens
 
 ALLERGY = re.compile(r"allerg|hypersensitiv|intoleran", re.I)
-DOSE = re.compile(r"\d ?(mg|mcg|µg|g|ml|IU)\b", re.I)
+MEDICINE = re.compile(r"medication|treatment with|\d ?(mg|mcg|µg|g|ml|IU)\b(?!/d?l)", re.I)
 # In a long summary the worked examples are not enough, and the fields have to be spelled out. In a
 # short one, spelling them out makes the model drop whatever fits no definition.
 LONG_SUMMARY_WORDS = 50
@@ -33,7 +33,9 @@ def with_reminders(
 def _for_the_summary(text: str) -> str:
     reminders = {
         "Include what it says about allergies. ": ALLERGY.search(text),
-        "Include each medicine and its dose. ": DOSE.search(text),
+        # Asked for doses, it makes up those that the text lacks. Asked to include the medicines as
+        # well, it tacks them on to the allergies in one list.
+        "Copy the medicines that the patient takes as they are written. ": MEDICINE.search(text),
     }
     return "".join(reminder for reminder, needed in reminders.items() if needed)
 

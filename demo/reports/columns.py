@@ -91,7 +91,7 @@ def find_header(rows: list[Row], column: str | None = None) -> int | None:
 
 
 def is_header(row: Row) -> bool:
-    """Unmistakably: a title such as "Informes" stands alone in the first column."""
+    """Whether it is surely a header, and not a title such as "Informes" in a cell of its own."""
     return row.rank() > OTHER_NAME and any(row.cells[1:])
 
 
@@ -125,7 +125,7 @@ def resembles(row: Row, neighbours: list[Row]) -> bool:
 def stands_out(row: Row, below: list[Row]) -> bool:
     """Whether a row of unknown names is unlike what lies below: short over long, words over ids."""
     if row.size() == 1 and row.cells[0] and len(row.cells[0].split()) > 1:
-        return False  # as likely a short report
+        return False  # a few words alone could just as well be a short report
     is_wordy = any(len(cell.split()) > 6 and not cell.endswith("?") for cell in row.cells)
     for index, cell in enumerate(row.cells):
         under = [other.cell(index) for other in below if other.cell(index)]

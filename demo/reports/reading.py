@@ -86,7 +86,7 @@ def read_reports(path: Path, column: str | None = None) -> ReportFile:
 
 def read_bytes(path: Path) -> bytes:
     try:
-        size = path.stat().st_size or MAX_BYTES  # a pipe declares no size
+        size = path.stat().st_size or MAX_BYTES  # a pipe reports a size of 0
         with path.open("rb") as file:
             data = file.read(min(size, MAX_BYTES) + 1)
     except OSError as error:

@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 from demo.reports.columns import REPORT_NAME, TEXT_NAME, TOP_ROWS, Row, is_code
 from demo.texts import Problem
 
-SEPARATORS = "\t;,|"  # of equally good ones, the rarest in prose wins
+SEPARATORS = "\t;,|"  # a tie goes to the first, which is the least likely in ordinary text
 ONE_COLUMN = "\0"  # a separator that no text holds
 ONLY_SEPARATORS = re.compile(r'[\s,;|"]*+')
 SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)

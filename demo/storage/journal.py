@@ -51,13 +51,13 @@ class Journal:
 
     def _exchange(self, store: Store, ours: list[Entry]) -> tuple[int, list[Entry]]:
         """The store's entries from some position on, once all of ours are among them."""
-        start = max(self._saved - 1, 0)  # one known entry, to see that the log is still there
+        start = max(self._saved - 1, 0)  # rereading one entry shows if the log still exists
         stored = store.read(self.owner, self.name, start)
         if self._saved and _ids(stored[:1]) != _ids(ours[start : start + 1]):
-            if self._saved == len(ours):  # deleted elsewhere, and nothing new here: let it be
+            if self._saved == len(ours):  # another process deleted the log: do not write it again
                 return len(ours), []
             start, stored = 0, store.read(self.owner, self.name)
-        # An append can succeed and still be reported as failed, so each is looked for first.
+        # An append that reported a failure may have worked, so only what is missing is sent again.
         there = set(_ids(stored))
         missing = [entry for entry in ours[start:] if entry["id"] not in there]
         for entry in missing:

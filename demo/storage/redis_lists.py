@@ -20,7 +20,7 @@ def index_key(owner: str) -> str:
 
 
 class RedisStore(Store):
-    # TypeError: redis-py meets an unknown option in the URL only when it connects.
+    # An unknown option in the URL raises TypeError, and only when redis-py connects.
     failures = (OSError, redis.RedisError, UnicodeDecodeError, TypeError)
 
     def __init__(self, address: str, url: str) -> None:

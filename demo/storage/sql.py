@@ -93,7 +93,7 @@ class SqliteStore(SqlStore):
 
 
 class PostgresStore(SqlStore):
-    WRITE_LOCK = int.from_bytes(b"mem-lab")  # any number that other programs will not choose
+    WRITE_LOCK = int.from_bytes(b"mem-lab")  # unlikely to be another program's lock number
 
     def __init__(self, address: str, url: str) -> None:
         parsed = sql.make_url(url).set(drivername="postgresql+psycopg")

@@ -16,7 +16,7 @@ from demo.texts import Problem
 
 FORMAT = 1
 TIMEOUT_SECONDS = 3
-# Longer, since waiting behind other writers is not a failure.
+# A write may wait longer than that, since queueing behind other writers is not a failure.
 LOCK_TIMEOUT_SECONDS = 8
 
 

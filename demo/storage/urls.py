@@ -38,7 +38,7 @@ def open_store(url: str) -> Store:
             from demo.storage.redis_lists import RedisStore
 
             return on_server(RedisStore, f"{scheme.lower()}://{rest}")
-    raise Problem("store_url")  # not quoted: there is no telling where its password is
+    raise Problem("store_url")  # the URL is left out of the message: it may hold a password
 
 
 def local_path(text: str) -> Path:
@@ -59,7 +59,7 @@ def on_server(backend: Callable[[str, str], Store], url: str) -> Store:
         # An unescaped @, / or # would turn part of a password into a host, which errors quote.
         if url.count("@") != min(parts.netloc.count("@"), 1) or parts.port == 0:
             raise ValueError
-        (parts.hostname or "").encode("idna")  # as the socket will, failing on "a..b"
+        (parts.hostname or "").encode("idna")  # refuses a host such as "a..b" before connecting
         return backend(hide_password(url), url)
     except ValueError:
         raise Problem("store_server_url") from None

@@ -17,7 +17,7 @@ class Setting:
     description: str
     value: Any
     choices: list[tuple[str, str]]
-    attributes: dict[str, Any]  # of its <input>
+    attributes: dict[str, Any]  # the HTML attributes of its <input>
 
 
 def settings_of(strategy: Strategy) -> list[Setting]:

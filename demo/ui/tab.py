@@ -42,7 +42,7 @@ class Tab:
     thread: str = ""
     view: View = field(default_factory=View)
     screen: Screen = field(default_factory=Screen)
-    watched_at: float | None = None  # when the response that keeps it drawn last showed life
+    watched_at: float | None = None  # when it was last redrawn by a response that is still open
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -69,13 +69,13 @@ class Tab:
         self.visitor.note_opened(thread)
 
     def ensure_thread(self) -> None:
-        """There is always one, also after the last was deleted, here or in another tab."""
+        """Open another thread if this tab's was deleted, and make one if there is none."""
         if self.thread not in self.visitor.chats:
             last = self.visitor.last_thread()
             self.open(last or self.visitor.new_thread(system=self.t("system_prompt")))
 
     def open_new_thread(self, **settings: Any) -> None:
-        """With this thread's panes and settings. An untouched thread is used, not left behind."""
+        """Start a thread with this one's panes and settings, or reuse this one if it is empty."""
         old = self.experiment
         if old.settings.lesson:  # a lesson's panes and limit were for that lesson alone
             settings = {"system": self.t("system_prompt")} | settings

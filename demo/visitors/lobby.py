@@ -23,7 +23,7 @@ CANCEL_AFTER = 8  # their work is stopped; a page that is only reloading is back
 RELEASE_AFTER = 120  # their threads leave memory
 RELEASE_IDLE_AFTER = 2 * 3600  # a tab that is open, but that nobody touches
 HOURS_KEPT_ON_A_SPACE = 24
-THREADS = 128  # with the usual six, a few visitors who wait for a download would stall the rest
+THREADS = 128  # with asyncio's usual six, a few visitors waiting for a download stall the rest
 
 
 class Lobby:
@@ -91,7 +91,7 @@ class Lobby:
 
 
 def _give_memory_back() -> None:
-    """A visitor's objects refer to each other, and on Linux freed memory stays with the process."""
+    """Collect what departed visitors held, and on Linux return the freed memory to the system."""
     gc.collect()
     if sys.platform == "linux":
         with suppress(AttributeError):  # not every C library has it

@@ -14,7 +14,7 @@ from demo.models.call import new_id
 from demo.models.model import OPENAI, Model
 from demo.storage import Store
 from demo.storage.journal import Journal
-from demo.texts import Notice, Problem, notice
+from demo.texts import LANGUAGES, Notice, Problem, notice, say
 from demo.visitors.patients import Patients
 
 # The only addresses that a visitor's key can go to. A visitor never supplies one.
@@ -105,6 +105,9 @@ class Visitor:
             fresh: dict[str, Any] = {"name": "", "panes": panes, "facts": [], "lesson": None}
             if like.settings.lesson:  # a lesson's small context limit is for that lesson alone
                 fresh["context_limit"] = None
+            for language in LANGUAGES:
+                if like.settings.system == say("former_system_prompt", language):
+                    fresh["system"] = say("system_prompt", language)
             settings = dict(like.settings) | fresh | settings
         experiment.change(**settings)
         return experiment.journal.name
@@ -114,7 +117,7 @@ class Visitor:
         journal.entries = imported.journal.entries
         experiment = self._chat(journal).experiment
         if learned := [fact for update in experiment.updates for fact in update.learned]:
-            experiment.change(profile=new_id())  # its facts are not mixed with this visitor's
+            experiment.change(profile=new_id())  # keeps the imported facts apart from their own
             self.profiles.learn(experiment.settings.profile, learned)
         return journal.name
 

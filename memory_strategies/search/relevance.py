@@ -1,7 +1,9 @@
 """How relevant each exchange is to a question: by its words, its meaning and its neighbours.
 
 Words find names, drugs and numbers. Meaning finds "painkiller" in "ibuprofen". Neighbours find
-"yes, since Monday", which says nothing without the exchange before it.
+"yes, since Monday", which says nothing without the exchange before it. Words and meaning weigh the
+same. It is kept this simple because centring the vectors, searching again from the best hits,
+favouring first mentions and matching word vectors each add less than a point of recall.
 """
 
 import math
@@ -16,13 +18,11 @@ from py_rust_stemmers import SnowballStemmer
 
 from memory_strategies.search.vectors import similarities
 
-K1, B = (
-    1.2,
-    0.75,
-)  # BM25's usual constants: how soon repeats stop counting, and how much length does
+# BM25's usual constants: how soon repeats stop counting, and how much a text's length counts.
+K1, B = 1.2, 0.75
 PREFIX = 4  # letters; joins "alergia" and "alérgica", whose stems differ
-SHARE = 0.6  # of a score passes to the next exchange, and as much of that to the one after
-REACH = 8  # exchanges; the share has faded to nothing by then
+SHARE = 0.6  # an exchange passes this much of its score to its neighbour, and so on outwards
+REACH = 8  # exchanges; farther away than this, the share is too small to matter
 
 ENGLISH, SPANISH = SnowballStemmer("english"), SnowballStemmer("spanish")
 FILLER = """

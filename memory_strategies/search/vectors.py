@@ -116,6 +116,6 @@ def _new_store(kind: str, model: "Embeddings") -> "VectorStore":
     # Chroma searches a graph of neighbours. With its default of 16 each, it can miss an outlier.
     graph = {"hnsw:space": "cosine", "hnsw:M": 64}
     store = Chroma(name, model, client=client, collection_metadata=graph)
-    # Not in `forget`: a search may still be running on an index that has just been forgotten.
+    # The collection goes when nothing uses it: at `forget`, a search may still be running.
     weakref.finalize(store, client.delete_collection, name).atexit = False
     return store

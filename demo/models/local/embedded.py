@@ -71,7 +71,7 @@ class EmbeddedModel(Model):
     def _open_record(self, request: Request) -> Call:
         call = super()._open_record(request)
         call.template = self.engine.template
-        if call.template is None:  # its messages do not add up exactly, so count the whole
+        if call.template is None:  # an unknown template can only be counted as a whole prompt
             call.rendered = self.engine.apply_template(call.request()["messages"])
             call.prompt_tokens = len(self.engine.tokenize(call.rendered, start=True))
             call.estimated = False
@@ -111,6 +111,9 @@ class EmbeddedModel(Model):
         slot, known = self._slots.choose(prompt)
         self._slots.hold(slot, prompt[:known])  # all that is sure to be there if the call stops
         body = options["extra_body"] | {"id_slot": slot}
+        if request.json_schema and self.engine.template:
+            body.pop("response_format", None)
+            body["grammar"] = self.engine.grammar_for(request.json_schema)
         await super()._send(request, options | {"extra_body": body}, call)
         self._slots.hold(slot, prompt + self.engine.tokenize(call.reply))
 

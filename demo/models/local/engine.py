@@ -34,8 +34,9 @@ class Engine:
         params.n_parallel = SLOTS
         params.n_ctx = context * SLOTS
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = usable_cores()
+        # Flash attention, batch sizes from 32 to 512 and two threads a core all measure the same.
         params.n_batch = params.n_ubatch = 128  # Stop takes effect between batches
-        # Mapped, the weights would be held twice: as on disk, and rearranged for the processor.
+        # llama.cpp rearranges the weights in memory, so mapping the file would hold them twice.
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
         params.cache_ram_mib = 0
         params.cache_idle_slots = False
@@ -46,11 +47,12 @@ class Engine:
         # A summary mostly copies the last one, and panes often say the same. So when the last
         # four tokens have been seen before, in any slot, those that followed them are guessed and
         # checked in one pass. Only the pane's own prompt decides whether a guess is kept.
+        # A processor takes tokens four at a time, so more than three guesses gain nothing.
         params.speculative.types = [
             xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_MOD
         ]
         guessing = params.speculative.ngram_mod
-        guessing.n_match, guessing.n_min, guessing.n_max = 4, 1, 7
+        guessing.n_match, guessing.n_min, guessing.n_max = 4, 1, 3
         if self.template:
             params.chat_template = TEMPLATES[self.template]
         else:
@@ -84,6 +86,13 @@ class Engine:
         options = {"id_slot": slot, "temperature": temperature, "return_tokens": True}
         answer = self._post("/completion", prompt=tokens, n_predict=count, **options)
         return answer["tokens"], answer["stop_type"] != "limit"
+
+    def grammar_for(self, json_schema: dict[str, Any]) -> str:
+        """JSON on one line. Left free, a small model spends a quarter of its tokens on spaces."""
+        import xllamacpp
+
+        spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        return str(xllamacpp.json_schema_to_grammar(json_schema | {"x-guidance": spacing}))
 
     def text_of(self, tokens: list[int]) -> str:
         return str(self._post("/detokenize", tokens=tokens)["content"])

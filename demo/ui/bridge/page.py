@@ -25,7 +25,7 @@ class Page:
     def __init__(self, blocks: gr.Blocks, lobby: Lobby) -> None:
         self.blocks, self.lobby = blocks, lobby
         self._respond = Responder(lobby, self._draw).respond
-        self.section: str | None = None  # of the components that are being added
+        self.section: str | None = None  # the section that new components are being added to
         self._panels: list[tuple[str, str | None, Callable[[Tab], str]]] = []
         self._controls: list[tuple[Any, str | None, Callable[[Tab], Props]]] = []
         self._labels: list[tuple[Any, Props]] = []
@@ -145,8 +145,10 @@ class Page:
 
 def arrive(tab: Tab) -> None:
     tab.screen.forget()
-    defaults = [catalogue()["system_prompt"][language] for language in LANGUAGES]
-    if not tab.experiment.turns and tab.experiment.settings.system in defaults:
+    keys = "system_prompt", "former_system_prompt"
+    defaults = [catalogue()[key][language] for key in keys for language in LANGUAGES]
+    untouched = not (tab.experiment.turns or tab.experiment.settings.lesson)
+    if untouched and tab.experiment.settings.system in defaults:
         tab.experiment.change(system=tab.t("system_prompt"))
 
 

@@ -18,7 +18,7 @@ from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 
 REDRAW_SECONDS = 0.25
-SILENCE_SECONDS = 2  # only after a message does Gradio end a response whose tab has closed
+SILENCE_SECONDS = 2  # Gradio notices a closed tab only when it has a message to send
 PRESUMED_DEAD_SECONDS = 5
 
 Handler = Callable[..., Any]  # takes the Tab and the event's inputs
@@ -33,7 +33,7 @@ class Responder:
         self, identity: str, request: gr.Request, handler: Handler, inputs: Sequence[Any]
     ) -> AsyncIterator[str]:
         token, language = parse_identity(identity)
-        if not token:  # Gradio selects the first tab before the browser has said who it is
+        if not token:  # Gradio opens the first section before the browser has said who it is
             return
         try:
             tab = await self._tab(token, language, request.session_hash or "")

@@ -170,7 +170,7 @@ def set_memory(tab: Tab, pane: str, value: str, setting: str = "") -> None:
 
 def add_pane(tab: Tab) -> None:
     panes = tab.experiment.settings.panes
-    if tab.chat in tab.visitor.work:  # its copy of the history would lack the turn under way
+    if tab.chat in tab.visitor.work:  # a new pane would miss the turn that is under way
         raise Problem("visitor_busy")
     if len(panes) < MOST_PANES:
         new = PaneSetting(id=new_id(), memory="window:k=1", copy_of=panes[0].id)

@@ -45,7 +45,7 @@ async def delete_thread(tab: Tab, thread: str) -> None:
 
 
 async def clear(tab: Tab) -> None:
-    """A log is never rewritten, so this one is deleted and an empty one takes its place."""
+    """A log can only grow, so clearing a thread deletes it and starts an empty one like it."""
     old, experiment = tab.thread, tab.experiment
     name = "" if experiment.settings.lesson else experiment.settings.name
     tab.open(tab.visitor.new_thread(experiment, name=name))

@@ -42,7 +42,7 @@ def add(page: Page) -> None:
             name, least, most = asked.slider
             value = min(max(int(value), least), most)
             tab.view.what_if_memory = changed(asked.strategy.spec, name, str(value))
-            # Sending it back would drag the handle out of the user's hand.
+            # The browser already has this value. Sending it back would make the handle jump.
             tab.screen.note((slider, "value"), value)
 
     page.on([slider.input], slide, slider, trigger_mode="always_last", preprocess=False)
