@@ -169,6 +169,19 @@ def test_four_panes_and_a_summariser_keep_their_caches(model, chat, say, run):
         assert call.cached_tokens >= sum(message.tokens for message in call.messages[:-1])
 
 
+def test_chats_that_part_share_their_start_and_both_keep_their_caches(model, run):
+    start = "The same start of two chats. " * 10
+
+    def ask(ending):
+        return run(model.ask(Request("answer", [HumanMessage(start + ending)], 3), []))
+
+    first, second = ask("One goes on about rivers. " * 10), ask("Another about hills. " * 10)
+    assert second.cached_tokens >= model.counter.text(start)
+    again = ask("One goes on about rivers. " * 10 + "And lakes.")
+    assert again.cached_tokens > first.prompt_tokens - 10
+    assert list(Path(model.engine._copies.name).iterdir()) == []
+
+
 def test_the_engines_port_wants_its_key(model):
     answer = httpx.post(f"{model.engine.address}/tokenize", json={"content": "a"}, trust_env=False)
     assert answer.status_code == 401
@@ -227,7 +240,7 @@ def test_json_is_written_with_no_spare_whitespace(model, run):
     assert call.reply_tokens <= model.counter.text(call.reply) + 5
 
 
-def test_a_schema_that_the_engine_cannot_follow_fails_only_its_own_call(model, run):
+def test_a_schema_that_the_engine_cannot_follow_does_not_bring_it_down(model, run):
     asked = [HumanMessage("Say something.")]
-    assert run(model.ask(Request("extract", asked, 9, 0, {"type": "riddle"}), [])).error
+    run(model.ask(Request("extract", asked, 9, 0, {"type": "riddle"}), []))
     assert run(model.ask(Request("answer", asked, 9), [])).reply

@@ -26,7 +26,8 @@ from memory_strategies.tokens import role_of
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 REPLIES_KEPT = 512
 # Tokens in one step. On two cores either takes about a second, which is all that a question waits.
-READING_STEP, WRITING_STEP = 16, 8
+# Nine is one token and then two passes of four, when the guesses are right (see engine.py).
+READING_STEP, WRITING_STEP = 16, 9
 
 
 class EmbeddedModel(Model):
@@ -108,14 +109,18 @@ class EmbeddedModel(Model):
     async def _write(
         self, prompt: Tokens, request: Request, options: dict[str, Any], call: Call
     ) -> None:
-        slot, known = self._slots.choose(prompt)
-        self._slots.hold(slot, prompt[:known])  # all that is sure to be there if the call stops
+        slot, _ = await self._slot_for(prompt)
         body = options["extra_body"] | {"id_slot": slot}
         if request.json_schema and self.engine.template:
             body.pop("response_format", None)
             body["grammar"] = self.engine.grammar_for(request.json_schema)
         await super()._send(request, options | {"extra_body": body}, call)
-        self._slots.hold(slot, prompt + self.engine.tokenize(call.reply))
+        self._slots.hold(slot, answered := prompt + self.engine.tokenize(call.reply))
+        # llama.cpp guesses from all of a prompt but not from the end of a reply. Shown this one as
+        # a prompt, it can guess the next pane's.
+        if len(self._tickets) > 1 and len(answered) < self.engine.context:
+            with suppress(httpx.HTTPError):
+                await asyncio.to_thread(self.engine.read, answered, slot)
 
     async def _write_in_steps(
         self, prompt: Tokens, request: Request, ticket: Ticket, call: Call
@@ -128,7 +133,7 @@ class EmbeddedModel(Model):
         while not ended and len(written) < limit:
             await self._queue.give_way(ticket)
             await self._read((prompt + written)[:-1], ticket)  # in case its slot was taken
-            slot, _ = self._slots.choose(prompt + written)
+            slot, _ = await self._slot_for(prompt + written)
             count = min(WRITING_STEP, limit - len(written))
             step = prompt + written, slot, count, request.temperature
             more, ended = await asyncio.to_thread(self.engine.write, *step)
@@ -142,10 +147,18 @@ class EmbeddedModel(Model):
 
     async def _read(self, prompt: Tokens, ticket: Ticket) -> None:
         while self._slots.unread(prompt):
-            slot, known = self._slots.choose(prompt)
+            slot, known = await self._slot_for(prompt)
             self._slots.hold(slot, step := prompt[: known + READING_STEP])
             await asyncio.to_thread(self.engine.read, step, slot)
             await self._queue.give_way(ticket)
+
+    async def _slot_for(self, prompt: Tokens) -> tuple[int, int]:
+        """The slot in which to read a prompt, and how many of its tokens that slot now has."""
+        slot, known, source = self._slots.choose(prompt)
+        if source != slot:
+            await asyncio.to_thread(self.engine.copy, source, slot)
+        self._slots.hold(slot, prompt[:known])  # all that is sure to be there if the call stops
+        return slot, known
 
     def _reuse_reply(self, request: Request, call: Call) -> bool:
         earlier = self._replies.get(request.key or "")

@@ -2,8 +2,10 @@
 
 import os
 import secrets
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
@@ -40,6 +42,8 @@ class Engine:
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
         params.cache_ram_mib = 0
         params.cache_idle_slots = False
+        self._copies = TemporaryDirectory(prefix="memory-lab-")
+        params.slot_save_path = self._copies.name + os.sep
         # Only an identical start is reused. State shifted from further on was computed while
         # the dropped messages were in sight, so a window would not really forget them.
         params.n_cache_reuse = 0
@@ -78,6 +82,14 @@ class Engine:
     def read(self, tokens: list[int], slot: int) -> None:
         """Put the start of a prompt in a slot's cache, writing no reply."""
         self._post("/completion", prompt=tokens, n_predict=0, id_slot=slot)
+
+    def copy(self, source: int, target: int) -> None:
+        """Give a slot another's cache. llama.cpp does that only by way of a file."""
+        name = secrets.token_hex()
+        with suppress(httpx.HTTPError):  # as on a full disk; the prompt is then read in full
+            self._post(f"/slots/{source}?action=save", filename=name)
+            self._post(f"/slots/{target}?action=restore", filename=name)
+        Path(self._copies.name, name).unlink(missing_ok=True)
 
     def write(
         self, tokens: list[int], slot: int, count: int, temperature: float

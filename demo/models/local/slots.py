@@ -5,12 +5,20 @@ so a message that a memory dropped cannot touch its answer.
 """
 
 from collections import deque
+from typing import NamedTuple
 
 from demo.models.call import same_start
 
 SLOTS = 5  # enough for four panes and a summariser; each takes 300 MB on the default model
+COPY_COST = 8  # copying one slot to another takes about as long as reading so many tokens
 
 Tokens = list[int]
+
+
+class Choice(NamedTuple):
+    slot: int  # where to read the prompt
+    known: int  # how many of its tokens need no reading
+    source: int  # the slot that has them now
 
 
 class Slots:
@@ -20,24 +28,27 @@ class Slots:
         self.expected: list[Tokens] = []
         self.asked: deque[Tokens] = deque(maxlen=count)
 
-    def choose(self, prompt: Tokens) -> tuple[int, int]:
-        """The slot in which to read a prompt, and how many of its tokens that slot has.
-
-        It is the slot that saves most reading, less what other prompts would then read again.
+    def choose(self, prompt: Tokens) -> Choice:
+        """The slot that saves most reading, less what other prompts would then read again.
 
         >>> slots = Slots(2)
-        >>> slots.hold(0, [1, 2, 3, 4]); slots.expected = [[1, 2, 3, 4, 5]]
-        >>> slots.choose([1, 2, 3, 4, 5, 6]), slots.choose([1, 9])
-        ((0, 4), (1, 0))
+        >>> slots.hold(0, chat := list(range(50))); slots.expected = [chat]
+        >>> slots.choose([*chat, 7])
+        Choice(slot=0, known=50, source=0)
+        >>> slots.choose([*chat[:20], 7])  # a chat that parts from it must not take its slot
+        Choice(slot=1, known=20, source=0)
         """
         saving = {slot: same_start(held, prompt) for slot, held in self._held.items()}
-        worth = dict(saving)
+        fullest = max(saving, key=lambda slot: saving[slot])
+        by_copying = saving[fullest] - COPY_COST
+        worth = {slot: max(saved, by_copying) for slot, saved in saving.items()}
         for other in [*self.expected, *self.asked]:
             known = sorted((same_start(held, other), slot) for slot, held in self._held.items())
             (second, _), (most, slot) = known[-2:]
             worth[slot] -= max(most - max(second, same_start(prompt, other)), 0)
         best = max(worth, key=lambda slot: worth[slot])
-        return best, saving[best]
+        source = fullest if by_copying > saving[best] else best
+        return Choice(best, saving[source], source)
 
     def unread(self, prompt: Tokens) -> int:
         return len(prompt) - max(same_start(held, prompt) for held in self._held.values())
