@@ -251,11 +251,11 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
     assert reading.count("Waiting for its memory") == 1
 
 
-@pytest.mark.parametrize("word", ["word ", "字", "😀 a"])
+@pytest.mark.parametrize("word", ["the ", "字", "😀 a"])
 def test_a_turn_that_fills_the_context_is_summarised_in_parts(server, chat, say, word):
     chat.experiment.set_memories(["summary"])
     chat.model.context = 4096
-    long = word * (4060 * 1000 // chat.model.counter.text(word * 1000))
+    long = word * (4000 * 1000 // chat.model.counter.text(word * 1000))
     first, second = say(long)[0], say("And now?")[0]
     assert first.call.prompt_tokens > 4000 and (second.error, second.warning) == (None, None)
     parts = [r["messages"][-1]["content"].split("\n\n", 1)[1] for r in server.requests[1:-2]]

@@ -133,7 +133,7 @@ def test_summary_breaks_even_only_once_its_own_calls_are_paid_for(chat, say):
     say(*["A fairly long message " * 10] * 3)
     buffer, _, summary, _ = chat.experiment.panes
     assert figures.break_even(chat.experiment, summary) is None
-    say(*["A fairly long message " * 10] * 7)
+    say(*["A fairly long message " * 10] * 17)
     pairs = zip(
         *(figures.by_turn(chat.experiment, pane) for pane in (summary, buffer)), strict=True
     )

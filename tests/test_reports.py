@@ -169,7 +169,7 @@ def test_duplicate_and_empty_headers_lose_nothing(read):
         ('id,Informe\n1,Herida de 2" de largo\n2', ['Herida de 2" de largo', ""]),
         ("```csv\nid,Informe\n1,Tos\n```\n", ["Tos"]),
         ("Report\nThe patient’s cough – dry".encode("cp1252"), ["The patient’s cough – dry"]),
-        (f"BMI,Informe\n31,{TEXTS[2]}".encode("cp1252"), [TEXTS[2]]),
+        (f'BMI,Informe\n31,"{TEXTS[2]}"'.encode("cp1252"), [TEXTS[2]]),
         ("BMI 31, tired since Monday.", ["BMI 31, tired since Monday."]),
         (
             "Informe\nTos seca desde el lunes,\0 sin fiebre ni dolor.",

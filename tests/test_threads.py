@@ -138,7 +138,8 @@ def test_a_profile_crosses_threads_and_restarts_but_not_visitors(server, run, ar
     run(ana.save())
     assert new_thread_knows(arrive(ANA)) == [False, False]
     run(arrive(ANA).delete_everything())
-    assert (len(arrive(ANA).chats), len(arrive(BEN).chats)) == (0, 1)
+    left = [[len(c.experiment.turns) for c in arrive(who).chats.values()] for who in (ANA, BEN)]
+    assert left == [[0], [1]]  # a tab always opens on a thread, be it an empty one
 
 
 def test_a_profile_never_takes_one_patients_fact_to_another(server, model, run):
