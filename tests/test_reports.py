@@ -269,7 +269,7 @@ REFUSED = {
     "image": [b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0"],
     "old_office": [b"\xd0\xcf\x11\xe0\xa1\xb1"],
     "document": [as_zip({"word/document.xml": ""}), "{\\rtf1", "<!DOCTYPE html>", '[{"a": 1}]'],
-    "encoding": ["Informe\nNiña\n".encode() + "Varón".encode("cp1252")],
+    "encoding": ["Informe\nNiña\n".encode("utf-16")[:-1]],
     "binary": [random.Random(0).randbytes(2000)],
     "workbook": [as_xlsx(ROWS)[:900], with_sheet_edited(as_xlsx(ROWS), b"</sheetData>", b"")],
     "quote": ['id,Informe\n1,"Tos\n2,Dolor\n', 'id,Informe\n1,"Tos\n2,"Dolor, mareo"\n'],
