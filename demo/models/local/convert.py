@@ -41,7 +41,7 @@ def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> No
             weights = _interleave(weights, config["num_attention_heads"])
         elif "k_proj" in name:
             weights = _interleave(weights, config["num_key_value_heads"])
-        kind = gguf.GGMLQuantizationType.Q4_0  # Q4_K, IQ4_NL and Q8_0 are no faster on a CPU
+        kind = gguf.GGMLQuantizationType.Q4_0  # Q4_K, IQ4_NL, Q8_0: no faster on one AVX2 CPU
         if weights.ndim == 1:
             kind = gguf.GGMLQuantizationType.F32
         elif "layers" not in name or config["hidden_size"] <= SMALL_HIDDEN_SIZE:
