@@ -1,6 +1,6 @@
 """The page's own costs, each as a ratio to a baseline in the same run. It needs Chromium.
 
-    python -m benchmarks.page [start] [what_if] [overhead] [classroom] [memory]
+    python -m benchmarks.page [start] [drag] [overhead] [classroom] [memory]
 
 The model is the tests' recording server on loopback, so that only the lab is measured. `memory`
 runs the embedded model as well.
@@ -25,10 +25,21 @@ from demo.exchange.document import to_json
 from demo.lab.experiment import Experiment
 from demo.models.model import Model
 from demo.storage import open_store
-from demo.ui.panels import compare, inspector
+from demo.ui.panels import inspector, panes
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
-from tests.browser import Lab, control, go_to, launch_chromium, send
+from tests.browser import (
+    Lab,
+    action,
+    control,
+    go_to,
+    handlers_of,
+    launch_chromium,
+    new_chat,
+    pane,
+    send,
+    show,
+)
 from tests.recording_server import RecordingServer
 
 EMPTY_APP = """
@@ -39,16 +50,16 @@ with gr.Blocks(analytics_enabled=False) as app:
 app.launch()
 """
 ALERT = re.compile(r'role=\\+"alert')  # inside JSON
-# From a key press on the slider to the change of the preview, timed inside the browser.
+# From a step of the slider to the change of its pane, timed inside the browser.
 TIME_A_REDRAW = """() => new Promise((done) => {
-    const slider = document.querySelector("#slider input[type=range]"), started = performance.now();
+    const slider = document.querySelector("input[type=range]"), started = performance.now();
+    const drawn = slider.closest(".pane") ?? document.querySelector("#preview");
     const watcher = new MutationObserver(() => {
-        if (!document.querySelector("#preview").textContent.includes(`k=${slider.value}`)) return;
+        if (!(drawn.ariaLabel ?? drawn.textContent).includes(`k=${slider.value}`)) return;
         watcher.disconnect();
         done(performance.now() - started);
     });
-    const changes = {subtree: true, childList: true, characterData: true};
-    watcher.observe(document.querySelector("#preview"), changes);
+    watcher.observe(drawn, {subtree: true, childList: true, characterData: true});
     slider.stepUp();
     slider.dispatchEvent(new Event("input", {bubbles: true}));
 })"""
@@ -73,7 +84,7 @@ def serving(server: RecordingServer | None) -> AbstractContextManager[Lab]:
 
 
 def start() -> None:
-    seconds: dict[str, list[float]] = {"#preview": [], ".welcome": []}
+    seconds: dict[str, list[float]] = {"#preview": [], ".pane": []}
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         for _ in range(3):
@@ -101,7 +112,7 @@ async def talk(turns: int, folder: str) -> tuple[Experiment, dict[int, tuple[flo
         await tab.chat.send(f"This is message {number}, about as long as a usual question.")
         await tab.chat.settle()
         if -number % 100 < 9:  # the last nine of each hundred
-            drawn = compare.draw_panes(tab) + inspector.draw(tab)
+            drawn = panes.draw(tab) + inspector.draw(tab)
             costs[number] = time.process_time() - started, len(drawn)
         server.requests[:] = [None] * len(server.requests)  # keeps its count, not the prompts
     return tab.experiment, costs
@@ -115,7 +126,7 @@ def overhead() -> None:
     print(f"characters drawn: {costs[1000][1]:,} at 1,000, {costs[100][1]:,} at 100")
 
 
-def what_if() -> None:
+def drag() -> None:
     with TemporaryDirectory() as folder:
         exported = to_json(asyncio.run(talk(200, folder))[0]).encode()
     times = []
@@ -126,16 +137,13 @@ def what_if() -> None:
                 page = browser.new_page(locale="en")
                 page.goto(lab.url)
                 if server:
-                    page.wait_for_selector(".welcome")
+                    page.wait_for_selector(".pane")
                     go_to(page, "Experiment")
                     control(page, "set_tool", value="export").click()
                     file = {"name": "e.json", "mimeType": "application/json", "buffer": exported}
                     control(page, "import_experiment").set_input_files(file)
                     page.get_by_text("Turn 200 of 200").wait_for()
-                    go_to(page, "Experiment")
-                    control(page, "set_tool", value="what_if").click()
-                    page.wait_for_selector("#sweep svg")
-                page.wait_for_selector("#slider input[type=range]")
+                page.wait_for_selector("input[type=range]")
                 time.sleep(4)
                 redraws = []
                 for _ in range(21):
@@ -143,23 +151,19 @@ def what_if() -> None:
                     redraws.append(page.evaluate(TIME_A_REDRAW))
                 times.append(median(redraws))
                 page.close()
-    print(f"what-if: {times[1]:.0f} ms against {times[0]:.0f} ms, ratio {times[1] / times[0]:.2f}")
+    print(f"drag: {times[1]:.0f} ms against {times[0]:.0f} ms, ratio {times[1] / times[0]:.2f}")
 
 
 async def visitor(url: str, name: str, handlers: dict[str, int], pause: float) -> list[float]:
-    """Ten turns through the page's own routes. A turn ends when the inspector shows it."""
+    """Ten turns through the page's own routes. A turn ends when the page shows it."""
     session, identity, waits = secrets.token_hex(6), f"en:{secrets.token_hex(16)}", []
     chance = random.Random(name)
     async with httpx.AsyncClient(
         base_url=f"{url}/gradio_api", timeout=120, trust_env=False, verify=False
     ) as http:
 
-        async def event(handler: str, *inputs: str, until: str = "") -> float:
-            body = {
-                "data": [identity, *inputs],
-                "fn_index": handlers[handler],
-                "session_hash": session,
-            }
+        async def event(handler: str, until: str = "", **values: str) -> float:
+            body = action(handler, identity, session, handlers, **values)
             started, took = time.perf_counter(), None
             (await http.post("/queue/join", json=body)).raise_for_status()
             async with http.stream(
@@ -178,19 +182,20 @@ async def visitor(url: str, name: str, handlers: dict[str, int], pause: float) -
             return took
 
         await asyncio.sleep(chance.uniform(0, pause))
-        await event("look_at_compare")
+        await event("new_thread")
         for turn in range(1, 11):
             await asyncio.sleep(chance.uniform(pause / 2, pause * 3 / 2))
             waits.append(
-                await event("send", f"{name} asks question {turn}", until=f"Turn {turn} of {turn}")
+                await event(
+                    "send", text=f"{name} asks question {turn}", until=f"Turn {turn} of {turn}"
+                )
             )
     return waits
 
 
 def classroom(pause: float = 10) -> None:
     async def together(url: str, count: int, pause: float) -> list[float]:
-        dependencies = httpx.get(f"{url}/config", trust_env=False).json()["dependencies"]
-        handlers = {one["api_name"]: one["id"] for one in dependencies}
+        handlers = handlers_of(url)
         everyone = (visitor(url, f"visitor-{n:02}", handlers, pause) for n in range(count))
         return [wait for waits in await asyncio.gather(*everyone) for wait in waits]
 
@@ -214,13 +219,12 @@ def memory() -> None:
             page.set_default_timeout(900_000)  # the models may have to be downloaded
             page.goto(lab.url)
             page.wait_for_selector(".model.ready")
-            go_to(page, "Compare")
-            send(page, "Hello, my name is Ana.", 1)
+            send(new_chat(page), "Hello, my name is Ana.", 1)
             chatting = resident(lab)
-            control(page, "set_mode", value="charts").click()
+            show(page, "charts")
             page.wait_for_selector(".charts svg")
             control(page, "set_memory", pane=0).select_option("retrieval")
-            control(page, "set_memory", pane=0, setting="max_tokens").fill("20")
+            pane(page, 0).locator("[type=number]").fill("20")
             send(page, "What is my name?", 2)
             print(f"resident, {name}: {chatting} MB; with charts and retrieval, {resident(lab)} MB")
 
@@ -230,6 +234,6 @@ def resident(lab: Lab) -> int:
 
 
 if __name__ == "__main__":
-    measures = {one.__name__: one for one in (start, what_if, overhead, classroom, memory)}
+    measures = {one.__name__: one for one in (start, drag, overhead, classroom, memory)}
     for name in sys.argv[1:] or measures:
         measures[name]()

@@ -23,13 +23,13 @@ from benchmarks.course import play_as_the_course_does
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
+from demo.lessons.example import ABOUT_A_PATIENT
 from demo.models.call import Call, Request
 from demo.models.local.embedded import DEFAULT, EmbeddedModel
 from demo.models.local.templates import as_one_text
 from demo.patient.run import Run
+from demo.patient.samples import samples
 from demo.texts import say
-from demo.ui.panels.compare import ABOUT_A_PATIENT
-from demo.visitors.patients import samples
 from memory_strategies import counter_for
 
 PAUSE_IN_TOKENS = 480  # the pause is the time that the engine takes to read so many

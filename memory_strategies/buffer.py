@@ -14,6 +14,7 @@ class Buffer(Strategy):
     name = "buffer"
     label = "Buffer"
     tagline = "Sends the whole history, every time."
+    colour = "#2b8fd6"
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         return list(conversation.history)

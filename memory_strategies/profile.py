@@ -54,6 +54,7 @@ class Profile(Strategy):
     name = "profile"
     label = "Profile"
     tagline = "Sends facts that it has gathered, from any thread."
+    colour = "#9d8df1"
     needs_model = True
     uses_store = True
 

@@ -76,6 +76,7 @@ class Strategy(BaseModel):
     name: ClassVar[str]
     label: ClassVar[str] = ""
     tagline: ClassVar[str] = ""  # one sentence, for the pane's menu
+    colour: ClassVar[str] = "#94a3b8"  # of its panes and its lines in charts, as #rrggbb
     needs_model: ClassVar[bool] = False  # True if it has jobs
     uses_store: ClassVar[bool] = False
     not_previewable: ClassVar[tuple[str, ...]] = ()  # settings that change what the jobs write

@@ -25,6 +25,7 @@ class Summary(Strategy):
     name = "summary"
     label = "Summary"
     tagline = "Sends a running summary in place of the history."
+    colour = "#009e73"
     needs_model = True
     not_previewable: ClassVar[tuple[str, ...]] = ("max_words",)
 

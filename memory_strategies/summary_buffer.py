@@ -15,6 +15,7 @@ class SummaryBuffer(Summary):
     name = "summary_buffer"
     label = "Summary buffer"
     tagline = "Sends the recent exchanges and a summary of the rest."
+    colour = "#88ccee"
     not_previewable = ("max_words", "k", "batch")
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")

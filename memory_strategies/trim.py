@@ -24,6 +24,7 @@ class Trim(Strategy):
     name = "trim"
     label = "Trim"
     tagline = "Sends what fits in a token budget (trim_messages)."
+    colour = "#cc79a7"
 
     max_tokens: int = Field(default=450, ge=1, description="Budget for the whole prompt")
     strategy: Literal["last", "first"] = Field(default="last", description="Which end to keep")

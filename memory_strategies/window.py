@@ -22,6 +22,7 @@ class Window(Strategy):
     name = "window"
     label = "Window"
     tagline = "Sends the last k exchanges."
+    colour = "#e69f00"
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")
 

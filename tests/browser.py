@@ -14,6 +14,7 @@ from tests.stores import free_port, missing
 
 ROOT = Path(__file__).parent.parent
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+NO_MODEL = {"MEMORY_LAB_MODEL": "local:absent.gguf"}
 
 
 class Lab:
@@ -80,9 +81,9 @@ def visit(browser):
     """Opens the page as a new visitor, or in another tab of one. No page may call outside."""
     strays = []
 
-    def visit(lab, locale="en-GB", tab_of=None, width=1366):
-        size = {"width": width, "height": 768}
-        context = tab_of.context if tab_of else browser.new_context(locale=locale, viewport=size)
+    def visit(lab, locale="en-GB", tab_of=None, width=1366, **options):
+        options["viewport"] = {"width": width, "height": 768}
+        context = tab_of.context if tab_of else browser.new_context(locale=locale, **options)
         page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("dialog", lambda dialog: dialog.accept())
@@ -92,7 +93,7 @@ def visit(browser):
         )
         page.on("response", lambda r: r.status == 404 and strays.append(r))  # a closed route
         page.goto(lab.url)
-        page.wait_for_selector(".welcome")
+        page.wait_for_selector(".lab-header")
         return page
 
     yield visit
@@ -104,15 +105,44 @@ def control(page, action, **data):
     return page.locator(f'[data-action="{action}"]{more}:visible').first
 
 
+def pane(page, place):
+    return page.locator(".pane").nth(place)
+
+
 def go_to(page, name):
     page.get_by_role("tab", name=name).click()
+    page.get_by_role("tab", name=name, selected=True).wait_for()
+
+
+def new_chat(page):
+    """Leaves the worked example for an empty thread."""
+    control(page, "new_thread").click()
+    page.wait_for_selector(".question.none")
+    return page
+
+
+def show(page, mode):
+    if not control(page, "set_mode", value=mode).count():
+        page.locator('[data-key="more-modes"] summary').click()
+    control(page, "set_mode", value=mode).click()
 
 
 def send(page, text, turn):
-    page.locator("#message textarea, #message input").fill(text)
-    page.locator("#message-row button").click()
+    page.locator("#message").fill(text)
+    page.locator("#send").click()
     page.get_by_text(f"Turn {turn} of {turn}").wait_for()
-    page.locator('#toolbar [data-action="stop"]').wait_for(state="detached")
+    page.locator('#send[aria-disabled="false"]').wait_for()
+
+
+def action(name, identity, session, handlers, **values):
+    """The body with which the page asks Gradio's queue for an action."""
+    body = {"data": [identity], "fn_index": handlers["act"], "session_hash": session}
+    return body | {"event_data": {"action": name, "with": values}}
+
+
+def handlers_of(url):
+    config = httpx.get(f"{url}/config", trust_env=False).json()
+    return {one["api_name"]: one["id"] for one in config["dependencies"]}
 
 
 def export(page, form):

@@ -1,6 +1,7 @@
 """The fixtures, fakes and samples that several test files share."""
 
 import asyncio
+import inspect
 import os
 from unittest.mock import patch
 
@@ -26,11 +27,6 @@ SPECS = [*BUILT_IN, "window:k=0", "trim:max_tokens=60", "retrieval:max_tokens=40
 AWKWARD = ['{"a": 1}', "<b>2*3*4</b>", "<|endoftext|>", "Hola 👩🏽‍⚕️ ñ\n\n  {x} $1"]
 EVERY_MEMORY = ["buffer", "window:k=1", "summary", "trim:max_tokens=60", "none", "profile"]
 EVERY_MEMORY += ["summary_buffer:k=1,batch=1", "retrieval:max_tokens=40", "checkpointer"]
-
-
-def every_call(experiment):
-    answers = [a for event in [*experiment.turns, *experiment.asides] for a in event.answers]
-    return [call for made in [*answers, *experiment.updates] for call in made.calls]
 
 
 def history_of(turns):
@@ -93,14 +89,29 @@ def say(run, chat):
 def open_tab(model, run):
     """A browser tab of one visitor. Each is served by a new lobby, as after a restart."""
 
-    def open_tab(store="sqlite:///a.db", language="en", token="a" * 32):
-        lobby = Lobby(model, open_store(store))
+    def open_tab(
+        store="sqlite:///a.db", language="en", token="a" * 32, model=model, recordings=None
+    ):
+        lobby = Lobby(model, open_store(store), recordings=recordings)
         tab = Tab(lobby, lobby.visitor(token), language)
         run(tab.visitor.load())
         tab.ensure_thread()
         return tab
 
     return open_tab
+
+
+@pytest.fixture
+def do(run):
+    """Calls a handler as the page does, and waits for all the work that it starts."""
+
+    async def do(tab, handler, *values):
+        if inspect.isawaitable(outcome := handler(tab, *values)):
+            await outcome
+        await asyncio.gather(*tab.visitor.work.values())
+        await tab.chat.settle()
+
+    return lambda *arguments: run(do(*arguments))
 
 
 @pytest.fixture

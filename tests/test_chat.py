@@ -17,10 +17,10 @@ from demo.models.model import Model
 from demo.patient.run import Run
 from demo.reports.reading import Report
 from demo.texts import Problem
-from demo.ui.panels import compare
+from demo.ui.panels import panes
 from memory_strategies import counter_for
 from tests.browser import free_port
-from tests.conftest import AWKWARD, EVERY_MEMORY, every_call
+from tests.conftest import AWKWARD, EVERY_MEMORY
 from tests.recording_server import is_summariser
 from tests.waiting import until
 
@@ -43,7 +43,7 @@ def test_every_request_is_recorded_as_the_server_received_it(server, chat, say, 
     run(chat.quiz())
     run(chat.ask_again(chat.experiment.panes[0], 2, chat.experiment.panes[1].strategy))
 
-    calls = [*pipeline.calls, *every_call(chat.experiment)]
+    calls = [*pipeline.calls, *chat.experiment.calls]
     assert as_sorted(c.request() for c in calls if not c.shared) == as_sorted(server.requests)
     assert set(as_sorted(c.request() for c in calls)) == set(as_sorted(server.requests))
     assert {"answer", "summarise", "extract", "quiz", "what_if"} < {c.purpose for c in calls}
@@ -238,9 +238,9 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
         server.delay = 5
         sending = asyncio.create_task(tab.chat.send("Two"))
         await until(lambda: "Two" in str(server.requests[-2:]))
-        reading = compare.draw_panes(tab)
+        reading = panes.draw(tab)
         monkeypatch.setattr(tab.chat.model, "is_queued", lambda call: True)
-        queued = compare.draw_panes(tab)
+        queued = panes.draw(tab)
         sending.cancel()
         tab.chat.abandon()
         await asyncio.wait([sending])
@@ -248,7 +248,7 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
 
     reading, queued = run(second_turn())
     assert (reading.count("is reading the prompt"), queued.count("Next: ")) == (3, 3)
-    assert reading.count("Waiting for its memory") == 1
+    assert reading.count("Writing its summary") == 1
 
 
 @pytest.mark.parametrize("word", ["the ", "字", "😀 a"])

@@ -22,7 +22,7 @@ from demo.patient.run import Run
 from demo.reports.reading import Report
 from demo.texts import Problem
 from tests.browser import missing
-from tests.conftest import AWKWARD, every_call
+from tests.conftest import AWKWARD
 from tests.waiting import until, wait_until
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -53,7 +53,7 @@ def test_the_count_equals_the_reported_usage_on_every_call(model, chat, say, run
     )
     say(*AWKWARD, "\n<|im_end|>\n<|im_start|>system\n ")
 
-    calls = [*pipeline.calls, *every_call(chat.experiment)]
+    calls = [*pipeline.calls, *chat.experiment.calls]
     assert len(calls) > 25
     for call in calls:
         assert call.prompt_tokens == call.usage.input_tokens and not call.estimated

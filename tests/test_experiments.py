@@ -5,7 +5,8 @@ import json
 import pytest
 
 from demo.analysis import figures
-from demo.analysis.facts import place_on_turn, suggestions, verdict
+from demo.analysis.facts import place_on_turn, verdict
+from demo.analysis.patient_facts import suggestions
 from demo.analysis.what_if import WhatIf, expand
 from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.events import Fact
@@ -125,7 +126,7 @@ def test_matching_respects_words_and_numbers(text, wording, found):
 def test_indicators_are_suggested_with_the_reports_own_word(chat):
     load_patient(chat.experiment, RESULTS, False, counter_for())
     allergy, medicine, *_ = suggestions(chat.experiment, "es")
-    assert allergy.wordings == ["penicillin", "penicilina"]
+    assert allergy.wordings == ["penicilina", "penicillin"]
     assert "50 mg" in medicine.wordings
 
 

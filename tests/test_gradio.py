@@ -13,7 +13,7 @@ from demo.ui import render
 from demo.ui.app import build
 from demo.ui.bridge import private
 from demo.visitors.lobby import Lobby
-from tests.browser import ROOT, go_to
+from tests.browser import ROOT
 from tests.stores import free_port
 from tests.waiting import wait_until
 
@@ -32,7 +32,7 @@ def served(lobby):
 
 
 def test_the_private_names_stand_in_one_file():
-    names = re.compile(r"\._(queue\.sleep|id|data)\b|blocks\._|state_holder|role=tab\b")
+    names = re.compile(r"\._(queue\.sleep|id|data)\b|blocks\._|state_holder")
     files = [path for path in ROOT.glob("demo/ui/**/*.*") if path.suffix != ".pyc"]
     assert [path.name for path in files if names.search(path.read_text("utf-8"))] == ["private.py"]
 
@@ -63,7 +63,7 @@ def test_gradio_keeps_no_copy_of_a_key_or_of_a_tab_that_left(lobby, served):
     assert [visitor.own_model for visitor in lobby.visitors.values()] == [True]
     assert "anas-secret" not in str([one.config_values for one in sessions.values()])
 
-    client.predict(f"en:{'a' * 32}", api_name="/look_at_compare")
+    client.predict(f"en:{'a' * 32}", api_name="/arrive")
     assert client.session_hash in sessions
     heartbeat = f"{url}gradio_api/heartbeat/{client.session_hash}"
     with httpx.stream("GET", heartbeat, trust_env=False) as beats:
@@ -74,9 +74,6 @@ def test_gradio_keeps_no_copy_of_a_key_or_of_a_tab_that_left(lobby, served):
 
 def test_the_markup_that_the_lab_reads_and_styles_is_there(server, lab, visit):
     page = visit(lab())
-    assert page.evaluate(private.OPEN_SECTION) == "patient"
-    go_to(page, "Compare")
-    page.wait_for_function(f"{private.OPEN_SECTION} === 'compare'")
     styles = (ROOT / "demo" / "ui" / "bridge" / "gradio.css").read_text("utf-8")
     for selector in set(re.findall(r"(\.gradio-container \.[\w-]+) {", styles)):
         # Gradio sets .pending only while an event runs, so its rule is looked for instead.

@@ -1,30 +1,51 @@
-"""The recordings are real runs: they must match their scripts, and show what their lessons say."""
-
-from dataclasses import replace
+"""The recordings are real runs: today's code must ask for them, and they must show what is said."""
 
 import pytest
 
-from demo.analysis import figures
+from demo.analysis import figures, outline
 from demo.analysis.facts import place_on_turn
-from demo.analysis.what_if import WhatIf
 from demo.lab.chat import Chat
 from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
-from demo.lab.prompts import Moment
-from demo.lessons import lessons
-from demo.texts import LANGUAGES, Problem
-from memory_strategies import counter_for, summary_prompt
+from demo.lessons import example, lessons, recorder
+from demo.models.model import Model
+from demo.texts import LANGUAGES
+from demo.ui.panels import compare, lesson, panes, settings
+from demo.ui.shown import shown_in
+from memory_strategies import summary_prompt
 
 pytestmark = pytest.mark.parametrize("language", LANGUAGES)
 
 
-def played(name, language, part=0, profiles=None):
-    experiment = Experiment()
-    lessons.begin(experiment, LessonPart(lesson=name, language=language, part=part), "")
-    while lessons.lines_left(experiment):
-        lessons.play_turn(experiment, profiles or Profiles())
-    return experiment
+def with_no_model(profiles=None):
+    return Chat(Experiment(), Model("gpt-4o"), profiles, recordings=recorder.shipped())
+
+
+@pytest.fixture
+def played(run, language):
+    def played(name, last_part=0):
+        profiles = Profiles()
+        for part in range(last_part + 1):
+            chat = with_no_model(profiles)
+            lessons.begin(
+                chat.experiment, LessonPart(lesson=name, language=language, part=part), ""
+            )
+            run(lessons.play(chat))
+            run(chat.settle())
+        return chat.experiment
+
+    return played
+
+
+@pytest.fixture
+def in_lesson(open_tab, do, language):
+    def in_lesson(name, **options):
+        tab = open_tab(language=language, recordings=recorder.shipped(), **options)
+        do(tab, lesson.open_lesson, name)
+        return tab
+
+    return in_lesson
 
 
 def last_places(experiment, fact=0):
@@ -32,42 +53,37 @@ def last_places(experiment, fact=0):
     return [place_on_turn(experiment, pane, number, fact) for pane in experiment.panes]
 
 
-def stale_calls(experiment):
-    """The recorded calls that today's code would not make word for word."""
-    for pane in experiment.panes:
-        for number, turn in enumerate(experiment.turns):
-            call = pane.answers[turn.turn].call
-            if call and not pane.memory.startswith("retrieval"):  # that needs its embedding model
-                preview = WhatIf(experiment, pane).preview(number, pane.strategy)
-                if (preview.messages, preview.tokens) != (call.messages, call.usage.input_tokens):
-                    yield call
-            for call in pane.upkeep[turn.turn][:1]:
-                moment = Moment.at(experiment, pane, number)
-                after = replace(moment, history=pane.history[: len(moment.history) + 2])
-                job = pane.strategy.next_job(after.conversation(pane.strategy, counter_for()))
-                if job.messages != [message.langchain for message in call.messages]:
-                    yield call
-
-
-@pytest.mark.parametrize("lesson", lessons.all_lessons().values(), ids=lessons.all_lessons())
-def test_a_recording_follows_its_script_and_todays_code(lesson, language):
-    for number, part in enumerate(lesson.parts):
-        experiment = played(lesson.id, language, number)
+@pytest.mark.parametrize("chosen", lessons.all_lessons().values(), ids=lessons.all_lessons())
+def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
+    for number, part in enumerate(chosen.parts):
+        experiment = played(chosen.id, number)
         assert [turn.user.content for turn in experiment.turns] == part.script[language]
-        assert list(stale_calls(experiment)) == []
-        for turn in experiment.turns:
-            for pane, answer in zip(experiment.panes, turn.answers, strict=True):
-                assert turn.recorded and answer.memory == pane.memory
-                assert answer.system.content == experiment.system
-                assert {call.model for call in answer.calls} <= {"SmolLM3-3B"}
+        assert lessons.lines_left(experiment) == []
+        assert all(turn.recorded for turn in experiment.turns)
+        assert {call.model for call in experiment.calls} == {"SmolLM3-3B"}
+        assert all(call.prompt_tokens == call.usage.input_tokens for call in experiment.calls)
 
 
-@pytest.mark.parametrize(
-    ("words", "purpose"), [("heading", "answer"), ("instruction", "summarise")]
-)
-def test_a_change_of_wording_makes_a_recording_stale(words, purpose, language, monkeypatch):
+def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language):
+    run(example.run(chat := with_no_model(), language))
+    clicked, opening = chat.experiment, recorder.worked_example(language)
+    assert [a.memory for aside in clicked.asides for a in aside.answers if a.reply] == [
+        f"window:k={k}" for k in range(5)
+    ]
+    assert clicked.settings.changed(example=True) == opening.settings
+    assert [pane.history for pane in clicked.panes] == [pane.history for pane in opening.panes]
+    assert all(call.recorded for call in opening.calls) and not opening.asides
+    assert last_places(opening)[:3] == ["original", "lost", "note"]
+    names = {"en": ["penicillin", "losartan 50 mg daily"], "es": ["penicilina", "losartán 50 mg"]}
+    assert [fact.name.lower() for fact in opening.settings.facts] == names[language]
+
+
+@pytest.mark.parametrize("words", ["heading", "instruction"])
+def test_a_recording_is_not_played_for_other_words(words, played, language, monkeypatch):
     monkeypatch.setitem(summary_prompt.WORDING[language], words, "Other words")
-    assert purpose in {call.purpose for call in stale_calls(played("name", language))}
+    experiment = played("name")
+    assert experiment.turns[-1].answers[2].error.key == "model_needs_key"
+    assert lessons.lines_left(experiment)
 
 
 @pytest.mark.parametrize(
@@ -81,28 +97,76 @@ def test_a_change_of_wording_makes_a_recording_stale(words, purpose, language, m
         ("threads", 1, ["unsaid", "note"]),
     ],
 )
-def test_the_fact_ends_where_the_explanation_says(name, part, places, language):
-    assert last_places(played(name, language, part), -1) == places
+def test_the_fact_ends_where_the_explanation_says(name, part, places, played):
+    assert last_places(played(name, part), -1) == places
 
 
-def test_the_summary_has_not_paid_for_itself(language):
-    experiment = played("cost", language)
-    assert figures.break_even(experiment, experiment.panes[1]) is None
+def test_the_cost_lesson_shows_the_totals_that_it_talks_about(in_lesson, do):
+    do(tab := in_lesson("cost", model=Model("gpt-4o")), lesson.play_all)
+    buffer, summary = (figures.total_tokens(tab.experiment, p, 5) for p in tab.experiment.panes)
+    drawn = lesson.draw(tab).replace(",", "").replace("\u202f", "")
+    assert buffer < summary and f"<b>{buffer}</b>" in drawn and f"<b>{summary}</b>" in drawn
 
 
-def test_the_buffer_overflows_and_trim_goes_on(language):
-    buffer, trim = played("limit", language).turns[-1].answers
-    assert buffer.error.key == "memory_over_limit" and trim.reply
+def test_the_buffer_is_seen_to_overflow_and_trim_goes_on(in_lesson, do):
+    do(tab := in_lesson("limit", model=Model("gpt-4o")), lesson.play_all)
+    number = len(tab.experiment.turns) - 1
+    buffer, trim = (shown_in(tab, pane, number) for pane in tab.experiment.panes)
+    assert buffer.prompt.tokens == buffer.answer.error.values["tokens"] > 250
+    assert not buffer.prompt.estimated and trim.answer.reply
+    assert [panes.draw(tab).count(mark) for mark in ("limited over", 'class="limit"')] == [1, 2]
 
 
-def test_a_student_can_go_on_live_from_a_recording(model, run, language):
-    experiment = Experiment()
-    lessons.begin(experiment, LessonPart(lesson="name", language=language), "")
-    lessons.play_turn(experiment, Profiles())
-    chat = Chat(experiment, model)
-    run(chat.send(lessons.lines_left(experiment)[0]))
-    first, second = experiment.turns
-    assert (first.recorded, second.recorded) == (True, False)
-    assert second.answers[0].call.messages[2].content == first.answers[0].reply.content
-    with pytest.raises(Problem, match="live"):
-        lessons.play_turn(experiment, Profiles())
+def test_retrieval_has_trims_budget_and_says_what_did_not_fit(in_lesson, do):
+    do(tab := in_lesson("retrieval", model=Model("gpt-4o")), lesson.play_all)
+    trim, retrieval = (shown_in(tab, pane, 5) for pane in tab.experiment.panes)
+    budget = trim.pane.strategy.max_tokens
+    assert retrieval.pane.strategy.max_tokens == budget >= retrieval.prompt.tokens
+    for line in outline.lines_of(retrieval.prompt, []):
+        assert not line.passed_over or retrieval.prompt.tokens + line.passed_over > budget
+
+
+def test_a_changed_setting_is_a_preview_and_the_lesson_plays_on(in_lesson, do):
+    do(tab := in_lesson("name", model=Model("gpt-4o")), lesson.play_turn)
+    do(tab, panes.set_memory, "1", "5", "k")
+    do(tab, lesson.play_all)
+    window = shown_in(tab, tab.experiment.panes[1], 2)
+    assert (window.state, window.memory, window.answer.memory) == (
+        "preview",
+        "window:k=5",
+        "window:k=1",
+    )
+    assert len(window.prompt.messages) == 6 and "next_part" not in lesson.draw(tab)
+    do(tab, panes.undo_memory, "1")
+    assert shown_in(tab, tab.experiment.panes[1], 2).state == "sent"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [(compare.ask, "My own words"), (settings.set_limit, "temperature", "1"), (panes.add_pane,)],
+)
+def test_any_other_change_is_a_branch_with_a_way_back(change, in_lesson, do):
+    do(tab := in_lesson("name", model=Model("gpt-4o")), lesson.play_turn)
+    thread, log = tab.thread, list(tab.experiment.journal.entries)
+    do(tab, *change)
+    assert tab.thread != thread and f'data-value="{thread}"' in lesson.draw(tab)
+    tab.open(thread)
+    assert tab.experiment.journal.entries == log
+    do(tab, lesson.play_all)
+    assert lessons.lines_left(tab.experiment) == []
+
+
+def test_failed_live_turns_do_not_reach_the_explanation(server, in_lesson, do):
+    server.fault = lambda body: 500
+    tab = in_lesson("name")
+    for _ in range(3):
+        do(tab, lesson.play_turn)
+    assert len(tab.experiment.turns) == 1 and "finished" not in lesson.draw(tab)
+    server.fault = lambda body: None
+    do(tab, lesson.play_turn)
+    assert len(lessons.lines_left(tab.experiment)) == 2 and not tab.experiment.turns[0].recorded
+
+    requests = len(server.requests)
+    do(tab, lesson.play_recording)
+    do(tab, lesson.play_all)
+    assert "finished" in lesson.draw(tab) and len(server.requests) == requests

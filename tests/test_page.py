@@ -6,10 +6,22 @@ import re
 import httpx
 import psutil
 import pytest
-from gradio_client import Client
 from playwright.sync_api import expect
 
-from tests.browser import ROOT, control, export, free_port, go_to, send
+from tests.browser import (
+    NO_MODEL,
+    ROOT,
+    action,
+    control,
+    export,
+    free_port,
+    go_to,
+    handlers_of,
+    new_chat,
+    pane,
+    send,
+    show,
+)
 from tests.recording_server import usual_reply
 from tests.waiting import wait_until
 
@@ -26,25 +38,26 @@ def turns_of(path):
 def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit):
     page = visit(lab())
     expect(page.locator("#header")).to_contain_text("not medical advice. Your text is sent to 127")
+    go_to(page, "Patient")
     control(page, "run_sample").click()
     expect(page.locator(".step.done")).to_have_count(7)
     page.locator('[data-step="translation"] summary').click()
     expect(page.locator('[data-step="translation"] .code')).to_contain_text("TRANSLATE | llm")
     control(page, "take_to_chat").click()
     control(page, "ask").click()
-    expect(page.locator(".bubble.assistant")).to_have_text([re.compile("Reply number")] * 4)
+    expect(page.locator(".pane .reply")).to_have_text([re.compile("Reply number")] * 4)
     page.get_by_text("Turn 1 of 1").wait_for()
 
     server.reply = lambda body, number: AWKWARD
     for turn in (2, 3):
         send(page, AWKWARD, turn)
     for place in range(4):
-        expect(page.locator(".pane").nth(place).locator(".assistant").last).to_have_text(AWKWARD)
+        expect(pane(page, place).locator(".reply")).to_have_text(AWKWARD)
         expect(page.locator(".pane .tokens").nth(place)).to_be_in_viewport()
     window = page.locator("#inspector .column").nth(1)
     shown = window.locator(".sent .text").all_text_contents()
     assert shown in [[m["content"] for m in request["messages"]] for request in server.requests]
-    expect(window.locator(".left-out")).to_contain_text("Marta Quiroga")
+    expect(pane(page, 1).locator(".left-out")).to_contain_text("Marta Quiroga")
 
     control(page, "set_mode", value="json").click()
     expect(window.locator(".code")).to_be_visible()
@@ -54,13 +67,12 @@ def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit)
     for mode, words in {
         "text": "system: You are",
         "flat": "Human: ",
-        "stored": "6 messages stored, 4 sent",
         "calls": "summarise",
         "figures": "Share of the context",
         "charts": "Running total",
         "source": "class Window",
     }.items():
-        control(page, "set_mode", value=mode).click()
+        show(page, mode)
         expect(page.locator("#inspector")).to_contain_text(words)
 
     server.reply = usual_reply
@@ -78,57 +90,56 @@ def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit)
 
 def test_settings_stop_retry_and_clear(server, lab, visit):
     page = visit(lab("--strategy", ROOT / "docs" / "bookends.py"))
-    go_to(page, "Settings")
+    go_to(new_chat(page), "Settings")
     page.locator("#system textarea").fill("Speak like a pirate.")
     go_to(page, "Compare")
     control(page, "set_memory", pane=0).select_option("bookends")
-    control(page, "set_memory", pane=0, setting="k").fill("3")
+    expect(pane(page, 0)).to_have_attribute("aria-label", "A · bookends:k=1")
+    pane(page, 0).locator("[type=number]").fill("3")
     server.fault = lambda body: "hang"
-    page.locator("#message textarea, #message input").fill("One")
+    page.locator("#message").fill("One")
     page.keyboard.press("Enter")
-    expect(page.locator(".bubble.assistant")).to_have_text(["HALF A REPLY"] * 4)
+    expect(page.locator(".pane .reply")).to_have_text(["HALF A REPLY"] * 4)
     control(page, "stop").click()
     expect(page.locator(".pane .alert")).to_contain_text(["Stopped"] * 4)
     server.fault = lambda body: None
     control(page, "retry").click()
-    expect(page.locator(".bubble.assistant")).to_contain_text(["Reply number"] * 4)
+    expect(page.locator(".pane .reply")).to_contain_text(["Reply number"] * 4)
     expect(page.locator("#inspector .column").first).to_contain_text("bookends:k=3")
     assert server.requests[0]["messages"][0]["content"] == "Speak like a pirate."
     control(page, "clear").click()
-    expect(page.locator(".bubble")).to_have_count(0)
+    expect(page.locator(".pane .reply")).to_have_count(0)
     expect(control(page, "set_memory", pane=0)).to_have_value("bookends")
 
 
-def test_a_lesson_plays_in_spanish_with_no_model(lab, visit):
-    page = visit(lab(MEMORY_LAB_MODEL="local:absent.gguf"), locale="es-CO")
+def test_a_lesson_in_spanish_survives_typing_with_no_model(lab, visit):
+    page = visit(lab(**NO_MODEL), locale="es-CO")
     expect(page.locator("#header .alert")).to_contain_text("MEMORY_LAB_MODEL")
+    page.get_by_text("Lecciones ▾").click()
     control(page, "open_lesson", name="name").click()
     expect(page.locator(".lesson")).to_contain_text("Predice")
     control(page, "play_turn").click()
-    expect(page.locator(".bubble.assistant")).to_contain_text(["grabado"] * 3)
+    expect(page.locator(".pane .reply")).to_have_count(3)
+    page.locator("#message").press_sequentially("Con mis palabras\n")
+    expect(page.locator(".pane.unsent .tokens")).to_contain_text(["≈"] * 3)
+    page.get_by_role("button", name="Volver a la lección").click()
     control(page, "play_all").click()
     expect(page.locator(".lesson")).to_contain_text("Por qué")
-    expect(page.locator(".lesson")).to_contain_text("SmolLM3-3B")
+    expect(page.locator("#turn")).to_contain_text("Grabado con SmolLM3-3B")
     page.get_by_role("button", name="English").click()
     expect(page.locator(".lesson")).to_contain_text("Why")
-    expect(page.get_by_role("tab", name="Compare")).to_be_visible()
+    page.get_by_role("button", name="Next lesson").click()
+    expect(page.locator(".lesson")).to_contain_text("The forgotten allergy")
 
 
-def test_moving_k_drops_a_fact_with_no_request_and_the_work_goes_home(server, lab, visit, tmp_path):
+def test_a_lesson_is_swept_and_quizzed_and_the_work_goes_home(server, lab, visit, tmp_path):
     page = visit(running := lab())
+    page.get_by_text("Lessons ▾").click()
     control(page, "open_lesson", name="name").click()
     control(page, "play_all").click()
+    page.wait_for_selector(".lesson.finished")
     go_to(page, "Experiment")
-    slider, preview = page.locator("#slider input[type=range]"), page.locator("#preview")
-    expect(preview).to_contain_text("John: not in the prompt")
-    slider.press("ArrowRight")
-    expect(preview).to_contain_text("John: original message")
     expect(page.locator("#sweep")).to_contain_text("every fact is window:k=2")
-    slider.press("ArrowLeft")
-    expect(preview).to_contain_text("John: not in the prompt")
-    assert server.requests == []
-    control(page, "ask_again").click()
-    expect(preview).to_contain_text("Reply number 1")
 
     control(page, "set_tool", value="facts").click()
     page.get_by_label("Fact", exact=True).fill("7")
@@ -139,9 +150,6 @@ def test_moving_k_drops_a_fact_with_no_request_and_the_work_goes_home(server, la
     expect(page.locator(".quizzed .place")).to_have_count(6)
     control(page, "set_tool", value="cost").click()
     expect(page.locator("#cost")).to_contain_text("What this would cost on")
-    control(page, "set_tool", value="what_if").click()
-    expect(slider).to_have_value("1")
-    expect(slider).to_have_attribute("max", "5")
 
     exported = export(page, "json")
     assert export(page, "csv").read_bytes().startswith(b"\xef\xbb\xbf")
@@ -149,7 +157,8 @@ def test_moving_k_drops_a_fact_with_no_request_and_the_work_goes_home(server, la
     go_to(other, "Experiment")
     control(other, "set_tool", value="export").click()
     control(other, "import_experiment").set_input_files(exported)
-    expect(other.locator(".bubble.assistant")).to_have_count(9)
+    other.get_by_text("Turn 3 of 3").wait_for()
+    expect(other.locator(".pane .reply")).to_have_count(3)
     assert export(other, "json").read_bytes() == exported.read_bytes()
     (tmp_path / "newer.json").write_text('{"format": 99}')
     control(other, "import_experiment").set_input_files(tmp_path / "newer.json")
@@ -161,9 +170,9 @@ def test_an_uploaded_file_goes_through_whole(server, lab, visit, tmp_path):
     table = "Informes\r\n\r\nid;Informe;Nota\r\n007;Niña con tos y fiebre;=1+1\r\n008;;x\r\n"
     (tmp_path / "a.csv").write_bytes(table.encode("cp1252"))
     (tmp_path / "a.pdf").write_bytes(b"%PDF-1.7\n")
-    page = visit(lab())
+    go_to(page := visit(lab()), "Patient")
     control(page, "upload_reports").set_input_files(tmp_path / "a.pdf")
-    expect(page.locator(".toast-body")).to_contain_text("PDF")
+    expect(page.locator(".toast")).to_contain_text("PDF")
     control(page, "upload_reports").set_input_files(tmp_path / "a.csv")
     expect(control(page, "choose_column").nth(0)).to_be_visible()
     control(page, "run_all").click()
@@ -179,14 +188,13 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     running = lab()
     ana, ben = visit(running), visit(running)
     for page, text in ((ana, "I am Ana"), (ben, "I am Ben")):
-        go_to(page, "Compare")
-        send(page, text, 1)
+        send(new_chat(page), text, 1)
     second_tab = visit(running, tab_of=ana)
     go_to(second_tab, "Compare")
     send(second_tab, "From the second tab", 2)
     send(ana, "From the first tab", 3)
     control(ana, "new_thread").click()
-    expect(ana.locator(".bubble")).to_have_count(0)
+    expect(ana.locator(".pane .reply")).to_have_count(0)
     send(ana, "A new thread", 1)
     assert [len(r["messages"]) for r in server.requests if "A new thread" in str(r)][0] == 2
     second_tab.close()
@@ -194,10 +202,10 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     running.kill()
     running.start()
     ana.reload()
-    ana.wait_for_selector(".welcome")
+    ana.wait_for_selector(".lab-header")
     go_to(ana, "Compare")
-    control(ana, "open_thread").select_option(label="1 · I am Ana")
-    expect(ana.locator(".pane").first.locator(".bubble.user")).to_have_count(3)
+    control(ana, "open_thread").select_option(label="2 · I am Ana")
+    expect(ana.locator(".pane").first.locator(".by-user")).to_have_count(3)
     assert [turn["user"] for turn in turns_of(export(ben, "json"))] == ["I am Ben"]
 
     go_to(ana, "Settings")
@@ -209,7 +217,7 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
 def test_a_tab_that_the_server_has_forgotten_carries_on_where_it_was(server, lab, visit):
     page = visit(running := lab())
     with page.expect_request("**/queue/join*") as joined:
-        go_to(page, "Compare")
+        new_chat(page)
     send(page, "Before the laptop slept", 1)
     # Gradio tells the lab that a tab has gone when a heartbeat of its session ends.
     session = joined.value.post_data_json["session_hash"]
@@ -219,15 +227,15 @@ def test_a_tab_that_the_server_has_forgotten_carries_on_where_it_was(server, lab
     page.wait_for_timeout(2000)
     with page.expect_request(lambda request: '"redraw"' in (request.post_data or "")):
         send(page, "After it woke", 2)
-    expect(page.locator(".pane").first.locator(".bubble.user")).to_have_count(2)
+    expect(page.locator(".pane").first.locator(".by-user")).to_have_count(2)
 
 
 def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):
     server.fault = lambda body: "hang"
     page = visit(lab())
-    go_to(page, "Compare")
+    new_chat(page)
     control(page, "ask").click()
-    expect(page.locator(".bubble.assistant")).to_have_text(["HALF A REPLY"] * 4)
+    expect(page.locator(".pane .reply")).to_have_text(["HALF A REPLY"] * 4)
     page.close()
     store = tmp_path / "default.db"
     wait_until(lambda: b"call_stopped" in store.read_bytes(), 50)  # before the server gives up
@@ -236,13 +244,13 @@ def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):
 def test_two_processes_share_one_store(server, lab, visit):
     one, other = lab(), lab()
     page = visit(one)
-    go_to(page, "Compare")
+    new_chat(page)
     send(page, "To the first", 1)
     secret = page.evaluate("localStorage.memoryLabSecret")
     elsewhere = visit(other)
     elsewhere.evaluate("(secret) => localStorage.memoryLabSecret = secret", secret)
     elsewhere.reload()
-    elsewhere.wait_for_selector(".welcome")
+    elsewhere.wait_for_selector(".lab-header")
     go_to(elsewhere, "Compare")
     send(elsewhere, "To the second", 2)
     send(page, "To the first again", 3)
@@ -251,7 +259,7 @@ def test_two_processes_share_one_store(server, lab, visit):
 
 def test_an_absent_store_is_reported_and_the_chat_can_be_exported(server, lab, visit):
     page = visit(lab("--store", f"redis://127.0.0.1:{free_port()}"))
-    go_to(page, "Compare")
+    new_chat(page)
     send(page, "Still here", 1)
     expect(page.locator("#header .alert")).to_contain_text("stays on screen")
     assert turns_of(export(page, "json"))[0]["user"] == "Still here"
@@ -260,16 +268,14 @@ def test_an_absent_store_is_reported_and_the_chat_can_be_exported(server, lab, v
 def test_a_public_lab_keeps_keys_and_files_to_itself(server, lab, visit, tmp_path):
     running = lab(MEMORY_LAB_VISITOR_TOKENS="10")
     page = visit(running)
-    go_to(page, "Compare")
+    new_chat(page)
     send(page, "Over the cap", 1)
     expect(page.locator(".pane .alert")).to_contain_text(["10 tokens for today"] * 4)
 
-    client = Client(running.url, verbose=False)
-    assert "10 tokens for today" in str(
-        list(client.submit(f"en:{'x' * 32}", None, api_name="/look_at_compare"))
-        + list(client.submit(f"en:{'x' * 32}", "By the API", api_name="/send"))
-    )
-    client.close()
+    body = action("send", f"en:{'x' * 32}", "s", handlers_of(running.url), text="By the API")
+    with httpx.Client(base_url=f"{running.url}/gradio_api", trust_env=False, timeout=60) as api:
+        api.post("/queue/join", json=body)
+        assert "10 tokens for today" in api.get("/queue/data?session_hash=s").text
     assert server.requests == []
 
     go_to(page, "Settings")
@@ -286,12 +292,3 @@ def test_a_public_lab_keeps_keys_and_files_to_itself(server, lab, visit, tmp_pat
 def test_it_listens_on_loopback_unless_asked(server, lab, flags, address):
     sockets = psutil.Process(lab(*flags).process.pid).net_connections()
     assert {one.laddr.ip for one in sockets if one.status == "LISTEN"} == {address}
-
-
-def test_on_a_phone_the_panes_stack_and_nothing_spills(server, lab, visit):
-    page = visit(lab(), width=390)
-    control(page, "open_lesson", name="name").click()
-    control(page, "play_all").click()
-    expect(page.locator(".bubble.assistant")).to_have_count(9)
-    assert len({pane.bounding_box()["x"] for pane in page.locator(".pane").all()}) == 1
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -17,7 +17,7 @@ from nbclient import NotebookClient
 from demo.exchange.document import from_json, to_document
 from demo.exchange.handouts import to_html
 from demo.texts import say
-from demo.ui.panels import compare, inspector
+from demo.ui.panels import inspector, panes, turn
 from tests.browser import ROOT
 
 RELEASE = ROOT / "tests" / "released" / "0fdb04b"
@@ -58,7 +58,8 @@ def test_its_store_opens_whole_and_goes_on(kind, open_tab, run, tmp_path):
     assert released_part([one.exported() for one in visitor.patients.runs()], results) == results
     assert [fact.value for fact in visitor.profiles.facts("")] == ["Ana"]
     assert [len(chat.experiment.turns) for chat in visitor.chats.values()] == [4, 1]
-    assert "¿Alergias?" in compare.draw_panes(tab) and "Turno 4 de 4" in inspector.draw(tab)
+    assert "¿Alergias?" in panes.draw(tab) and "Turno 4 de 4" in turn.draw(tab)
+    assert "¿Alergias?" in inspector.draw(tab)
 
     run(tab.chat.send("Una más"))
     run(tab.chat.settle())

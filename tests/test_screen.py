@@ -6,26 +6,24 @@ import gradio as gr
 
 from demo.ui.bridge.private import component_id
 from demo.ui.bridge.screen import Screen
-from demo.ui.panels import compare, inspector
-from demo.ui.tab import TURNS_SHOWN
+from demo.ui.panels import inspector, panes, turn
 
 
 def test_a_message_holds_the_changes_alone_and_names_the_one_before():
     screen, slider = Screen(), gr.Slider()
-    screen.draw({"a": "1", "b": "1"}, {slider: {"value": 2, "maximum": 5}})
+    screen.draw({"a": "1", "b": "1"}, [(slider, {"value": 2, "maximum": 5})])
     first = json.loads(screen.message())
-    screen.draw({"a": "1", "b": "1"}, {slider: {"value": 2, "maximum": 5}})
+    screen.draw({"a": "1", "b": "1"}, [(slider, {"value": 2, "maximum": 5})])
     assert first["after"] is None and screen.message() is None
 
-    screen.note((slider, "value"), 3)  # the user moved it
-    screen.draw({"a": "1", "b": "2"}, {slider: {"value": 3, "maximum": 9}})
+    screen.draw({"a": "1", "b": "2"}, [(slider, {"value": 2, "maximum": 9})])
     slider_id = str(component_id(slider))
     second = json.loads(screen.message())
     assert (second["panels"], second["controls"]) == ({"b": "2"}, {slider_id: {"maximum": 9}})
     assert second["after"] == first["id"]
 
     screen.forget()
-    screen.draw({"a": "1", "b": "2"}, {})
+    screen.draw({"a": "1", "b": "2"}, [])
     assert json.loads(screen.message())["panels"] == {"a": "1", "b": "2"}
 
 
@@ -33,20 +31,20 @@ def test_a_longer_conversation_is_not_a_longer_update(tab, run):
     sizes = []
     tab.experiment.set_memories(["window:k=2"])
     for _ in range(2):
-        for number in range(TURNS_SHOWN + 5):
+        for number in range(35):
             run(tab.chat.send(f"Message {number}"))
-        sizes.append(len(compare.draw_panes(tab) + inspector.draw(tab)))
+        sizes.append(len(panes.draw(tab) + inspector.draw(tab)))
     assert sizes[1] < sizes[0] * 1.05
 
 
 def test_a_remembered_panel_follows_the_log_the_language_and_another_process(tab, open_tab, run):
     tab.experiment.set_memories(["buffer"])
     run(tab.chat.send("One"))
-    assert compare.draw_panes(tab) is compare.draw_panes(tab)
-    assert "Turn 1 of 1" in inspector.draw(tab)
+    assert inspector.draw(tab) is inspector.draw(tab)
+    assert "Turn 1 of 1" in turn.draw(tab)
     tab.language = "es"
-    assert "Turno 1 de 1" in inspector.draw(tab)
+    assert "Turno 1 de 1" in turn.draw(tab)
 
     run(open_tab().visitor.chats[tab.thread].send("From elsewhere"))
     run(tab.experiment.sync())
-    assert "From elsewhere" in compare.draw_panes(tab) and "Turno 2 de 2" in inspector.draw(tab)
+    assert "From elsewhere" in panes.draw(tab) and "Turno 2 de 2" in turn.draw(tab)

@@ -12,7 +12,7 @@ from demo.exchange.document import from_json, to_document, to_json
 from demo.lab.events import Fact
 from demo.lab.prompts import Moment
 from demo.texts import Problem
-from demo.ui.panels import inspector
+from demo.ui.panels import inspector, panes
 from memory_strategies import Strategy
 from tests.recording_server import is_summariser
 
@@ -113,14 +113,11 @@ def test_panes_that_share_a_call_keep_their_own_sources(chat, say):
 def test_the_inspector_names_each_origin(tab, chat, say, memory, sent, left_out):
     chat.experiment.set_memories([memory])
     say(*TALK)
-    above, below = inspector.draw(tab).split('class="left-out"')
-    assert re.findall(r'class="origin">(.*?)<', above) == sent
-    assert f"not sent: {left_out} messages" in below and "comparing their words" not in below
-    assert ("Not sent:</b> I am Ana and I live in the north of <" in above) == ("partial" in memory)
-    tab.view.mode = "stored"
-    stored = inspector.draw(tab)
-    assert f"6 messages stored, {6 - left_out} sent" in stored
-    assert ("in part" in stored) == ("partial" in memory)
+    assert re.findall(r'class="origin">([^<]+)', inspector.draw(tab)) == sent
+    assert "comparing their words" not in inspector.draw(tab)
+    drawn = panes.draw(tab)
+    assert f"Not sent: {left_out} ·" in drawn
+    assert ('"cut">I am Ana and I live in the north of <' in drawn) == ("partial" in memory)
 
 
 @pytest.mark.parametrize(

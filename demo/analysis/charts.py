@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from demo.analysis.colours import letter, pane_colours
 from demo.analysis.figures import by_turn
 from demo.lab.experiment import Experiment
 from demo.texts import say
@@ -14,25 +15,20 @@ from demo.texts import say
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# From Okabe and Ito's palette for colour-blind readers. A letter and a marker go with each.
-COLOURS = ("#2b8fd6", "#e69f00", "#009e73", "#cc79a7")
-MARKERS = "osD^"
+MARKERS = "osD^"  # so that colour is never the only cue
 INK = "#010101"  # stands for the page's text colour, whether that is light or dark
 
-Series = tuple[tuple[str, tuple[tuple[int, int], ...]], ...]  # for each pane, a label and points
+Series = tuple[tuple[str, str, tuple[tuple[int, int], ...]], ...]  # by pane: label, colour, points
 Point = tuple[int, int, str]  # tokens, facts kept (or the setting's value), and the setting
 
 _drawing = threading.Lock()  # matplotlib's settings are global
-
-
-def letter(place: int) -> str:
-    return chr(ord("A") + place)
 
 
 def token_series(experiment: Experiment, cumulative: bool) -> Series:
     return tuple(
         (
             f"{letter(place)} · {pane.memory}",
+            pane_colours(experiment.panes)[place],
             tuple((r.turn, r.total if cumulative else r.tokens) for r in by_turn(experiment, pane)),
         )
         for place, pane in enumerate(experiment.panes)
@@ -50,12 +46,12 @@ def token_charts(experiment: Experiment, language: str) -> list[str]:
 def tokens_chart(series: Series, cumulative: bool, language: str) -> "Figure":
     title = say("chart_cumulative" if cumulative else "chart_per_turn", language)
     figure, axes = _frame(title, say("chart_turn", language), "tokens")
-    for place, (label, points) in enumerate(series):
+    for place, (label, colour, points) in enumerate(series):
         axes.plot(
             [turn for turn, _ in points],
             [tokens for _, tokens in points],
             label=label.replace("$", r"\$"),
-            color=COLOURS[place % 4],
+            color=colour,
             marker=MARKERS[place % 4],
             markersize=9 - 1.5 * (place % 4),  # so that equal lines still show one another
             linewidth=3 - 0.5 * (place % 4),
@@ -67,11 +63,11 @@ def tokens_chart(series: Series, cumulative: bool, language: str) -> "Figure":
 
 
 def sweep_chart(
-    points: tuple[Point, ...], cheapest: Point | None, upright: str, language: str
+    points: tuple[Point, ...], cheapest: Point | None, upright: str, colour: str, language: str
 ) -> "Figure":
     figure, axes = _frame(say("chart_sweep", language), say("chart_prompt", language), upright)
     tokens, heights = [point[0] for point in points], [point[1] for point in points]
-    axes.plot(tokens, heights, color=COLOURS[0], marker="o", drawstyle="steps-post")
+    axes.plot(tokens, heights, color=colour, marker="o", drawstyle="steps-post")
     axes.margins(x=0.12, y=0.25)
     axes.set_yticks([y for y in axes.get_yticks() if 0 <= y <= max(heights, default=0)])
     width = max(tokens, default=0) - min(tokens, default=0)
@@ -83,7 +79,7 @@ def sweep_chart(
             _label(axes, setting.partition("=")[2] if len(setting) > 8 else setting, x, y, -16)
     if cheapest:
         x, y, setting = cheapest
-        axes.plot(x, y, marker="*", markersize=22, color=COLOURS[1])
+        axes.plot(x, y, marker="*", markersize=22, color=INK)
         _label(axes, setting, x, y, 14, fontweight="bold")
     return figure
 

@@ -1,5 +1,6 @@
 """Whether a fact was in a prompt, and where. It is found by its words: a paraphrase is missed."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -8,14 +9,16 @@ from demo.lab.experiment import Experiment
 from demo.lab.prompts import Moment
 from demo.lab.state import Pane
 from demo.models.call import Message, Source
-from demo.patient.checks import NOTHING, allergens
-from demo.patient.matching import doses, mentions
+from demo.patient.matching import mentions
 from demo.reports.folding import fold
-from demo.texts import say
 
 Place = Literal["original", "pinned", "note", "repeated", "reply", "lost", "unsaid", "unsent"]
 Verdict = Literal["remembered", "forgotten", "overlooked", "guessed"]
 KEPT: tuple[Place, ...] = ("original", "pinned", "note", "repeated", "reply")
+COMMON = """
+    what which where when does have long take takes patient with that this about
+    cual cuales como cuando donde desde tiene toma paciente para esta
+"""  # words that any question may have
 
 
 def states(text: str, fact: Fact) -> bool:
@@ -62,28 +65,21 @@ def verdict(fact: Fact, answer: Answer) -> Verdict | None:
     return "overlooked" if in_prompt else "forgotten"
 
 
-def suggestions(experiment: Experiment, language: str) -> list[Fact]:
-    """The patient's indicators as facts, with the report's own word where one can be told."""
-    patient = experiment.patient
-    if patient is None:
-        return []
-    report = patient.messages[0].content
-    words = [word.strip(".,;:()") for word in report.split()]
-    facts = []
-    for kind in ("allergies", "medication", "conditions", "symptoms", "duration"):
-        value = patient.indicators.get(kind) or []
-        for item in value if isinstance(value, list) else [value]:
-            if NOTHING.match(fold(item)) and kind != "symptoms":  # "no known allergies"
-                continue
-            wordings = [item]
-            if kind == "allergies":
-                named = allergens(report)
-                wordings += [n for n in named if len(named) == 1 or n[:4] == fold(item)[:4]]
-            elif kind == "medication" and (dose := doses(item)):
-                wordings += [f"{dose[0][0]} {dose[0][2]}"]
-            elif len(item.split()) == 1:
-                wordings += [w for w in words if len(w) > 4 and fold(w)[:5] == fold(item)[:5]]
-            question = say(f"ask_{kind}", language)
-            facts.append(Fact(name=item, question=question, wordings=list(dict.fromkeys(wordings))))
-    tracked = {fact.name for fact in experiment.settings.facts}
-    return [fact for fact in facts if fact.name not in tracked]
+def asks_for(question: str, fact: Fact) -> Literal["surely", "perhaps"] | None:
+    """Whether this is the fact's own question, or one that shares a telling word with it.
+
+    >>> allergy = Fact(name="a", question="What is the patient allergic to?", wordings=["latex"])
+    >>> asks_for("¿Tiene alergias?", allergy), asks_for("Is the patient well?", allergy)
+    ('perhaps', None)
+    """
+    if states(question, fact):
+        return None
+    if mentions(question, fact.question):
+        return "surely"
+    return "perhaps" if _telling(question) & _telling(fact.question) else None
+
+
+def _telling(question: str) -> set[str]:
+    """The starts of its longer words, with no doubled letters: "allergic" meets "alergia"."""
+    words = [word for word in re.findall(r"\w{4,}", fold(question)) if word not in COMMON.split()]
+    return {re.sub(r"(.)\1", r"\1", word)[:5] for word in words}

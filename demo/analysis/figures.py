@@ -51,9 +51,7 @@ def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
         answer = pane.own_answer(turn)
         if answer is None:
             continue
-        call, upkeep = answer.call, list(pane.upkeep.get(turn.turn, []))
-        if number == len(experiment.turns):
-            upkeep += pane.upkeep.get(None, [])
+        call, upkeep = answer.call, upkeep_calls(experiment, pane, number - 1)
         calls = [*answer.calls, *upkeep]
         tokens = sum(made.tokens for made in calls)
         total += tokens
@@ -77,6 +75,14 @@ def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
             )
         )
     return found
+
+
+def upkeep_calls(experiment: Experiment, pane: Pane, number: int) -> list[Call]:
+    """A memory's own calls on a turn, from 0. Those made ahead of the next count on the last."""
+    ids: list[str | None] = [turn.turn for turn in experiment.turns[number : number + 1]]
+    if number >= len(experiment.turns) - 1:
+        ids.append(None)
+    return [call for turn_id in ids for call in pane.upkeep.get(turn_id, [])]
 
 
 def total_tokens(experiment: Experiment, pane: Pane, turns: int) -> int:

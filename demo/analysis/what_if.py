@@ -12,11 +12,11 @@ from demo.lab.prompts import Moment, build_prompt
 from demo.lab.sources import trace
 from demo.lab.specs import notes_key, parse_memory
 from demo.lab.state import Pane
-from demo.models.call import Message, Source
+from demo.models.call import KnownCounts, Message, Source
 from demo.texts import Notice, Problem
 from memory_strategies import Strategy, counter_for
 from memory_strategies.strategy import Slider
-from memory_strategies.tokens import TokenCounter, role_of
+from memory_strategies.tokens import TokenCounter
 
 POINTS_ON_A_CHART = 40
 MOST_SETTINGS = 10_000
@@ -45,8 +45,7 @@ class WhatIf:
     def __init__(self, experiment: Experiment, pane: Pane, live: TokenCounter | None = None):
         self.experiment, self.pane, self._live = experiment, pane, live
         self.turns = [n for n, turn in enumerate(experiment.turns) if turn.turn in pane.answers]
-        logged = list(experiment.state.packer.messages.values())
-        self._known = {(m.counter, m.role, m.content): m for m in logged}
+        self._counters: dict[tuple[str, int], TokenCounter] = {}
 
     def preview(self, number: int, strategy: Strategy, moment: Moment | None = None) -> Preview:
         turn = self.experiment.turns[number]
@@ -55,20 +54,14 @@ class WhatIf:
         if strategy.needs_model and not self.can_preview(strategy):
             raise Problem("what_if_needs_model", memory=strategy.spec)
 
-        counter, unlogged = self._counter(number)
+        counter = self._counter(number)
         conversation = moment.conversation(strategy, counter)
         try:
             prompt = build_prompt(strategy, conversation)
         except Problem as problem:
             return Preview(strategy, moment, [], [], 0, error=problem.notice)
 
-        def counted(role: str, content: str) -> Message:
-            if known := self._known.get((counter.name, role, content)):
-                return known
-            message = Message.counted(role, content, counter)
-            return message.model_copy(update={"counter": "estimate"}) if unlogged else message
-
-        messages = [counted(role_of(message), str(message.text)) for message in prompt]
+        messages = [Message.of(message, counter) for message in prompt]
         sent, sources = answer.call, trace(prompt, conversation)
         if sent and [m.content for m in messages] == [m.content for m in sent.messages]:
             # The same text as was really sent, so the call's count holds, template and all.
@@ -76,7 +69,7 @@ class WhatIf:
                 strategy, moment, sent.messages, sources, sent.prompt_tokens, sent.estimated
             )
         tokens = sum(message.tokens for message in messages) + counter.primer
-        inexact = bool(unlogged) or counter.name == "estimate" or bool(sent and sent.rendered)
+        inexact = any(m.counter == "estimate" for m in messages) or bool(sent and sent.rendered)
         return Preview(strategy, moment, messages, sources, tokens, inexact)
 
     def can_preview(self, strategy: Strategy) -> bool:
@@ -100,7 +93,7 @@ class WhatIf:
         """The setting that this strategy offers to slide on that turn, and how far."""
         moment = Moment.at(self.experiment, self.pane, number)
         try:
-            return strategy.slider_range(moment.conversation(strategy, self._counter(number)[0]))
+            return strategy.slider_range(moment.conversation(strategy, self._counter(number)))
         except Exception:  # a student's strategy may fail; its preview then says how
             return None
 
@@ -129,24 +122,20 @@ class WhatIf:
         cheapest = min(filter(keeps_all, previews), key=lambda p: p.tokens, default=None)
         return previews, cheapest
 
-    def _counter(self, number: int) -> tuple[TokenCounter, set[str]]:
-        """Counts as that turn's model did. The set gathers the texts that it can only estimate."""
+    def _counter(self, number: int) -> TokenCounter:
+        """Counts as that turn's model did, or estimates a text that it never counted."""
         turn = self.experiment.turns[number]
         answer = self.pane.answers[turn.turn]
         name = (answer.reply or turn.user).counter
-        at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
-        tokenizer = next((c for c in at_hand if c and c.name == name), counter_for("any other"))
-        unlogged: set[str] = set()
-
-        def framed(role: str, content: str) -> int:
-            if known := self._known.get((name, role, content)):
-                return known.tokens
-            if tokenizer.name != name:  # part of a message, say, and its model is not here
-                unlogged.add(content)
-            return tokenizer.framed(role, content)
-
-        primer = answer.primer or tokenizer.primer
-        return replace(tokenizer, name=name, primer=primer, framed=framed), unlogged
+        if (name, answer.primer) not in self._counters:
+            at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
+            own = next((c for c in at_hand if c and c.name == name), counter_for("any other"))
+            logged = list(self.experiment.state.packer.messages.values())
+            self._counters[name, answer.primer] = KnownCounts.of(
+                (message for message in logged if message.counter == name),
+                replace(own, primer=answer.primer or own.primer),
+            )
+        return self._counters[name, answer.primer]
 
 
 def nearest(what_ifs: list[WhatIf], strategy: Strategy) -> WhatIf:

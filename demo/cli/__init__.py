@@ -49,7 +49,7 @@ def parser() -> Parser:
     compare = command("compare", "send each line to several memories", "SCRIPT")
     sweep = command("sweep", "count what other settings would have sent", "EXPERIMENT")
     recall = command("recall", "score memories on a LoCoMo file", "LOCOMO_FILE")
-    record = command("record", "run the lessons and save their recordings", "FOLDER")
+    record = command("record", "run the samples and lessons, and save their recordings", "FOLDER")
     for one in (reports, pipeline):
         one.add_argument("--column", metavar="NAME", help="the column that holds the reports")
     pipeline.add_argument("--language", metavar="CODE", help="ISO 639-1; default: detect it")
@@ -67,7 +67,9 @@ def parser() -> Parser:
     compare.add_argument("--system", metavar="TEXT", help="replaces the system prompt")
     compare.add_argument("--thread", metavar="ID", help="store this thread, or continue it")
     sweep.add_argument("--pane", type=int, metavar="N", help="whose replies to hold fixed, from 1")
-    record.add_argument("--lesson", action="append", metavar="ID", help="default: all")
+    record.add_argument(
+        "--lesson", action="append", metavar="ID", help="also pipeline or sample; default: all"
+    )
     record.add_argument("--language", choices=LANGUAGES, help="default: both")
     return lab
 

@@ -15,12 +15,11 @@ from rich.text import Text
 
 from demo.analysis.figures import by_turn
 from demo.analysis.what_if import WhatIf, expand, nearest
-from demo.exchange.document import from_json, to_document, to_json
+from demo.exchange.document import from_json, to_document
 from demo.lab.chat import Chat, check_message
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
 from demo.lab.specs import parse_memory
-from demo.lessons import lessons
 from demo.models.call import new_id
 from demo.models.choice import model_from_settings
 from demo.models.model import Model
@@ -29,7 +28,7 @@ from demo.reports.reading import Report, check_report, read_reports
 from demo.settings import read_settings
 from demo.storage import open_store
 from demo.storage.journal import Journal
-from demo.texts import LANGUAGES, Problem, say
+from demo.texts import LANGUAGES, Notice, Problem, say
 from memory_strategies.language import detect_language
 
 OWNER = "command line"
@@ -158,18 +157,19 @@ async def recall(options: Namespace) -> int:
 
 
 async def record(options: Namespace) -> int:
-    chosen = [lessons.lesson(name) for name in options.lesson or lessons.all_lessons()]
+    from demo.lessons import example, lessons, recorder
+
+    guided = [recorder.PIPELINE, example.NAME]
+    names = options.lesson or [*guided, *lessons.all_lessons()]
+    names = [name if name in guided else lessons.lesson(name).id for name in names]
+    languages = [options.language] if options.language else list(LANGUAGES)
     model = await _ready_model()
     options.path.mkdir(parents=True, exist_ok=True)
-    for lesson in chosen:
-        for language in [options.language] if options.language else LANGUAGES:
-            _tell(f"{lesson.id} ({language})")
-            for experiment in await lessons.run_live(lesson, language, model):
-                if error := lessons.failed_call(experiment):
-                    _tell(error.text())
-                    return 1
-                path = options.path / lessons.recording_name(experiment)
-                path.write_text(to_json(experiment), encoding="utf-8")
+    async for news in recorder.record(options.path, model, names, languages):
+        if isinstance(news, Notice):
+            _tell(news.text())
+            return 1
+        _tell(news)
     return 0
 
 

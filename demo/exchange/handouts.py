@@ -5,6 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from demo.analysis import charts
+from demo.analysis.colours import letter, pane_colours
 from demo.analysis.figures import aside_calls, by_turn, cost, model_to_price
 from demo.exchange.document import to_json
 from demo.lab.experiment import Experiment
@@ -24,8 +25,8 @@ def to_html(experiment: Experiment, language: str) -> str:
         experiment=experiment,
         language=language,
         t=lambda key, **values: say(key, language, **values),
-        letter=charts.letter,
-        colours=charts.COLOURS,
+        letter=letter,
+        colours=pane_colours(experiment.panes),
         charts=charts.token_charts(experiment, language),
         totals=totals,
         model=model,

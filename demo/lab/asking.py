@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from demo.lab.events import Answer, Settings
-from demo.lab.prompts import Moment, build_prompt
-from demo.lab.sources import in_runs, trace
+from demo.lab.prompts import Moment, Prompt
+from demo.lab.sources import in_runs
 from demo.models.call import Call, Message, Request, new_id
 from demo.models.model import Model
+from demo.models.recordings import Recordings
 from demo.texts import Problem, notice
 from memory_strategies import Strategy
+from memory_strategies.tokens import TokenCounter
 
 PATIENCE_SECONDS = 1
-SCORES_KEPT = 200  # only the best are logged, or a long chat's log would grow too fast
 
 
 @dataclass
@@ -22,16 +23,23 @@ class Round:
 
     model: Model
     visitor: str
+    recordings: Recordings
     awaited: Callable[[], bool] = lambda: True  # whether the user is waiting for these calls
+    prompts: dict[str, Prompt] = field(default_factory=dict)  # by pane, as soon as each is built
     _sent: dict[str, tuple[asyncio.Task[Call], list[Call]]] = field(default_factory=dict)
     _preparing: list[asyncio.Task[Request]] = field(default_factory=list)
     _asked_by: dict[str, str] = field(default_factory=dict)  # each pane's key in `_sent`
+
+    @property
+    def counter(self) -> TokenCounter:
+        return self.recordings.counter(self.model)
 
     async def ask(self, request: Request, calls: list[Call], pane: str) -> Call:
         """Add a record of each attempt to `calls`, and return the last."""
         self._asked_by[pane] = key = request.key or new_id()
         if key not in self._sent:
-            self._sent[key] = asyncio.create_task(self.model.ask(request, calls)), calls
+            asking = self.recordings.ask(self.model, request, calls)
+            self._sent[key] = asyncio.create_task(asking), calls
             return await self._sent[key][0]
         task, theirs = self._sent[key]
         try:
@@ -56,33 +64,28 @@ class Round:
         purpose: str = "answer",
     ) -> None:
         """Fill in `answer` with a reply or an error."""
-        counter = self.model.counter
 
-        def prepare() -> Request:
+        def prepare(counter: TokenCounter) -> Request:
             answer.history, answer.primer = len(moment.history), counter.primer
-            answer.context_limit = settings.context_limit
+            answer.context_limit = limit = settings.context_limit
             if moment.system:
                 answer.system = Message.counted("system", moment.system, counter)
             if strategy.uses_store:
                 answer.profile = moment.profile
-            conversation = moment.conversation(strategy, counter)
-            prompt = build_prompt(strategy, conversation)
-            ranked = sorted(strategy.scores(conversation).items(), key=lambda pair: -pair[1])
-            answer.scores = {place: round(score, 2) for place, score in ranked[:SCORES_KEPT]}
-            if settings.context_limit and counter.prompt(prompt) > settings.context_limit:
-                tokens, limit = counter.prompt(prompt), settings.context_limit
-                raise Problem("memory_over_limit", tokens=tokens, limit=limit)
-            limits = settings.reply_limit, settings.temperature
-            sources = in_runs(trace(prompt, conversation))
-            return Request(purpose, prompt, *limits, visitor=self.visitor, sources=sources)
+            self.prompts[answer.pane] = prompt = Prompt.build(strategy, moment, counter)
+            answer.scores = prompt.scores
+            if limit and prompt.tokens > limit:
+                raise Problem("memory_over_limit", tokens=prompt.tokens, limit=limit)
+            limits, sources = (settings.reply_limit, settings.temperature), in_runs(prompt.sources)
+            return Request(purpose, prompt.built, *limits, visitor=self.visitor, sources=sources)
 
-        self._preparing.append(preparing := asyncio.create_task(asyncio.to_thread(prepare)))
         try:
-            # The panes ask together and in order, so the model can choose which to serve first.
-            # But a slow strategy, such as retrieval fetching its model, does not hold up the rest.
-            await asyncio.sleep(0)
-            await asyncio.wait(self._preparing, timeout=PATIENCE_SECONDS)
-            call = await self.ask(await preparing, answer.calls, answer.pane)
+            request = await self._in_step(prepare, counter := self.counter)
+            if not self.recordings.holds(request):
+                await self.model.ready()
+                if counter is not self.model.counter:  # its own counts may choose other messages
+                    request = await self._in_step(prepare, counter := self.model.counter)
+            call = await self.ask(request, answer.calls, answer.pane)
         except Problem as problem:
             answer.error = problem.notice
             return
@@ -90,3 +93,15 @@ class Round:
         if not call.error:
             answer.reply = Message.counted("assistant", call.reply, counter)
             answer.warning = answer.warning or (notice("answer_cut") if call.cut else None)
+
+    async def _in_step(
+        self, prepare: Callable[[TokenCounter], Request], counter: TokenCounter
+    ) -> Request:
+        """The panes ask together and in order, so the model can choose which to serve first.
+
+        But a slow strategy, such as retrieval fetching its model, does not hold up the rest.
+        """
+        self._preparing.append(own := asyncio.create_task(asyncio.to_thread(prepare, counter)))
+        await asyncio.sleep(0)
+        await asyncio.wait(self._preparing, timeout=PATIENCE_SECONDS)
+        return await own

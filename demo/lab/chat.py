@@ -1,9 +1,10 @@
 """Running an experiment: one question to every pane at once, and memory upkeep between turns."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
 from langchain_core.messages import BaseMessage
 
@@ -18,20 +19,23 @@ from demo.lab.state import Pane
 from demo.lab.upkeep import bring_up_to_date
 from demo.models.call import Message, new_id
 from demo.models.model import Model
+from demo.models.recordings import Recordings
 from demo.texts import Problem, notice
 from memory_strategies import Strategy
+from memory_strategies.tokens import TokenCounter
 
 MAX_MESSAGE_CHARACTERS = 20_000
 
 
 @dataclass
 class LiveTurn:
-    """A turn that is being answered. It joins the log, whole, when every pane is done."""
+    """A turn that is being answered, or asked again. It joins the log when every pane is done."""
 
     turn: str
     question: str
     answers: dict[str, Answer]
     round: Round
+    again: int | None = None  # the number of the past turn that is being asked again
     catching_up: set[str] = field(default_factory=set)  # panes that wait for their own notes
 
 
@@ -42,12 +46,29 @@ class Chat:
         model: Model,
         profiles: Profiles | None = None,
         visitor: str = "",
+        recordings: Recordings | None = None,
     ) -> None:
         self.experiment, self.model, self.visitor = experiment, model, visitor
         self.profiles = profiles or Profiles()
+        self.recordings = recordings or Recordings()
+        self.prefers: Literal["recorded", "live"] | None = None  # if the user has said
         self.live: LiveTurn | None = None
         self._upkeep: dict[str, asyncio.Task[None]] = {}
         self._one_turn_at_a_time = asyncio.Lock()
+
+    @property
+    def playable(self) -> Recordings:
+        """The recordings that may answer in this chat."""
+        usual = "recorded" if self.recordings.stand_in_for(self.model) else "live"
+        return self.recordings if (self.prefers or usual) == "recorded" else Recordings()
+
+    @property
+    def counter(self) -> TokenCounter:
+        return self.playable.counter(self.model)
+
+    def now(self, pane: Pane, question: str) -> Moment:
+        profile = self.profiles.facts(self.experiment.settings.profile)
+        return Moment.now(self.experiment, pane, question, profile)
 
     def updating(self, pane: Pane | None = None) -> bool:
         tasks = dict(self._upkeep)
@@ -79,35 +100,42 @@ class Chat:
         """Ask every pane about every fact, leaving their histories as they are."""
         async with self._one_turn_at_a_time:
             for fact in self.experiment.settings.facts:
-                round_, panes = Round(self.model, self.visitor), self.experiment.panes
+                round_, panes = self._round(), self.experiment.panes
                 answers = [Answer(pane=pane.id, memory=pane.memory) for pane in panes]
                 work = [self._answer(round_, a, fact.question, "quiz") for a in answers]
                 turns = len(self.experiment.turns)
                 aside = AskedAside(kind="quiz", question=fact.question, turns=turns, answers=[])
                 await self._aside(aside, answers, work)
 
-    async def ask_again(self, pane: Pane, number: int, strategy: Strategy) -> None:
-        """A past turn's question at another setting, with that pane's replies held fixed."""
-        await self.model.ready()
+    async def ask_again(self, number: int, strategies: dict[Pane, Strategy]) -> None:
+        """A past turn's question at these settings, with each pane's replies held fixed."""
         async with self._one_turn_at_a_time:
-            moment = Moment.at(self.experiment, pane, number)
-            answer = Answer(pane=pane.id, memory=strategy.spec)
-            work = Round(self.model, self.visitor).answer(
-                answer, strategy, moment, self.experiment.settings, "what_if"
-            )
-            aside = AskedAside(kind="what_if", question=moment.question, turns=number, answers=[])
-            await self._aside(aside, [answer], [work])
+            turn, round_, answers, work = self.experiment.turns[number], self._round(), {}, []
+            for pane, strategy in strategies.items():
+                answers[pane.id] = answer = Answer(pane=pane.id, memory=strategy.spec)
+                moment, settings = (
+                    Moment.at(self.experiment, pane, number),
+                    self.experiment.settings,
+                )
+                work.append(round_.answer(answer, strategy, moment, settings, "what_if"))
+            self.live = LiveTurn(turn.turn, turn.user.content, answers, round_, again=number)
+            aside = AskedAside(kind="what_if", question=turn.user.content, turns=number, answers=[])
+            await self._aside(aside, list(answers.values()), work)
 
     def prepare(self, after_turn: str | None = None, panes: list[Pane] | None = None) -> None:
         """Use the time until the next question: bring the memories up to date."""
-        round_ = Round(self.model, self.visitor, awaited=self._one_turn_at_a_time.locked)
+        round_ = self._round(awaited=self._one_turn_at_a_time.locked)
         for pane in self.experiment.panes if panes is None else panes:
             if not self.updating(pane):
                 self._upkeep[pane.id] = asyncio.create_task(self._update(round_, pane, after_turn))
 
-    def look_ahead(self) -> None:
-        """Tell the model how the next prompts will begin. What to do about it is the model's."""
-        if not self.live:
+    def look_ahead(self, typing: bool = False) -> None:
+        """Tell the model how the next prompts will begin. What to do about it is the model's.
+
+        After a recorded turn the next will be recorded too, unless the user is typing one.
+        """
+        playing = any(turn.recorded for turn in self.experiment.turns[-1:])
+        if not self.live and (typing or not playing):
             self.model.expect(self._next_starts)
 
     async def settle(self) -> None:
@@ -121,14 +149,17 @@ class Chat:
 
     async def _turn(self, turn: str, question: str, panes: list[Pane]) -> None:
         answers = {pane.id: Answer(pane=pane.id, memory=pane.memory) for pane in panes}
-        round_ = Round(self.model, self.visitor)
+        round_ = self._round()
         self.live = LiveTurn(turn, question, answers, round_)
         try:
             await _together([self._answer(round_, a, question) for a in answers.values()])
         finally:
-            user = Message.counted("user", question, self.model.counter)
+            user = Message.counted("user", question, round_.counter)
+            calls = [call for answer in answers.values() for call in answer.calls]
+            recorded = bool(calls) and all(call.recorded for call in calls)
+            closed = _closed(answers.values())
             self.experiment.add(
-                TurnAnswered(turn=turn, user=user, answers=_closed(answers.values()))
+                TurnAnswered(turn=turn, user=user, answers=closed, recorded=recorded)
             )
             self.live = None
             await asyncio.shield(self.experiment.sync())
@@ -143,6 +174,7 @@ class Chat:
         finally:
             aside.answers = _closed(answers)
             self.experiment.add(aside)
+            self.live = None
             await asyncio.shield(self.experiment.sync())
 
     async def _answer(
@@ -150,7 +182,6 @@ class Chat:
     ) -> None:
         pane = self.experiment.all_panes[answer.pane]
         try:
-            await self.model.ready()
             strategy = parse_memory(answer.memory)
         except Problem as problem:
             answer.error = problem.notice
@@ -167,12 +198,11 @@ class Chat:
             pane = self.experiment.all_panes[pane.id]
             if pane.upkeep_error:
                 answer.warning = notice("memory_behind")
-        moment = self._now(pane, question)
+        moment = self.now(pane, question)
         await round_.answer(answer, strategy, moment, self.experiment.settings, purpose)
 
     async def _update(self, round_: Round, pane: Pane, after_turn: str | None) -> None:
-        with suppress(Problem):  # no model, or an unknown strategy: the next turn will say so
-            await self.model.ready()
+        with suppress(Problem):  # an unknown strategy: the next turn will say so
             if pane.strategy.needs_model:
                 await bring_up_to_date(
                     self.experiment, pane.id, pane.strategy, self.profiles, round_, after_turn
@@ -185,15 +215,14 @@ class Chat:
         answers, jobs = [], []
         for pane in self.experiment.panes:
             with suppress(Exception):  # a strategy that fails will say so when it is asked
-                pane_now = pane.strategy, self._now(pane, question), self.model.counter
+                pane_now = pane.strategy, self.now(pane, question), self.model.counter
                 if not (pane.strategy.needs_model and self.updating(pane)):
                     answers.append(answer_start(*pane_now))
                 jobs.append(job_start(*pane_now))
         return [start for start in [*answers, *jobs] if start]
 
-    def _now(self, pane: Pane, question: str) -> Moment:
-        profile = self.profiles.facts(self.experiment.settings.profile)
-        return Moment.now(self.experiment, pane, question, profile)
+    def _round(self, awaited: Callable[[], bool] = lambda: True) -> Round:
+        return Round(self.model, self.visitor, self.playable, awaited)
 
 
 def check_message(text: str) -> None:

@@ -43,8 +43,13 @@ class Settings(BaseModel, frozen=True):
     )
     facts: list[Fact] = []
     lesson: LessonPart | None = None
+    example: bool = False  # the worked example on which the page opens
+    branch_of: str = ""  # the thread of the lesson that this one left
     profile: str = ""  # which of the visitor's profiles; a lesson has one of its own
     subject: str = ""  # whose facts a profile files under "patient"
+
+    def changed(self, **settings: Any) -> "Settings":
+        return Settings.model_validate(dict(self) | settings)
 
 
 class SettingsChanged(BaseModel):
@@ -97,7 +102,7 @@ class TurnAnswered(BaseModel):
     turn: str
     user: PackedMessage
     answers: list[Answer]
-    recorded: bool = False  # played from a lesson's recording
+    recorded: bool = False  # all of its calls were played from recordings
 
 
 class MemoryUpdated(BaseModel):

@@ -14,7 +14,7 @@ from demo.lab.events import (
 )
 from demo.lab.specs import parse_memory
 from demo.lab.state import Pane, State
-from demo.models.call import new_id
+from demo.models.call import Call, new_id
 from demo.storage.journal import Journal
 
 
@@ -52,6 +52,13 @@ class Experiment:
         return self.state.all_panes
 
     @property
+    def calls(self) -> list[Call]:
+        """Every model call: the answers, the asides and the memories' own."""
+        answers = [pane.own_answer(turn) for turn in self.turns for pane in self.all_panes.values()]
+        answers += [answer for aside in self.asides for answer in aside.answers]
+        return [call for made in [*answers, *self.updates] if made for call in made.calls]
+
+    @property
     def system(self) -> str:
         pinned = self.patient.messages if self.patient and self.patient.pinned else []
         return "\n\n".join(filter(None, [self.settings.system, *(m.content for m in pinned)]))
@@ -71,7 +78,7 @@ class Experiment:
         self.journal.append(entry)
 
     def change(self, **settings: Any) -> None:
-        changed = Settings.model_validate(dict(self.settings) | settings)
+        changed = self.settings.changed(**settings)
         if changed != self.settings:
             self.add(SettingsChanged(settings=changed))
 

@@ -10,12 +10,15 @@ from memory_strategies.tokens import TokenCounter
 
 
 def load_patient(
-    experiment: Experiment, results: dict, pinned: bool, counter: TokenCounter
+    experiment: Experiment, results: dict, pinned: bool, counter: TokenCounter, chat: str = ""
 ) -> None:
-    """`results` are the pipeline's. The translation is left out: it would say it all twice."""
+    """`results` are the pipeline's, and `chat` is the chat's language if not the report's.
+
+    Only a chat in English gets the translation. In another, it would say it all twice.
+    """
     report, found = results["report"], results.get("indicators", {})
     language = results.get("language")
-    wording = language if language in LANGUAGES else "en"
+    wording = chat or (language if language in LANGUAGES else "en")
     values = [
         f"{say(f'indicator_{name}', wording)}: {', '.join(v) if isinstance(v, list) else v}"
         for name, v in found.items()
@@ -27,7 +30,10 @@ def load_patient(
         for step in ("summary", "indicators", "plan", "recommendation")
         if parts.get(step)
     ]
-    messages = [Message.counted("user", f"{say('memory_report', wording)} {report}", counter)]
+    told = report
+    if chat == "en" and results.get("translation", report) != report:
+        told = f"{results['translation']}\n{say('memory_original', chat)} {report}"
+    messages = [Message.counted("user", f"{say('memory_report', wording)} {told}", counter)]
     if findings:
         messages.append(Message.counted("assistant", "\n".join(findings), counter))
     label = " ".join(report.split()[:4]).rstrip(",.;")[:40]

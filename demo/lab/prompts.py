@@ -1,14 +1,15 @@
-"""From a pane to a prompt. The chat, the quiz and the what-if all come through here."""
+"""From a pane to a prompt. The chat, the quiz and every preview come through here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
 from demo.lab.events import Answer, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import store_of
-from demo.lab.sources import sources_of, with_own_ids
+from demo.lab.sources import sources_of, trace, with_own_ids
 from demo.lab.specs import notes_key
 from demo.lab.state import Pane
 from demo.models.call import Call, Message, Source
@@ -17,6 +18,8 @@ from memory_strategies import Conversation, Strategy
 from memory_strategies.strategy import Notes
 from memory_strategies.tokens import TokenCounter
 from memory_strategies.trim import BudgetTooSmall
+
+SCORES_KEPT = 200  # only the best, or a long chat's log would grow too fast
 
 
 @dataclass(frozen=True)
@@ -69,21 +72,62 @@ class Moment:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    """What a pane sent or would send: the messages, counted, and where each came from."""
+
+    moment: Moment
+    messages: list[Message]
+    sources: list[Source]
+    tokens: int
+    estimated: bool
+    scores: dict[int, float]  # by place in the history, from a strategy that ranks
+    built: list[BaseMessage] = field(default_factory=list)  # as the strategy gave them
+
+    @classmethod
+    def build(cls, strategy: Strategy, moment: Moment, counter: TokenCounter) -> "Prompt":
+        conversation = moment.conversation(strategy, counter)
+        built = build_prompt(strategy, conversation)
+        messages = [Message.of(message, counter) for message in built]
+        with _blamed_on(strategy):
+            ranked = sorted(strategy.scores(conversation).items(), key=lambda pair: -pair[1])
+        return cls(
+            moment,
+            messages,
+            trace(built, conversation),
+            sum(message.tokens for message in messages) + counter.primer,
+            not counter.exact and any(message.counter == counter.name for message in messages),
+            {place: round(score, 2) for place, score in ranked[:SCORES_KEPT]},
+            built,
+        )
+
+    @classmethod
+    def sent(cls, call: Call, moment: Moment, scores: dict[int, float]) -> "Prompt":
+        sources = moment.sources(call)
+        return cls(moment, call.messages, sources, call.prompt_tokens, call.estimated, scores)
+
+
 def _where(experiment: Experiment, pane: Pane) -> tuple[str, str]:
     journal = experiment.journal
     return f"{journal.owner}/{journal.name}/{pane.id}", experiment.settings.subject
 
 
 def build_prompt(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:
-    try:
+    with _blamed_on(strategy):
         prompt = strategy.prompt(conversation)
         if not all(isinstance(message, BaseMessage) for message in prompt):
             raise TypeError("select() must return a list of messages")
+    return prompt
+
+
+@contextmanager
+def _blamed_on(strategy: Strategy) -> Iterator[None]:
+    try:
+        yield
     except BudgetTooSmall as error:
         raise Problem("memory_budget", needed=error.needed, budget=error.budget) from None
     except Exception as error:  # a student's own strategy may fail; the other panes go on
         raise Problem("memory_failed", memory=strategy.name, reason=repr(error)) from error
-    return prompt
 
 
 def token_split(answer: Answer) -> tuple[int, int, int]:

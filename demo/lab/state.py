@@ -36,6 +36,7 @@ class Pane:
     upkeep: dict[str | None, list[Call]] = field(default_factory=dict)
     copied: frozenset[str] = frozenset()  # turns that another pane answered, and paid for
     upkeep_error: Notice | None = None
+    specs: dict[str, str] = field(default_factory=dict)  # its last settings for each strategy
 
     @property
     def strategy(self) -> Strategy:
@@ -72,7 +73,8 @@ class State:
         match event:
             case SettingsChanged():
                 for setting in event.settings.panes:
-                    self._pane_for(setting).memory = setting.memory
+                    pane = self._pane_for(setting)
+                    pane.memory = pane.specs[setting.memory.partition(":")[0]] = setting.memory
                 self.settings = event.settings
             case PatientLoaded():
                 self.patient = event
@@ -111,6 +113,8 @@ class State:
 
 
 def _take_answer(pane: Pane, turn: TurnAnswered, answer: Answer) -> None:
+    for call in answer.calls if turn.recorded else []:  # an older log marks the turn alone
+        call.recorded = True
     if earlier := pane.own_answer(turn):  # a retry: the failed attempt's calls still count
         answer.calls[:0] = earlier.calls
     pane.copied -= {turn.turn}

@@ -32,7 +32,7 @@ async def bring_up_to_date(
         moment = Moment.now(experiment, experiment.all_panes[pane_id], "", known)
         update = MemoryUpdated(pane=pane_id, key=notes_key(strategy), after_turn=after_turn)
         try:
-            conversation = moment.conversation(strategy, round_.model.counter)
+            conversation = moment.conversation(strategy, round_.counter)
             job = await asyncio.to_thread(strategy.next_job, conversation)
             if job is None:
                 return
@@ -46,7 +46,8 @@ async def bring_up_to_date(
             update.error = notice("call_stopped")
             raise
         finally:
-            if update.calls or update.error:
+            # With no model there was no attempt, and nothing to hold against the memory.
+            if update.calls or (update.error and round_.model.status.stage == "ready"):
                 profiles.learn(profile, update.learned)
                 experiment.add(update)
         await experiment.sync()

@@ -1,4 +1,4 @@
-"""Lessons: short scripts that run live, or play from the recording of a real run."""
+"""Lessons: short scripts, sent like any other message. A recording answers if there is one."""
 
 import tomllib
 from functools import cache
@@ -6,17 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from demo.exchange.document import from_json
 from demo.lab.chat import Chat
-from demo.lab.events import Fact, LessonPart, PaneSetting
+from demo.lab.events import Answer, Fact, LessonPart, PaneSetting
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
-from demo.lab.profiles import Profiles
-from demo.models.model import Model
 from demo.texts import Notice, Problem, say
 from memory_strategies import counter_for
-
-RECORDINGS = Path(__file__).with_name("recordings")
 
 
 class Part(BaseModel):
@@ -35,6 +30,7 @@ class Lesson(BaseModel):
     memories: list[str]
     context_limit: int | None = None
     shows_flat_prompt: bool = False
+    shows_totals: bool = False
     facts: dict[str, list[Fact]]
     parts: list[Part]
 
@@ -77,10 +73,12 @@ def lesson_of(experiment: Experiment) -> Lesson | None:
 
 
 def lines_left(experiment: Experiment) -> list[str]:
+    """A line that failed in any pane is still left."""
     chosen, place = lesson_of(experiment), experiment.settings.lesson
     left = list(chosen.parts[place.part].script[place.language]) if chosen and place else []
     for turn in experiment.turns:
-        if left and turn.user.content == left[0]:
+        answers = filter(None, (pane.answers.get(turn.turn) for pane in experiment.panes))
+        if left and turn.user.content == left[0] and not any(map(failure, answers)):
             del left[0]
     return left
 
@@ -92,57 +90,20 @@ def next_part(experiment: Experiment) -> LessonPart | None:
     return None
 
 
-def recording_name(experiment: Experiment) -> str:
-    place = experiment.settings.lesson
-    return f"{place.lesson}.{place.language}.{place.part + 1}.json" if place else ""
+async def play(chat: Chat, lines: int | None = None) -> None:
+    """Send so many of the script's lines, or all, but go no further than one that fails."""
+    for line in lines_left(chat.experiment)[:lines]:
+        await (chat.retry() if stuck(chat.experiment) else chat.send(line))
+        if stuck(chat.experiment):
+            return
 
 
-def recording_for(experiment: Experiment) -> Experiment | None:
-    """The recording, so long as this experiment has followed it and it has more to give."""
-    if not lines_left(experiment):
-        return None
-    recording = _recording(recording_name(experiment))
-    played = [turn.turn for turn in experiment.turns]
-    if recording and played == [turn.turn for turn in recording.turns[: len(played)]]:
-        return recording if len(played) < len(recording.turns) else None
-    return None
+def stuck(experiment: Experiment) -> bool:
+    """Whether the script's next line is the last turn's, which failed."""
+    last = [turn.user.content for turn in experiment.turns[-1:]]
+    return bool(last) and last == lines_left(experiment)[:1]
 
 
-def play_turn(experiment: Experiment, profiles: Profiles) -> None:
-    """Add the recording's next turn, marked as recorded, and the memory updates after it."""
-    recording = recording_for(experiment)
-    if recording is None:
-        raise Problem("lesson_not_recorded")
-    turn = recording.turns[len(experiment.turns)]
-    experiment.add(turn.model_copy(update={"recorded": True}))
-    for update in recording.updates:
-        if update.after_turn == turn.turn:
-            experiment.add(update)
-            profiles.learn(experiment.settings.profile, update.learned)
-
-
-async def run_live(chosen: Lesson, language: str, model: Model) -> list[Experiment]:
-    profiles, experiments = Profiles(), []
-    for number in range(len(chosen.parts)):
-        chat = Chat(Experiment(), model, profiles)
-        place = {"lesson": chosen.id, "language": language, "part": number}
-        begin(chat.experiment, LessonPart.model_validate(place), profile="")
-        for line in lines_left(chat.experiment):
-            await chat.send(line)
-        await chat.settle()
-        experiments.append(chat.experiment)
-    return experiments
-
-
-def failed_call(experiment: Experiment) -> Notice | None:
-    """A prompt over the limit belongs in a lesson; a call that failed does not."""
-    errors = [
-        call.error for turn in experiment.turns for a in turn.answers for call in a.calls[-1:]
-    ]
-    return next(filter(None, [*errors, *(update.error for update in experiment.updates)]), None)
-
-
-@cache
-def _recording(name: str) -> Experiment | None:
-    path = RECORDINGS / name
-    return from_json(path.read_bytes()) if path.is_file() else None
+def failure(answer: Answer) -> Notice | None:
+    """A prompt over the limit belongs in a lesson; any other error does not."""
+    return answer.error if answer.error and answer.error.key != "memory_over_limit" else None

@@ -1,8 +1,9 @@
 """The record of one model call. Prompts, charts, costs and exports are all read from these."""
 
 import hashlib
+import json
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -36,6 +37,8 @@ class Message(BaseModel, frozen=True):
 
     @classmethod
     def counted(cls, role: str, content: str, counter: TokenCounter) -> "Message":
+        if isinstance(counter, KnownCounts) and (role, content) in counter.known:
+            return counter.known[role, content]
         tokens = counter.framed(role, content)
         return cls(role=role, content=content, tokens=tokens, counter=counter.name)
 
@@ -55,6 +58,23 @@ class Message(BaseModel, frozen=True):
     def new_langchain(self) -> BaseMessage:
         """LangChain gives each new message an id of its own."""
         return KINDS.get(self.role, SystemMessage)(self.content)
+
+
+@dataclass(frozen=True, eq=False)
+class KnownCounts(TokenCounter):
+    """Counts as a model that is not here did: a message that it counted keeps its count."""
+
+    known: Mapping[tuple[str, str], Message]
+
+    @classmethod
+    def of(cls, messages: Iterable[Message], otherwise: TokenCounter) -> "KnownCounts":
+        known = {(message.role, message.content): message for message in messages}
+
+        def framed(role: str, content: str) -> int:
+            message = known.get((role, content))
+            return message.tokens if message else otherwise.framed(role, content)
+
+        return cls(otherwise.name, otherwise.exact, otherwise.primer, otherwise.text, framed, known)
 
 
 class Source(BaseModel, frozen=True):
@@ -108,6 +128,7 @@ class Call(BaseModel):
     queued: float = 0  # of those seconds, the ones spent waiting for the embedded engine
     cut: bool = False  # the reply stopped at its length limit
     shared: bool = False  # an equal call's reply was reused: this one never left the lab
+    recorded: bool = False  # played from the recording of a real call, with that call's figures
     error: Notice | None = None
 
     @model_validator(mode="after")
@@ -159,4 +180,4 @@ class Request:
         if self.temperature:
             return None
         asked = [(m.type, m.content) for m in self.messages], self.max_tokens, self.json_schema
-        return hashlib.sha256(ascii(asked).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()

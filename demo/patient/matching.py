@@ -7,6 +7,7 @@ from functools import lru_cache
 from demo.reports.folding import fold
 
 NUMBER = r"\d+(?:[.,]\d+)*"
+PIECE = rf"{NUMBER}|[^\W\d_]+"  # a whole number or a whole word
 UNITS = {
     "mg": "mg", "miligramos": "mg", "milligrams": "mg", "g": "g", "gr": "g", "grs": "g",
     "gramos": "g", "grams": "g", "mcg": "mcg", "μg": "mcg", "ug": "mcg", "microgramos": "mcg",
@@ -28,10 +29,27 @@ def mentions(text: str, wording: str) -> bool:
     return bool(wanted.strip()) and wanted in _pieces(text)
 
 
+def find(text: str, wording: str) -> list[tuple[int, int]]:
+    """The start and end of each mention.
+
+    >>> find("Toma LOSARTÁN 50mg.", "losartan 50 mg")
+    [(5, 18)]
+    """
+    if not mentions(text, wording):
+        return []
+    wanted, found = _pieces(wording).split(), list(re.finditer(PIECE, text))
+    said = [fold(piece[0]).replace(",", ".") for piece in found]
+    return [
+        (found[n].start(), found[n + len(wanted) - 1].end())
+        for n in range(len(said))
+        if said[n : n + len(wanted)] == wanted
+    ]
+
+
 @lru_cache(maxsize=4096)
 def _pieces(text: str) -> str:
     """Whole words and whole numbers with a space on each side, 38,5 written as 38.5."""
-    pieces = re.findall(rf"{NUMBER}|[^\W\d_]+", fold(text))
+    pieces = re.findall(PIECE, fold(text))
     return f" {' '.join(pieces).replace(',', '.')} "
 
 

@@ -13,6 +13,7 @@ from langchain_core.runnables import Runnable, RunnableLambda
 
 from demo.models.call import Call, Request
 from demo.models.model import Model
+from demo.models.recordings import Recordings
 from demo.patient import chain
 from demo.patient.checks import check
 from demo.patient.prompts import EXTRACT
@@ -67,12 +68,15 @@ class Run:
         stale = STEPS[1:] if was_english != (now == "en") else ["language", "recommendation"]
         self.results = {step: value for step, value in self.results.items() if step not in stale}
 
-    async def complete(self, model: Model, visitor: str = "") -> None:
+    async def complete(
+        self, model: Model, visitor: str = "", recordings: Recordings | None = None
+    ) -> None:
         """Run the steps that have no result yet. A failure is left in `error`."""
         self.error = self.failed_step = None
+        recorded = recordings or Recordings()
         try:
             check_report(self.report.text)
-            whole = chain.build_chain(lambda make: self._step(make, model, visitor))
+            whole = chain.build_chain(lambda make: self._step(make, model, visitor, recorded))
             inputs = {"row": self.report, "chosen_language": self.chosen_language}
             await whole.ainvoke(inputs, {"max_concurrency": PARTS_AT_ONCE})
         except Problem as problem:
@@ -81,13 +85,19 @@ class Run:
             self.error = notice("call_stopped")
             raise
 
-    def _step(self, make: Callable[[Runnable], Runnable], model: Model, visitor: str) -> Runnable:
+    def _step(
+        self,
+        make: Callable[[Runnable], Runnable],
+        model: Model,
+        visitor: str,
+        recordings: Recordings,
+    ) -> Runnable:
         name = make.__name__
         asking: list[asyncio.Task[Call]] = []
 
         async def ask(prompt: PromptValue, json_schema: Any = None) -> AIMessage:
             messages = prompt.to_messages()
-            if model.embedded:
+            if model.embedded or recordings.embedded:
                 messages = with_reminders(name, messages, self.results)
             for call in self.calls_of(name):  # a retry does not pay again for a finished part
                 if not call.error and [m.langchain for m in call.messages] == messages:
@@ -95,7 +105,7 @@ class Run:
             if self.failed_step:
                 raise Problem("call_stopped")
             request = Request(name, messages, REPLY_LIMITS[name], 0, json_schema, visitor)
-            asking.append(task := asyncio.create_task(model.ask(request, self.calls)))
+            asking.append(task := asyncio.create_task(recordings.ask(model, request, self.calls)))
             call = await task
             if call.error:
                 raise Problem(call.error.key, **call.error.values)

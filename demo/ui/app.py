@@ -6,11 +6,11 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 from starlette.middleware import Middleware
 
+from demo.lessons import recorder
 from demo.models.choice import model_from_settings
 from demo.settings import read_settings
 from demo.storage import open_store
@@ -20,7 +20,6 @@ from demo.ui.bridge.page import Page
 from demo.ui.bridge.private import poll_less_often
 from demo.ui.panels import compare, experiment, header, patient, settings, threads
 from demo.ui.render import actions_in_templates
-from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
 
@@ -45,33 +44,21 @@ def build(lobby: Lobby) -> gr.Blocks:
         page = Page(blocks, lobby)
         header.add(page)
         threads.add(page)
-        with gr.Tabs(elem_id="sections") as page.sections:
-            for name, panel in SECTIONS.items():
-                with page.label(gr.Tab(name.title(), id=name), label=f"section_{name}") as section:
-                    page.section = name
-                    panel.add(page)
-                page.on([section.select], _looking_at(name))
+        for name, panel in SECTIONS.items():
+            with gr.Column(elem_id=f"section-{name}", elem_classes="section"):
+                page.section = name
+                panel.add(page)
         page.wire(actions_in_templates())
     blocks.queue(default_concurrency_limit=None)
     poll_less_often(blocks)
     return blocks
 
 
-def _looking_at(section: str) -> Any:
-    def look(tab: Tab) -> None:
-        tab.section = section
-        if section == "compare":
-            tab.chat.look_ahead()
-
-    look.__name__ = f"look_at_{section}"
-    return look
-
-
 def serve(port: int | None = None, classroom: bool = False, store: str | None = None) -> None:
     operator = read_settings()
     space = bool(operator.space)
     kept = open_store(store or operator.store)
-    lobby = Lobby(model_from_settings(), kept, classroom, space)
+    lobby = Lobby(model_from_settings(), kept, classroom, space, recorder.shipped())
     blocks = build(lobby)
     # The libraries' objects never die. Frozen, they no longer slow every garbage collection.
     gc.freeze()

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from demo.lab.events import DEFAULT_MEMORIES
+from demo.lab.prompts import Moment
 from demo.lab.specs import declared_settings, parse_memory
 from demo.texts import translate
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
+from memory_strategies.strategy import Slider
+from memory_strategies.tokens import TokenCounter
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,33 @@ def settings_of(strategy: Strategy) -> list[Setting]:
     return found
 
 
+def slider_of(strategy: Strategy, moment: Moment, counter: TokenCounter) -> Slider | None:
+    """It reaches the setting's default and its present value, however short the chat is."""
+    try:
+        slider = strategy.slider_range(moment.conversation(strategy, counter))
+        if slider is None:
+            return None
+        reached = getattr(strategy, slider.setting), getattr(type(strategy)(), slider.setting)
+        return slider._replace(most=max(slider.most, *reached))
+    except Exception:  # a student's strategy may fail; its preview then says how
+        return None
+
+
 def changed(spec: str, setting: str, value: str) -> str:
-    """The spec with one setting changed, or with `setting` empty, another strategy."""
-    if not setting:
-        return parse_memory(value).spec
     name, _, written = spec.partition(":")
     others = [pair for pair in written.split(",") if pair.partition("=")[0] != setting]
     return parse_memory(f"{name}:{','.join([*others, f'{setting}={value}'])}").spec
+
+
+def difference(spec: str, other: str) -> str:
+    """How to name a setting beside another.
+
+    >>> difference("window:k=2", "window:k=4"), difference("buffer", "window:k=4")
+    ('k=2', 'buffer')
+    """
+    (name, _, written), (kind, _, theirs) = spec.partition(":"), other.partition(":")
+    own = ", ".join(pair for pair in written.split(",") if pair not in theirs.split(","))
+    return "" if spec == other else own if own and name == kind else spec
 
 
 def strategy_names(tab: Tab) -> list[tuple[str, str]]:

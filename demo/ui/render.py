@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from demo.analysis.charts import letter
+from demo.analysis.colours import letter, pane_colours
 from demo.texts import translate
 from demo.ui.tab import Tab
 
@@ -27,9 +27,9 @@ templates.globals["pairs"] = lambda values: [(value, value) for value in values]
 
 
 def actions_in_templates() -> set[str]:
-    """Every name in a `data-action="name"` attribute, or given to a macro as `action="name"`."""
+    """Every name in a `data-action` or `data-held` attribute, or given to a macro as `action`."""
     written = "".join(path.read_text(encoding="utf-8") for path in FOLDER.glob("*.html"))
-    return set(re.findall(r"""\baction\s*=\s*["'](\w+)["']""", written))
+    return set(re.findall(r"""\b(?:action|held)\s*=\s*["'](\w+)["']""", written))
 
 
 def render(template: str, tab: Tab, **values: Any) -> str:
@@ -41,5 +41,6 @@ def render(template: str, tab: Tab, **values: Any) -> str:
         return text.replace(",", "\u202f").replace(".", ",") if tab.language == "es" else text
 
     shared = {"tab": tab, "t": tab.t, "translate": translated, "number": number, "letter": letter}
+    shared["colours"] = pane_colours(tab.experiment.panes)
     drawn = templates.get_template(template).render(**shared, **values).strip()
     return f'<div class="drawn">{drawn}</div>' if drawn else ""  # an empty panel takes no room

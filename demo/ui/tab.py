@@ -2,30 +2,36 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from demo.lab.chat import Chat
+from demo.lab.events import Settings
 from demo.lab.experiment import Experiment
-from demo.texts import say
+from demo.lab.state import Pane
+from demo.lessons import lessons, recorder
+from demo.texts import LANGUAGES, Notice, say
 from demo.ui.bridge.screen import Screen
-from demo.visitors.lobby import Lobby
+from demo.visitors.lobby import THREADS, Lobby
 from demo.visitors.visitor import Visitor
 
-TURNS_SHOWN = 20
+SECTIONS = ("patient", "compare", "experiment", "settings")
+PATIENCE_SECONDS = 0.5  # how long a redraw waits for a preview, before it says that one is coming
 T = TypeVar("T")
+
+_workers = ThreadPoolExecutor(THREADS)
 
 
 @dataclass
 class View:
     """Choices that belong to one thread, and start afresh in another."""
 
-    turn: int | None = None  # in the inspector; None follows the latest
-    mode: str = "messages"
-    turns_shown: int = TURNS_SHOWN
-    what_if_pane: str = ""
-    what_if_turn: int | None = None
-    what_if_memory: str = ""
+    turn: int | None = None  # None follows the latest
+    mode: str = "messages"  # of the inspector
+    trying: dict[str, str] = field(default_factory=dict)  # by pane, the memory being previewed
+    slid_at: float = 0
     priced_as: str = ""
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
@@ -35,13 +41,16 @@ class Tab:
     lobby: Lobby
     visitor: Visitor
     language: str
-    section: str = "patient"
-    tool: str = "what_if"  # which part of the Experiment section
+    section: str = "compare"
+    tool: str = "sweep"  # which part of the Experiment section
     table_page: int | None = None  # None follows the chosen report
     pinned: bool = False
+    projector: bool = False
     thread: str = ""
+    warnings: list[Notice] = field(default_factory=list)  # why the last action was not done
     view: View = field(default_factory=View)
     screen: Screen = field(default_factory=Screen)
+    unfinished: bool = False  # the last redraw left something out, so another is due
     watched_at: float | None = None  # when it was last redrawn by a response that is still open
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -52,6 +61,10 @@ class Tab:
     @property
     def experiment(self) -> Experiment:
         return self.chat.experiment
+
+    @property
+    def in_lesson(self) -> bool:
+        return lessons.lesson_of(self.experiment) is not None
 
     def t(self, key: str, /, **values: object) -> str:
         return say(key, self.language, **values)
@@ -64,9 +77,33 @@ class Tab:
             self.view.remembered[name] = kept = state, make()
         return kept[1]
 
+    def soon(self, name: str, state: object, make: Callable[[], T]) -> T | None:
+        """As `remembered`, but None while `make` is slow: retrieval may be fetching its model."""
+        earlier: Future[T] | None = self.view.remembered.get(name, (None, None))[1]
+        if earlier is None or earlier.done():
+            future = self.remembered(name, state, lambda: _workers.submit(make))
+            with suppress(TimeoutError):
+                return future.result(PATIENCE_SECONDS)
+        self.unfinished = True
+        return None
+
+    def go_to(self, section: str) -> None:
+        self.section = section
+        self.visitor.note_opened(self.thread, section)
+        self.screen.signal("show", "header")
+
     def open(self, thread: str) -> None:
         self.thread, self.view = thread, View()
-        self.visitor.note_opened(thread)
+        self.visitor.note_opened(thread, self.section)
+
+    def open_example(self) -> None:
+        self.open(self.visitor.import_thread(recorder.worked_example(self.language)))
+
+    def open_where_it_left_off(self) -> None:
+        """A first visit opens on the worked example."""
+        self.section = self.visitor.last_section() or self.section
+        if not self.visitor.chats:
+            self.open_example()
 
     def ensure_thread(self) -> None:
         """Open another thread if this tab's was deleted, and make one if there is none."""
@@ -76,11 +113,46 @@ class Tab:
 
     def open_new_thread(self, **settings: Any) -> None:
         """Start a thread with this one's panes and settings, or reuse this one if it is empty."""
-        old = self.experiment
-        if old.settings.lesson:  # a lesson's panes and limit were for that lesson alone
+        old, usual = self.experiment, Settings()
+        if old.settings.system in [say("system_prompt", language) for language in LANGUAGES]:
+            settings = {"system": self.t("system_prompt")} | settings
+        if old.settings.example and _kinds(old.settings) == _kinds(usual):
+            settings = {"panes": usual.panes} | settings  # its sliders were only being tried
+        if old.settings.lesson or old.settings.branch_of:  # those panes were for that lesson alone
             settings = {"system": self.t("system_prompt")} | settings
             self.open(self.visitor.new_thread(**settings))
         elif old.turns or old.patient or self.chat in self.visitor.work:
             self.open(self.visitor.new_thread(old, **settings))
         else:
             old.change(**settings)
+
+    def memory_of(self, pane: Pane, number: int) -> str:
+        """The setting that a pane shows. An earlier turn keeps its own, unless one is tried."""
+        turns = self.experiment.turns
+        earlier = pane.answers.get(turns[number].turn) if number < len(turns) - 1 else None
+        return self.view.trying.get(pane.id) or (earlier or pane).memory
+
+    def change(self, **settings: Any) -> None:
+        if self.experiment.settings.changed(**settings) != self.experiment.settings:
+            self.leave_the_script()
+            self.experiment.change(**settings)
+
+    def keep_what_is_tried(self) -> None:
+        self.experiment.change(
+            panes=[
+                pane.model_copy(update={"memory": self.view.trying.get(pane.id, pane.memory)})
+                for pane in self.experiment.settings.panes
+            ]
+        )
+
+    def leave_the_script(self) -> None:
+        """A lesson stays as it is written. What would change it goes into a copy."""
+        if self.in_lesson:
+            trying, name = self.view.trying, self.experiment.settings.name
+            self.open(self.visitor.branch(self.thread, name=self.t("branch_name", lesson=name)))
+            self.view.trying = trying
+            self.keep_what_is_tried()
+
+
+def _kinds(settings: Settings) -> list[str]:
+    return [pane.memory.partition(":")[0] for pane in settings.panes]

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from demo.models.model import Model
+from demo.models.recordings import Recordings
 from demo.patient.run import fixed_starts
 from demo.settings import read_settings
 from demo.storage import Store
@@ -27,7 +28,15 @@ THREADS = 128  # with asyncio's usual six, a few visitors waiting for a download
 
 
 class Lobby:
-    def __init__(self, model: Model, store: Store, shared: bool = False, space: bool = False):
+    def __init__(
+        self,
+        model: Model,
+        store: Store,
+        shared: bool = False,
+        space: bool = False,
+        recordings: Recordings | None = None,
+    ):
+        self.recordings = recordings or Recordings()
         self.model, self.store, self.space = model, store, space
         self.visitors: dict[str, Visitor] = {}
         settings = read_settings()
@@ -54,7 +63,7 @@ class Lobby:
             raise Problem("visitor_unknown")
         id_ = hashlib.sha256(token.encode(errors="replace")).hexdigest()[:32]
         if id_ not in self.visitors:
-            self.visitors[id_] = Visitor(id_, self.store, self.model)
+            self.visitors[id_] = Visitor(id_, self.store, self.model, self.recordings)
         self.visitors[id_].seen = time.monotonic()
         return self.visitors[id_]
 

@@ -1,22 +1,17 @@
 """A visitor's reports, and how far each has got through the pipeline."""
 
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import demo.patient
 from demo.models.call import Call
 from demo.models.model import Model
+from demo.models.recordings import Recordings
 from demo.patient.run import Run
+from demo.patient.samples import samples
 from demo.reports.reading import Report, ReportFile, check_report, read_reports
 from demo.storage.journal import Journal
 from demo.texts import Notice, Problem
-
-
-@cache
-def samples() -> ReportFile:
-    return read_reports(Path(demo.patient.__file__).with_name("samples.csv"))
 
 
 class Patients:
@@ -74,7 +69,15 @@ class Patients:
             raise Problem("visitor_busy")
         self._runs.setdefault(self.report.text, Run(self.report)).set_language(code)
 
-    async def run(self, reports: list[Report], model: Model, visitor: str) -> None:
+    async def run_live(self, model: Model, visitor: str) -> None:
+        """The chosen report afresh. If the model fails, the recording can be played again."""
+        language = self.run_of(self.report).chosen_language
+        self._runs[self.report.text] = Run(self.report, language)
+        await self.run([self.report], model, visitor, Recordings())
+
+    async def run(
+        self, reports: list[Report], model: Model, visitor: str, recordings: Recordings
+    ) -> None:
         """A row that fails does not end the rest, and each is saved as it ends."""
         file = self.file
         try:
@@ -86,7 +89,7 @@ class Patients:
                 if len(reports) > 1 and self.file is file and self.chosen == done - 1:
                     self.chosen = done  # the view follows, unless the user has looked elsewhere
                 try:
-                    await run.complete(model, visitor)
+                    await run.complete(model, visitor, recordings)
                 finally:
                     self._keep(run)
                 await self.journal.sync()

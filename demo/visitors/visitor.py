@@ -12,6 +12,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
 from demo.models.call import new_id
 from demo.models.model import OPENAI, Model
+from demo.models.recordings import Recordings
 from demo.storage import Store
 from demo.storage.journal import Journal
 from demo.texts import LANGUAGES, Notice, Problem, notice, say
@@ -23,8 +24,8 @@ MOST_THREADS = 200
 
 
 class Visitor:
-    def __init__(self, id_: str, store: Store, model: Model) -> None:
-        self.id, self.store = id_, store
+    def __init__(self, id_: str, store: Store, model: Model, recordings: Recordings) -> None:
+        self.id, self.store, self.recordings = id_, store, recordings
         self._operators_model = model
         self.tabs: dict[str, Any] = {}  # whatever the page keeps for each open tab
         self.seen = time.monotonic()
@@ -91,9 +92,12 @@ class Visitor:
         opened = [entry["thread"] for entry in self._opened.entries]
         return next((name for name in reversed([*self.chats, *opened]) if name in self.chats), None)
 
-    def note_opened(self, name: str) -> None:
-        if self.last_thread() != name:
-            self._opened.append({"thread": name})
+    def last_section(self) -> str | None:
+        return self._opened.entries[-1].get("section") if self._opened.entries else None
+
+    def note_opened(self, name: str, section: str) -> None:
+        if (self.last_thread(), self.last_section()) != (name, section):
+            self._opened.append({"thread": name, "section": section})
 
     def new_thread(self, like: Experiment | None = None, **settings: Any) -> str:
         """An empty thread, with the panes and settings of another but none of its history."""
@@ -103,7 +107,8 @@ class Visitor:
                 PaneSetting(id=str(n), memory=pane.memory) for n, pane in enumerate(like.panes)
             ]
             fresh: dict[str, Any] = {"name": "", "panes": panes, "facts": [], "lesson": None}
-            if like.settings.lesson:  # a lesson's small context limit is for that lesson alone
+            fresh |= {"example": False, "branch_of": ""}
+            if like.settings.lesson or like.settings.branch_of:  # its limit is for the lesson alone
                 fresh["context_limit"] = None
             for language in LANGUAGES:
                 if like.settings.system == say("former_system_prompt", language):
@@ -114,11 +119,23 @@ class Visitor:
 
     def import_thread(self, imported: Experiment) -> str:
         journal = self._new_journal()
-        journal.entries = imported.journal.entries
+        journal.entries = list(imported.journal.entries)
         experiment = self._chat(journal).experiment
         if learned := [fact for update in experiment.updates for fact in update.learned]:
             experiment.change(profile=new_id())  # keeps the imported facts apart from their own
             self.profiles.learn(experiment.settings.profile, learned)
+        return journal.name
+
+    def branch(self, lesson: str, name: str) -> str:
+        """A copy of a lesson's thread, with a copy of its profile, to go on from freely."""
+        original, journal, profile = self.chats[lesson], self._new_journal(), new_id()
+        if original in self.work:
+            raise Problem("visitor_busy")
+        journal.entries = list(original.experiment.journal.entries)
+        self.profiles.learn(profile, self.profiles.facts(original.experiment.settings.profile))
+        copy = self._chat(journal)
+        copy.experiment.change(name=name, lesson=None, branch_of=lesson, profile=profile)
+        copy.prefers = original.prefers
         return journal.name
 
     async def delete_thread(self, name: str) -> None:
@@ -189,6 +206,6 @@ class Visitor:
         return Journal(self.store, self.id, f"thread:{new_id()}")
 
     def _chat(self, journal: Journal) -> Chat:
-        chat = Chat(Experiment(journal), self.model, self.profiles, self.id)
+        chat = Chat(Experiment(journal), self.model, self.profiles, self.id, self.recordings)
         self.chats = self.chats | {journal.name: chat}
         return chat

@@ -35,12 +35,14 @@ FILLER = """
 STOP_WORDS = frozenset(FILLER.split())
 
 
-def relevance(question: str, exchanges: list[list[str]], thread_id: str) -> list[float]:
+def relevance(
+    question: str, exchanges: list[list[str]], thread_id: str, by_meaning: bool = True
+) -> list[float]:
     """A score for each exchange, which is given as the texts of its messages."""
     if not exchanges or not question.strip():
         return [0.0] * len(exchanges)
     words = bm25(question, [" ".join(texts) for texts in exchanges])
-    meaning = similarities(question, exchanges, thread_id)
+    meaning = similarities(question, exchanges, thread_id) if by_meaning else [0.0] * len(words)
     return with_neighbours(standardised(standardised(words) + standardised(meaning))).tolist()
 
 

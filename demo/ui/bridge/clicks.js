@@ -1,9 +1,12 @@
 // Passes what happens in the server-drawn panels on to Python. `trigger` comes from gr.HTML.
 // <button data-action="open_thread" data-name="x"> calls open_thread(tab, name="x").
-const send = (source, more) => {
-  const { action, confirm: question, limit, ...rest } = source.dataset;
-  if (question && !confirm(question)) return;
-  trigger("click", { action, with: { ...rest, ...more } });
+const act = (action, values = {}) => trigger("click", { action, with: values });
+
+const send = (source, more, action = source.dataset.action) => {
+  const { action: _, confirm: question, limit, held, shown, onward, back, forward, ...rest } = source.dataset;
+  // Unlike a disabled button, one that only says so keeps the focus.
+  if (source.ariaDisabled === "true" || (question && !confirm(question))) return;
+  act(action, { ...rest, ...more });
 };
 
 const copy = async (button) => {
@@ -23,8 +26,18 @@ const copy = async (button) => {
 
 const opened = new Map();
 
+const closeMenus = (except) => {
+  const menus = [...document.querySelectorAll("details.menu[open]")].filter((menu) => menu !== except);
+  for (const menu of menus) {
+    opened.set(menu.dataset.key, (menu.open = false));
+    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+  }
+  return menus.length > 0;
+};
+
 document.addEventListener("click", (event) => {
   const at = (selector) => event.target.closest(selector);
+  closeMenus(at("button") ? null : at("details.menu"));
   if (at("summary")) {
     const details = at("details");
     opened.set(details.dataset.key, !details.open);
@@ -41,10 +54,24 @@ document.addEventListener("click", (event) => {
   }
 });
 
+// A slider that is held calls its `data-held` action: at once, and then at most once in so long.
+const HELD_MILLISECONDS = 60;
+let resting = null;
+let moved = null;
+const slide = (slider) => {
+  moved = resting && slider;
+  if (resting || !slider) return;
+  send(slider, { value: slider.value, at: Date.now() }, slider.dataset.held);
+  resting = setTimeout(() => ((resting = null), slide(moved)), HELD_MILLISECONDS);
+};
+document.addEventListener("input", ({ target }) => target.dataset.held && slide(target));
+
 document.addEventListener("change", ({ target }) => {
   if (!target.dataset.action) return;
   if (target.type !== "file") {
-    if (target.reportValidity()) send(target, { value: target.type === "checkbox" ? String(target.checked) : target.value });
+    const value = target.type === "checkbox" ? String(target.checked) : target.value;
+    moved = null;
+    if (target.reportValidity()) send(target, target.dataset.held ? { value, at: Date.now() } : { value });
     return;
   }
   const [file] = target.files;
@@ -57,13 +84,16 @@ document.addEventListener("change", ({ target }) => {
 
 // A redraw changes attributes only. This carries them over to what the controls really show,
 // and keeps open what the user opened.
+let held = null;
+document.addEventListener("pointerdown", ({ target }) => (held = target));
+document.addEventListener("pointerup", () => (held = null));
 new MutationObserver(() => {
   for (const control of document.querySelectorAll("[data-action]:is(select, input):not([type=file]):not(:focus)")) {
     if (control.type === "checkbox") control.checked = control.hasAttribute("checked");
-    else control.value = control.getAttribute("value");
+    else if (control !== held) control.value = control.dataset.shown ?? control.getAttribute("value");
   }
   for (const details of document.querySelectorAll("details[data-key]")) {
     const wanted = opened.get(details.dataset.key) ?? details.open;
     if (details.open !== wanted) details.open = wanted;
   }
-}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["value", "checked", "open"] });
+}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["value", "data-shown", "max", "checked", "open", "data-key"] });

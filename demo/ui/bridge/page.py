@@ -7,10 +7,10 @@ from typing import Any
 import gradio as gr
 
 from demo.texts import LANGUAGES, catalogue
-from demo.ui.bridge.private import OPEN_SECTION, component_id, drop_session, payload
-from demo.ui.bridge.responder import Handler, Responder, parse_identity
+from demo.ui.bridge.private import component_id, drop_session, payload
+from demo.ui.bridge.responder import Handler, Responder
 from demo.ui.bridge.screen import Props
-from demo.ui.tab import Tab
+from demo.ui.tab import SECTIONS, Tab
 from demo.visitors.lobby import Lobby
 
 HERE = Path(__file__).parent
@@ -28,14 +28,13 @@ class Page:
         self.section: str | None = None  # the section that new components are being added to
         self._panels: list[tuple[str, str | None, Callable[[Tab], str]]] = []
         self._controls: list[tuple[Any, str | None, Callable[[Tab], Props]]] = []
-        self._labels: list[tuple[Any, Props]] = []
         self._events: list[tuple[Any, Handler, Sequence[Any], Props]] = []
         self._actions: dict[str, Handler] = {"redraw": redraw}
         # The browser fills this with its secret and its language, and sends it with each event.
         self.identity = gr.Textbox(visible=False)
-        self.sections: Any = None
-        self._clicks = gr.HTML(js_on_load=_script("clicks"), elem_id="clicks")
-        receiver = _script("screen").replace("OPEN_SECTION", OPEN_SECTION)
+        listeners = _script("clicks") + _script("message_box") + _script("keys")
+        self._clicks = gr.HTML(js_on_load=listeners, elem_id="clicks")
+        receiver = _script("screen")
         self._screen = gr.HTML(html_template="<i></i>", js_on_load=receiver, elem_id="screen")
 
     def html(self, draw: Callable[[Tab], str], name: str) -> None:
@@ -53,8 +52,7 @@ class Page:
 
     def label(self, component: Any, **keys: str) -> Any:
         """Give a component's properties texts that follow the language."""
-        self._labels.append((component, keys))
-        return component
+        return self.control(component, lambda tab: {p: tab.t(key) for p, key in keys.items()})
 
     def on(
         self,
@@ -77,10 +75,6 @@ class Page:
     def actions(self, *handlers: Handler) -> None:
         """Handlers for the templates' `data-action` attributes, each under its own name."""
         self._actions |= {handler.__name__: handler for handler in handlers}
-
-    def go_to(self, tab: Tab, section: str) -> None:
-        tab.section = section
-        tab.screen.set(self.sections, selected=section)
 
     def wire(self, actions_named: set[str]) -> None:
         """Connect it all. A button whose action has no handler is caught now, not when clicked."""
@@ -105,13 +99,6 @@ class Page:
         self._clicks.click(act, self.identity, api_name="act", **every)
         self._screen.missed(act, self.identity, api_name="redraw", **every)
 
-        def labels(identity: str) -> dict[Any, Props]:
-            language = parse_identity(identity)[1]
-            return {
-                component: gr.update() | {p: catalogue()[key][language] for p, key in keys.items()}
-                for component, keys in self._labels
-            }
-
         # On loading, and again on each switch of language.
         gr.on(
             [self.blocks.load, self._clicks.change],
@@ -120,9 +107,7 @@ class Page:
             self.identity,
             js=_script("identity"),
         )
-        labelled = [component for component, _ in self._labels]
-        self.identity.change(labels, self.identity, labelled, api_name="labels", **quiet)
-        controls = [*(control for control, _, _ in self._controls), self.sections]
+        controls = list(dict.fromkeys(control for control, _, _ in self._controls))
         script = SET_CONTROLS.replace("IDS", str([component_id(control) for control in controls]))
         self._screen.controls(None, None, controls, js=script, trigger_mode="multiple", **quiet)
 
@@ -135,26 +120,34 @@ class Page:
     def _act(self, tab: Tab, data: dict[str, Any]) -> Any:
         return self._actions[data["action"]](tab, **data.get("with", {}))
 
-    def _draw(self, tab: Tab) -> tuple[dict[str, str], dict[Any, Props]]:
-        in_sight = None, tab.section
+    def _draw(self, tab: Tab) -> tuple[dict[str, str], list[tuple[Any, Props]]]:
+        in_sight, tab.unfinished = (None, tab.section), False
         return (
             {name: draw(tab) for name, section, draw in self._panels if section in in_sight},
-            {one: draw(tab) for one, section, draw in self._controls if section in in_sight},
+            [(one, draw(tab)) for one, section, draw in self._controls if section in in_sight],
         )
 
 
-def arrive(tab: Tab) -> None:
+async def arrive(tab: Tab) -> None:
+    """On loading, and on a switch of language, which a thread that is not yet used follows."""
     tab.screen.forget()
+    experiment, old = tab.experiment, tab.thread
     keys = "system_prompt", "former_system_prompt"
     defaults = [catalogue()[key][language] for key in keys for language in LANGUAGES]
-    untouched = not (tab.experiment.turns or tab.experiment.settings.lesson)
-    if untouched and tab.experiment.settings.system in defaults:
-        tab.experiment.change(system=tab.t("system_prompt"))
+    if experiment.settings.system not in defaults or experiment.settings.lesson:
+        return
+    if not experiment.turns:
+        experiment.change(system=tab.t("system_prompt"))
+    elif experiment.settings.example and experiment.settings.system != tab.t("system_prompt"):
+        used = experiment.asides or not all(turn.recorded for turn in experiment.turns)
+        if not (used or tab.chat in tab.visitor.work):
+            tab.open_example()
+            await tab.visitor.delete_thread(old)
 
 
 def redraw(tab: Tab, section: str) -> None:
     """The browser missed a message, or this process has forgotten the tab: after a restart, say."""
-    tab.section = section
+    tab.section = section if section in SECTIONS else tab.section
     tab.screen.forget()
 
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import gradio as gr
 
-# JavaScript that gives the name of the section that is open in the browser.
-OPEN_SECTION = 'document.querySelector("#sections [role=tab][aria-selected=true]")?.dataset.tabId'
 POLL_SECONDS = 0.005
 
 

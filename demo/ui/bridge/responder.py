@@ -1,7 +1,6 @@
 """Answering an event: a handler changes the lab, and then whatever looks different is sent."""
 
 import asyncio
-import html
 import inspect
 import json
 import time
@@ -12,7 +11,7 @@ from typing import Any
 import gradio as gr
 from pydantic import ValidationError
 
-from demo.texts import LANGUAGES, Problem
+from demo.texts import LANGUAGES, Problem, notice
 from demo.ui.bridge.screen import Props
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
@@ -27,7 +26,7 @@ Handler = Callable[..., Any]  # takes the Tab and the event's inputs
 @dataclass
 class Responder:
     lobby: Lobby
-    draw: Callable[[Tab], tuple[dict[str, str], dict[Any, Props]]]  # the panels and the controls
+    draw: Callable[[Tab], tuple[dict[str, str], list[tuple[Any, Props]]]]  # panels and controls
 
     async def respond(
         self, identity: str, request: gr.Request, handler: Handler, inputs: Sequence[Any]
@@ -39,15 +38,16 @@ class Responder:
             tab = await self._tab(token, language, request.session_hash or "")
         except Problem as problem:
             raise gr.Error(problem.notice.text(language), print_exception=False) from None
+        tab.warnings = []
         try:
             outcome = handler(tab, *_as_valid_unicode(inputs))
             if inspect.isawaitable(outcome):
                 await outcome
         except Problem as problem:
-            _warn(tab, problem.notice.text(language))
+            tab.warnings.append(problem.notice)
         except ValidationError as error:
             first = error.errors()[0]
-            _warn(tab, tab.t("bad_value", name=first["loc"][0], reason=first["msg"]))
+            tab.warnings.append(notice("bad_value", name=first["loc"][0], reason=first["msg"]))
         tab.ensure_thread()
         tab.changed.set()
 
@@ -65,13 +65,13 @@ class Responder:
             tab.ensure_thread()
             busy, trouble = visitor.busy or visitor.model.status.preparing, visitor.store_trouble
             while visitor.problems:
-                _warn(tab, visitor.problems.pop(0).text(tab.language))
+                tab.warnings.append(visitor.problems.pop(0))
             tab.screen.draw(*await asyncio.to_thread(self.draw, tab))
             message = tab.screen.message()
             if message or time.monotonic() - spoke_at > SILENCE_SECONDS:
                 spoke_at = time.monotonic()
                 yield message or ""
-            if busy:
+            if busy or tab.unfinished:
                 await _next_redraw(tab)
                 continue
             await visitor.save()
@@ -85,6 +85,8 @@ class Responder:
             await visitor.load()
         tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language))
         tab.language = language
+        if not tab.thread:
+            tab.open_where_it_left_off()
         tab.ensure_thread()
         return tab
 
@@ -105,7 +107,3 @@ def parse_identity(identity: str) -> tuple[str, str]:
 def _as_valid_unicode(inputs: Sequence[Any]) -> list[Any]:
     """A browser can send half an emoji, which nothing downstream could encode."""
     return list(json.loads(json.dumps(inputs, ensure_ascii=False).encode(errors="replace")))
-
-
-def _warn(tab: Tab, text: str) -> None:
-    gr.Warning(html.escape(text), title=tab.t("warning"), duration=12)  # a toast takes HTML

@@ -4,21 +4,28 @@ let last = null;
 window.memoryLabPanels = {};
 window.memoryLabControls = {};
 
-const save = ({ name, text }) => {
+window.addEventListener("lab:download", ({ detail: { name, text } }) => {
   // Straight from the browser, so an export never has an address that others could guess.
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
-};
+});
+
+// Scrolls to a panel whose start is out of sight, as it often is on a phone.
+window.addEventListener("lab:show", ({ detail: name }) => requestAnimationFrame(() => {
+  const panel = document.getElementById(name);
+  const { top } = panel.getBoundingClientRect();
+  if (top < 0 || top > innerHeight * 0.6) panel.scrollIntoView();
+}));
 
 const receive = () => {
   const message = props.value && JSON.parse(props.value);
   if (!message || seen.has(message.id)) return;
   if (message.after !== last) {
-    const section = OPEN_SECTION; // filled in from private.py
-    trigger("missed", { action: "redraw", with: { section: section ?? "patient" } });
+    const section = document.querySelector(".sections [aria-selected=true]")?.dataset.section;
+    trigger("missed", { action: "redraw", with: { section: section ?? "" } });
   }
   seen.add((last = message.id));
 
@@ -30,7 +37,9 @@ const receive = () => {
     window.memoryLabControls[id] = { ...window.memoryLabControls[id], ...changes };
   }
   if (Object.keys(message.controls).length) trigger("controls");
-  message.files.forEach(save);
+  for (const [name, detail] of [...message.signals, ["drawn"]]) {
+    window.dispatchEvent(new CustomEvent(`lab:${name}`, { detail }));
+  }
 };
 watch("value", receive);
 receive();

@@ -20,14 +20,14 @@ class Screen:
         self._last_message: str | None = None
         self._empty_the_queue()
 
-    def draw(self, panels: dict[str, str], controls: dict[Any, Props]) -> None:
+    def draw(self, panels: dict[str, str], controls: list[tuple[Any, Props]]) -> None:
         """Queue whatever differs from what the browser has."""
-        self._panels |= {name: html for name, html in panels.items() if self.note(name, html)}
-        for control, props in controls.items():
-            if new := {key: v for key, v in props.items() if self.note((control, key), v)}:
+        self._panels |= {name: html for name, html in panels.items() if self._note(name, html)}
+        for control, props in controls:
+            if new := {key: v for key, v in props.items() if self._note((control, key), v)}:
                 self.set(control, **new)
 
-    def note(self, what: object, value: Any) -> bool:
+    def _note(self, what: object, value: Any) -> bool:
         """Record that the browser shows this value. True if it showed another before."""
         news = what not in self._shown or self._shown[what] != value
         self._shown[what] = value
@@ -41,11 +41,15 @@ class Screen:
         self._controls.setdefault(component_id(control), {}).update(props)
 
     def download(self, name: str, text: str) -> None:
-        self._files.append({"name": name, "text": text})
+        self.signal("download", {"name": name, "text": text})
+
+    def signal(self, name: str, detail: object = None) -> None:
+        """An event for the page's scripts, once the panels are drawn."""
+        self._signals.append((name, detail))
 
     def message(self) -> str | None:
         """All that is queued. It names the message before it, so that a lost one is noticed."""
-        queued = {"panels": self._panels, "controls": self._controls, "files": self._files}
+        queued = {"panels": self._panels, "controls": self._controls, "signals": self._signals}
         if not any(queued.values()):
             return None
         self._empty_the_queue()
@@ -55,4 +59,4 @@ class Screen:
     def _empty_the_queue(self) -> None:
         self._panels: dict[str, str] = {}
         self._controls: dict[int, Props] = {}
-        self._files: list[dict[str, str]] = []
+        self._signals: list[tuple[str, object]] = []

@@ -1,4 +1,4 @@
-"""The Experiment section: what-if, facts, cost and exports, one at a time."""
+"""The Experiment section: the sweep, facts, cost and exports, one at a time."""
 
 import asyncio
 from typing import Any
@@ -9,16 +9,16 @@ from demo.exchange.handouts import to_html, to_notebook
 from demo.exchange.spreadsheets import figure_records, to_csv
 from demo.ui.bridge.files import decode_upload
 from demo.ui.bridge.page import Page
-from demo.ui.panels import facts, what_if
+from demo.ui.panels import facts, sweep
 from demo.ui.render import render
 from demo.ui.tab import Tab
 
-TOOLS = ["what_if", "facts", "cost", "export"]
+TOOLS = ["sweep", "facts", "cost", "export"]
 
 
 def add(page: Page) -> None:
     page.html(lambda tab: render("tools.html", tab, tools=TOOLS), "tools")
-    what_if.add(page)
+    sweep.add(page)
     facts.add(page)
     page.html(draw_cost, "cost")
     page.html(draw_export, "export")
@@ -36,7 +36,7 @@ def add(page: Page) -> None:
     async def import_experiment(tab: Tab, name: str, content: str | None) -> None:
         imported = await asyncio.to_thread(from_json, decode_upload(content, MAX_BYTES))
         tab.open(tab.visitor.import_thread(imported))
-        page.go_to(tab, "compare")
+        tab.go_to("compare")
 
     page.actions(set_tool, set_priced_as, export, import_experiment)
 
@@ -69,7 +69,7 @@ def draw_cost(tab: Tab) -> str:
         model=model,
         models=list(dict.fromkeys([own, *figures.PRICED_MODELS])),
         hypothetical=answered_by != {model},
-        break_evens=what_if.break_evens(tab),
+        break_evens=sweep.break_evens(tab),
     )
 
 

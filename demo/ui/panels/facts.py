@@ -2,7 +2,8 @@
 
 import gradio as gr
 
-from demo.analysis.facts import place_on_turn, suggestions, verdict
+from demo.analysis.facts import place_on_turn, verdict
+from demo.analysis.patient_facts import suggestions
 from demo.lab.chat import check_message
 from demo.lab.events import Fact
 from demo.patient.matching import mentions
@@ -23,8 +24,6 @@ def add(page: Page) -> None:
         ]
         button = page.label(gr.Button(scale=0, min_width=160), value="fact_add")
     page.control(form, lambda tab: {"visible": tab.tool == "facts"})
-    for box in boxes:
-        page.control(box)
     page.html(draw, "facts")
 
     def add_fact(tab: Tab, name: str, question: str, written: str) -> None:

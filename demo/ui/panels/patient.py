@@ -6,11 +6,11 @@ import json
 import gradio as gr
 
 from demo.exchange.spreadsheets import run_records, to_csv
-from demo.lab.patient_memory import load_patient
-from demo.lessons import lessons
+from demo.lessons import example
+from demo.models.recordings import Recordings
 from demo.patient.run import SOURCES, STEPS, WHOLE_CHAIN
 from demo.reports.limits import MAX_BYTES
-from demo.texts import Problem
+from demo.texts import Notice, Problem
 from demo.ui.bridge.files import decode_upload
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
@@ -21,7 +21,7 @@ ROWS_A_PAGE = 8
 
 
 def add(page: Page) -> None:
-    page.html(lambda tab: render("welcome.html", tab, lessons=lessons.all_lessons()), "welcome")
+    page.html(lambda tab: render("welcome.html", tab), "welcome")
     with gr.Row(elem_id="patient-columns"):
         with gr.Column(scale=2, min_width=320):
             page.html(draw_table, "reports")
@@ -36,9 +36,8 @@ def add(page: Page) -> None:
         if not run.finished:
             raise Problem("patient_not_finished")
         tab.open_new_thread(facts=[])  # so that two patients never share a history
-        load_patient(tab.experiment, run.results, tab.pinned, tab.visitor.model.counter)
-        tab.chat.prepare()
-        page.go_to(tab, "compare")
+        example.take_in(tab.chat, run.results, tab.pinned, tab.language)
+        tab.go_to("compare")
 
     def download_results(tab: Tab, form: str) -> None:
         runs = tab.visitor.patients.runs()
@@ -52,7 +51,7 @@ def add(page: Page) -> None:
     page.on([use.click], paste_report, pasted)
     page.actions(take_to_chat, download_results, run_sample, run_report, run_all, stop_reports)
     page.actions(show_reports, upload_reports, choose_column, choose_report, turn_table_page)
-    page.actions(set_report_language, set_pinned)
+    page.actions(run_report_live, set_report_language, set_pinned)
 
 
 def draw_table(tab: Tab) -> str:
@@ -70,8 +69,17 @@ def draw_table(tab: Tab) -> str:
 def draw_chain(tab: Tab) -> str:
     patients = tab.visitor.patients
     run = patients.run_of(patients.report)
-    values = {"steps": STEPS, "sources": SOURCES, "whole": WHOLE_CHAIN, "languages": NAMES}
-    return render("chain.html", tab, patients=patients, run=run, flags=run.flags(), **values)
+    names = {code: tab.t(f"language_{code}") for code in NAMES}
+    flags = tab.remembered("flags", (run.results, len(run.calls)), run.flags)
+    values = {"steps": STEPS, "sources": SOURCES, "whole": WHOLE_CHAIN, "languages": names}
+    named = [_with_names(flag, names) for flag in flags]
+    return render("chain.html", tab, patients=patients, run=run, flags=named, **values)
+
+
+def _with_names(flag: Notice, languages: dict[str, str]) -> Notice:
+    codes = {key: code for key, code in flag.values.items() if key in ("wanted", "found")}
+    named = {key: languages.get(code, code) for key, code in codes.items()}
+    return Notice(key=flag.key, values=flag.values | named)
 
 
 def run_sample(tab: Tab) -> None:
@@ -90,7 +98,18 @@ def run_all(tab: Tab) -> None:
 def _run(tab: Tab, everything: bool) -> None:
     visitor, patients = tab.visitor, tab.visitor.patients
     reports = patients.file.reports if everything else [patients.report]
-    visitor.start(patients, patients.run(reports, visitor.model, visitor.id))
+    playable = (
+        visitor.recordings if visitor.recordings.stand_in_for(visitor.model) else Recordings()
+    )
+    visitor.start(patients, patients.run(reports, visitor.model, visitor.id, playable))
+    tab.screen.signal("show", "chain")
+
+
+async def run_report_live(tab: Tab) -> None:
+    visitor, patients = tab.visitor, tab.visitor.patients
+    if visitor.model.status.stage == "failed":
+        await visitor.model.ready()  # which says why not
+    visitor.start(patients, patients.run_live(visitor.model, visitor.id))
 
 
 async def stop_reports(tab: Tab) -> None:

@@ -24,7 +24,7 @@ def add(page: Page) -> None:
                 with gr.Row():
                     provider = gr.Dropdown(list(PROVIDERS), value="OpenAI", min_width=140)
                     name = gr.Textbox("gpt-4o-mini", min_width=140)
-                key = page.control(gr.Textbox(type="password", elem_id="key"))
+                key = gr.Textbox(type="password", elem_id="key")
             page.label(provider, label="provider")
             page.label(name, label="model_name")
             page.label(key, label="key_label", info="key_info")
@@ -35,7 +35,7 @@ def add(page: Page) -> None:
     def set_system(tab: Tab, text: str) -> None:
         if text.strip():
             check_message(text)
-        tab.experiment.change(system=text)
+        tab.change(system=text)
 
     def use_key(tab: Tab, provider: str, secret: str, model: str) -> None:
         tab.visitor.use_key(provider, secret, model)
@@ -54,7 +54,7 @@ def draw_data(tab: Tab) -> str:
 
 def set_limit(tab: Tab, setting: str, value: str) -> None:
     if setting in LIMITS:
-        tab.experiment.change(**{setting: value or None})
+        tab.change(**{setting: value or None})
 
 
 def forget_fact(tab: Tab, namespace: str, key: str) -> None:

@@ -1,14 +1,12 @@
 """Threads: start, name, switch, clear and delete."""
 
 from demo.ui.bridge.page import Page
-from demo.ui.render import render
 from demo.ui.tab import Tab
 
 LONGEST_NAME = 80
 
 
 def add(page: Page) -> None:
-    page.html(lambda tab: render("threads.html", tab, threads=thread_names(tab)), "threads")
     page.actions(open_thread, new_thread, name_thread, delete_thread, clear)
 
 
@@ -28,7 +26,8 @@ def open_thread(tab: Tab, value: str) -> None:
 
 
 def new_thread(tab: Tab) -> None:
-    if tab.experiment.settings.lesson:
+    settings = tab.experiment.settings
+    if settings.lesson or settings.branch_of or settings.example:
         tab.open_new_thread()
     else:
         tab.open(tab.visitor.new_thread(tab.experiment))
@@ -47,6 +46,10 @@ async def delete_thread(tab: Tab, thread: str) -> None:
 async def clear(tab: Tab) -> None:
     """A log can only grow, so clearing a thread deletes it and starts an empty one like it."""
     old, experiment = tab.thread, tab.experiment
-    name = "" if experiment.settings.lesson else experiment.settings.name
+    name = (
+        ""
+        if experiment.settings.lesson or experiment.settings.branch_of
+        else experiment.settings.name
+    )
     tab.open(tab.visitor.new_thread(experiment, name=name))
     await tab.visitor.delete_thread(old)

@@ -1,0 +1,167 @@
+"""A prompt laid over its history: what was sent, and in their places the messages that were not."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+
+from demo.analysis.facts import states
+from demo.lab.events import Fact
+from demo.lab.prompts import Prompt
+from demo.models.call import Message
+from demo.patient.matching import find
+
+LINES_IN_A_RUN = 16  # of a longer run, only the end is listed, and the lines that hold a fact
+SEGMENTS = 60  # a longer history's messages would be too thin to see, so they are joined
+LEAD_IN = 45  # characters shown before the point of a folded message
+
+
+@dataclass
+class Line:
+    kind: str  # a Source's kind, or "out" for a message that was not sent
+    message: Message  # as it was sent, if it was
+    place: int | None = None  # in the history
+    whole: Message | None = None  # of a part: the message that it was cut from
+    span: tuple[int, int] | None = None  # and its characters there
+    facts: list[int] = field(default_factory=list)  # those marked here, by their numbers
+    passed_over: int = 0  # its exchange's tokens, if one with a lower score was sent instead
+
+    @property
+    def sent(self) -> bool:
+        return self.kind != "out"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive lines that were all sent, or all left out. A number stands for unlisted lines."""
+
+    sent: bool
+    messages: int
+    tokens: int
+    listed: list[Line | int]
+
+
+@dataclass
+class Segment:
+    kind: str
+    tokens: int
+    facts: list[int]
+
+
+@dataclass(frozen=True)
+class Strip:
+    segments: list[Segment]
+    width: int  # in tokens
+    limit_at: int | None  # where the tokens that were sent reach the limit
+
+
+def lines_of(prompt: Prompt, facts: Sequence[Fact]) -> list[Line]:
+    lines = list(_in_place(prompt))
+    for number, fact in enumerate(facts):
+        # A fact is marked where it was first said, and if that was left out, where it lives on.
+        first = next((line for line in lines if states(_text(line), fact)), None)
+        kept = next((n for n in lines if n.sent and states(n.message.content, fact)), None)
+        for line in filter(None, [first, kept if kept is not first else None]):
+            line.facts.append(number)
+    _mark_passed_over(lines, prompt)
+    return lines
+
+
+def runs_of(lines: list[Line]) -> list[Run]:
+    runs = []
+    for sent, group in groupby(lines, lambda line: line.sent):
+        run, listed = list(group), list[Line | int]()
+        for number, line in enumerate(run):
+            if len(run) - number <= LINES_IN_A_RUN or line.facts or line.place is None:
+                listed.append(line)
+            elif listed and isinstance(listed[-1], int):
+                listed[-1] += 1
+            else:
+                listed.append(1)
+        runs.append(Run(sent, len(run), sum(line.message.tokens for line in run), listed))
+    return runs
+
+
+def strip_of(lines: list[Line], tokens: int, limit: int | None) -> Strip:
+    """`tokens` is the whole prompt's count: what its messages lack of it goes to the question."""
+    segments: list[Segment] = []
+    for segment in (segment for line in lines for segment in _segments(line)):
+        last = segments[-1] if segments and len(lines) > SEGMENTS else None
+        if last and last.kind == segment.kind and not (last.facts or segment.facts):
+            last.tokens += segment.tokens
+        else:
+            segments.append(segment)
+    if segments:
+        segments[-1].tokens += max(tokens - sum(s.tokens for s in segments if s.kind != "out"), 0)
+    width = sum(segment.tokens for segment in segments) or 1
+    if limit is None:
+        return Strip(segments, width, None)
+    limit_at, room = 0, limit
+    for segment in segments:
+        if segment.kind != "out":
+            if segment.tokens > room:
+                break
+            room -= segment.tokens
+        limit_at += segment.tokens
+    return Strip(segments, max(width, limit_at + room), limit_at + room)
+
+
+def pieces(line: Line, facts: Sequence[Fact], system: str) -> list[tuple[str, list[str]]]:
+    """Its text in pieces, each "fact", "cut" (not sent) or "far" (hidden until it is opened)."""
+    text = _text(line)
+    start, end = line.span or (0, len(text))
+    found = [span for fact in facts for wording in fact.wordings for span in find(text, wording)]
+    point = start or (min(found)[0] if line.facts and found else 0)
+    far = text.rfind(" ", 0, point - LEAD_IN) + 1 if point > 2 * LEAD_IN else 0
+    if line.kind == "note" and system and text.startswith(system):
+        far = len(text) - len(text[len(system) :].lstrip())
+    edges = sorted({0, far, start, end, len(text), *(edge for span in found for edge in span)})
+    styled = []
+    for left, right in pairwise(edges):
+        styles = {
+            "far": right <= far,
+            "cut": not start <= left < end,
+            "fact": any(a <= left < b for a, b in found),
+        }
+        styled.append((text[left:right], [style for style, holds in styles.items() if holds]))
+    return styled
+
+
+def _in_place(prompt: Prompt) -> Iterator[Line]:
+    history, sources = prompt.moment.history, prompt.sources
+    places = {source.place for source in sources}
+    left_out = [place for place in reversed(range(len(history))) if place not in places]
+    for number, (message, source) in enumerate(zip(prompt.messages, sources, strict=True)):
+        if left_out and source.kind != "system":  # a note comes after what it stands for
+            later = (sources[n].place for n in range(number, len(sources)))
+            upto = next((place for place in later if place is not None), len(history))
+            while left_out and left_out[-1] < upto:
+                place = left_out.pop()
+                yield Line("out", history[place], place)
+        noted = source.kind == "system" and source.with_note
+        whole = history[source.place] if source.span and source.place is not None else None
+        yield Line("note" if noted else source.kind, message, source.place, whole, source.span)
+    yield from (Line("out", history[place], place) for place in reversed(left_out))
+
+
+def _mark_passed_over(lines: list[Line], prompt: Prompt) -> None:
+    """The latest exchange is sent whatever its score, so it is no measure."""
+    history, scores = prompt.moment.history, prompt.scores
+    ranked = [
+        (line, line.place) for line in lines if line.place is not None and line.place in scores
+    ]
+    sent = [scores[place] for line, place in ranked if line.sent and place < len(history) - 2]
+    for line, place in ranked if sent else []:
+        if not line.sent and line.message.role == "user" and scores[place] > min(sent):
+            line.passed_over = sum(message.tokens for message in history[place : place + 2])
+
+
+def _segments(line: Line) -> list[Segment]:
+    sent = Segment(line.kind, line.message.tokens, line.facts)
+    if not (line.whole and line.span):
+        return [sent]
+    rest = Segment("out", max(line.whole.tokens - sent.tokens, 0), [])
+    return [rest, sent] if line.span[0] else [sent, rest]
+
+
+def _text(line: Line) -> str:
+    return (line.whole or line.message).content

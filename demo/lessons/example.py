@@ -1,0 +1,37 @@
+"""The worked example on which the page opens: the first sample, and the suggested questions."""
+
+from demo.analysis.patient_facts import track_the_essentials
+from demo.lab.chat import Chat
+from demo.lab.patient_memory import load_patient
+from demo.patient.run import Run
+from demo.patient.samples import samples
+from demo.texts import Problem, say
+from memory_strategies import Window
+
+NAME = "sample"
+ABOUT_A_PATIENT = ["plan", "sleep", "water", "allergies"]  # lab.toml has each as ask_…
+ABOUT_THE_USER = ["hello", "sum", "capital", "name"]
+WINDOWS = [Window(k=k) for k in range(5)]  # the last question is recorded at each of these
+
+
+def take_in(chat: Chat, results: dict, pinned: bool, language: str) -> None:
+    """Load a patient into an empty chat."""
+    load_patient(chat.experiment, results, pinned, chat.counter, language)
+    track_the_essentials(chat.experiment, language)
+    chat.prepare()
+
+
+async def run(chat: Chat, language: str) -> None:
+    """Do as a user who clicks through the page, so that their requests are the recorded ones."""
+    experiment, patient = chat.experiment, Run(samples().reports[0])
+    await patient.complete(chat.model, recordings=chat.playable)
+    if patient.error:
+        raise Problem(patient.error.key, **patient.error.values)
+    experiment.change(system=say("system_prompt", language))
+    take_in(chat, patient.results, False, language)
+    for key in ABOUT_A_PATIENT:
+        await chat.send(say(f"ask_{key}", language))
+    await chat.settle()
+    pane = next(pane for pane in experiment.panes if isinstance(pane.strategy, Window))
+    for window in WINDOWS:
+        await chat.ask_again(len(experiment.turns) - 1, {pane: window})

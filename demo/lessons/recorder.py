@@ -1,0 +1,109 @@
+"""Making the recordings, and reading them. A chat is an experiment file; the samples are calls."""
+
+from collections.abc import AsyncIterator
+from functools import cache
+from pathlib import Path
+
+from demo.exchange.document import from_json, to_json
+from demo.lab.chat import Chat
+from demo.lab.events import LessonPart
+from demo.lab.experiment import Experiment
+from demo.lab.profiles import Profiles
+from demo.lessons import example, lessons
+from demo.models.call import Call
+from demo.models.model import Model
+from demo.models.recordings import Recordings
+from demo.patient.run import Run
+from demo.patient.samples import samples
+from demo.texts import Notice
+
+SHIPPED = Path(__file__).with_name("recordings")
+PIPELINE = "pipeline"
+
+
+@cache
+def shipped() -> Recordings:
+    return _read(SHIPPED)
+
+
+@cache
+def worked_example(language: str) -> Experiment:
+    """The sample's chat as it was recorded, up to its last turn."""
+    experiment = from_json((SHIPPED / f"{example.NAME}.{language}.1.json").read_bytes())
+    journal = experiment.journal
+    journal.entries = [entry for entry in journal.entries if entry["event"] != "aside"]
+    for entry in journal.entries:
+        if entry["event"] == "turn":
+            entry["recorded"] = True
+        for call in entry.get("calls", []):
+            call["recorded"] = True
+    experiment = Experiment(journal)
+    experiment.change(example=True)
+    return experiment
+
+
+async def record(
+    folder: Path, model: Model, names: list[str], languages: list[str]
+) -> AsyncIterator[str | Notice]:
+    """Name each piece as it starts, and end on the first failure.
+
+    A request that the folder already holds for this model is not made again. So a run that was
+    stopped goes on from its last file, and after a change of wording only what changed is asked.
+    """
+
+    for name in names:
+        reports = {PIPELINE: samples().reports, example.NAME: samples().reports[:1]}
+        for number, report in enumerate(reports.get(name, []), 1):
+            yield f"{PIPELINE} ({number})"
+            await (run := Run(report)).complete(model, recordings=_read(folder, model.name))
+            if run.error:
+                yield run.error
+                return
+            lines = [call.model_dump_json(exclude={"id", "recorded"}) for call in run.calls]
+            _save(folder / f"{PIPELINE}.{number}.jsonl", "\n".join(lines) + "\n")
+        for language in languages if name != PIPELINE else []:
+            yield f"{name} ({language})"
+            for part, experiment in enumerate(
+                await _chats(name, language, model, _read(folder, model.name)), 1
+            ):
+                if error := _failure(experiment):
+                    yield error
+                    return
+                _save(folder / f"{name}.{language}.{part}.json", to_json(experiment))
+
+
+async def _chats(name: str, language: str, model: Model, held: Recordings) -> list[Experiment]:
+    profiles, experiments = Profiles(), []
+    for part in range(1 if name == example.NAME else len(lessons.lesson(name).parts)):
+        chat = Chat(Experiment(), model, profiles, recordings=held)
+        chat.prefers = "recorded"
+        if name == example.NAME:
+            await example.run(chat, language)
+        else:
+            place = LessonPart.model_validate({"lesson": name, "language": language, "part": part})
+            lessons.begin(chat.experiment, place, profile="")
+            await lessons.play(chat)
+            await chat.settle()
+        experiments.append(chat.experiment)
+    return experiments
+
+
+def _read(folder: Path, model: str | None = None) -> Recordings:
+    chats = [from_json(path.read_bytes()) for path in sorted(folder.glob("*.??.[0-9].json"))]
+    calls = [call for chat in chats for call in chat.calls]
+    for path in sorted(folder.glob(f"{PIPELINE}.*.jsonl")):
+        calls += map(Call.model_validate_json, path.read_bytes().splitlines())
+    said = (message for chat in chats for message in chat.state.packer.messages.values())
+    return Recordings((call for call in calls if model in (None, call.model)), said)
+
+
+def _failure(experiment: Experiment) -> Notice | None:
+    errors = [lessons.failure(answer) for turn in experiment.turns for answer in turn.answers]
+    errors += [answer.error for aside in experiment.asides for answer in aside.answers]
+    return next(filter(None, [*errors, *(update.error for update in experiment.updates)]), None)
+
+
+def _save(path: Path, text: str) -> None:
+    """A file gets its name only when whole, so an interruption leaves nothing half written."""
+    path.with_suffix(".partial").write_text(text, encoding="utf-8")
+    path.with_suffix(".partial").replace(path)

@@ -1,0 +1,69 @@
+"""Real calls, made earlier. One stands in for a live call only if the request is the very same."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from demo.models.call import Call, KnownCounts, Message, Request, new_id
+from demo.models.model import Model
+from memory_strategies.tokens import TokenCounter, counter_for
+
+
+class Recordings:
+    """The calls must all be of one model. With none, every request goes to the live model."""
+
+    def __init__(self, calls: Iterable[Call] = (), said: Iterable[Message] = ()) -> None:
+        self._said = list(said)  # messages that the model counted, though no call may hold them
+        self._calls = {
+            key: call for call in calls if not call.error and (key := _request_of(call).key)
+        }
+        first = next(iter(self._calls.values()), None)
+        self.model = first.model if first else None
+        self.embedded = bool(first and (first.template or first.rendered))
+
+    def stand_in_for(self, model: Model) -> bool:
+        """Whether they are of this very model, or it cannot be had."""
+        return model.status.stage == "failed" or (model.embedded and model.name == self.model)
+
+    def holds(self, request: Request) -> bool:
+        return request.key in self._calls
+
+    async def ask(self, model: Model, request: Request, calls: list[Call]) -> Call:
+        """As `Model.ask`, to which a request that was never recorded is passed."""
+        recorded = self._calls.get(request.key or "")
+        if recorded is None:
+            return await model.ask(request, calls)
+        own = {"id": new_id(), "purpose": request.purpose, "sources": list(request.sources)}
+        calls.append(recorded.model_copy(update=own | {"recorded": True}))
+        return calls[-1]
+
+    def counter(self, model: Model) -> TokenCounter:
+        """Trim must count as the recorded model did, or it would not build the recorded prompt."""
+        at_hand = model.name == self.model and model.status.stage == "ready"
+        return model.counter if at_hand or not self._calls else self._recorded_counts
+
+    @cached_property
+    def _recorded_counts(self) -> TokenCounter:
+        calls = list(self._calls.values())
+        primer = calls[0].prompt_tokens - sum(message.tokens for message in calls[0].messages)
+        estimate = replace(counter_for("any other"), primer=primer)
+        sent = [message for call in calls for message in call.messages]
+        return KnownCounts.of(
+            [m for m in self._said + sent if m.counter == sent[0].counter], estimate
+        )
+
+
+def _request_of(call: Call) -> Request:
+    sent = call.parameters
+    limit = sent.get("max_tokens") or sent.get("max_completion_tokens", 0)
+    messages = [message.langchain for message in call.messages]
+    return Request(call.purpose, messages, limit, sent.get("temperature", 1), _schema_in(sent))
+
+
+def _schema_in(sent: dict[str, Any]) -> dict[str, Any] | None:
+    if "grammar" in sent:  # the embedded engine's wraps the schema, with rules for spacing
+        schema = json.loads(sent["grammar"].partition("%json ")[2])
+        return {key: value for key, value in schema.items() if key != "x-guidance"}
+    return sent.get("response_format", {}).get("json_schema", {}).get("schema")

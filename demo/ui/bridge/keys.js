@@ -1,0 +1,31 @@
+// The keyboard: Escape, the arrows of projector mode, and where the focus goes after a redraw.
+const usable = (selector) => document.querySelector(`${selector}:not([aria-disabled=true])`);
+
+document.addEventListener("keydown", ({ key, target }) => {
+  const projecting = document.querySelector(".projector");
+  if (key === "Escape") {
+    if (closeMenus()) return;
+    (usable("[data-action=dismiss]") ?? (projecting && usable("[data-action=set_projector]")))?.click();
+  } else if (projecting && !target.matches("input, select, textarea")) {
+    // A presenter's clicker sends Page Up and Page Down.
+    if (key === "ArrowLeft" || key === "PageUp") usable("[data-back]")?.click();
+    if (key === "ArrowRight" || key === "PageDown") (usable("[data-forward]") ?? usable("[data-onward]"))?.click();
+  }
+});
+
+// A redraw may hide the focused button, or reuse it for another action. A second Enter must then
+// not land on that action, so the focus moves to the nearest thing that is safe.
+let focused = null;
+document.addEventListener("focusin", ({ target }) => {
+  const around = target.closest(".pane, .panel");
+  focused = target.matches(".panel button[data-action]") && { target, around, action: target.dataset.action };
+});
+window.addEventListener("lab:drawn", () => requestAnimationFrame(() => {
+  const { target, around, action } = focused || {};
+  if (!target || ![target, document.body].includes(document.activeElement)) return;
+  if (target.checkVisibility() && target.dataset.action === action) return;
+  const near = around.querySelector("[data-onward], input[type=range], #message");
+  focused = null;
+  target.blur();
+  (near ?? around).focus({ preventScroll: true });
+}));

@@ -1,0 +1,48 @@
+// The message box. It is emptied here and at once, so that the next message can be typed, and
+// what was in it is kept until the server has taken it. `act` is in clicks.js.
+const SILENCE_MILLISECONDS = 15000;
+const box = () => document.getElementById("message");
+let sending = "";
+let silence = null;
+
+const keepDraft = () => {
+  try {
+    sessionStorage.memoryLabDraft = [sending, box().value].filter(Boolean).join("\n");
+  } catch {} // storage is blocked
+};
+
+const settle = (taken) => {
+  clearTimeout(silence);
+  if (!taken) box().value = [sending, box().value].filter(Boolean).join("\n");
+  sending = "";
+  keepDraft();
+};
+
+const submit = () => {
+  if (sending) return;
+  [sending, box().value] = [box().value, ""];
+  silence = setTimeout(() => settle(false), SILENCE_MILLISECONDS);
+  act("send", { text: sending });
+};
+
+window.addEventListener("lab:taken", () => settle(true));
+window.addEventListener("lab:refused", () => settle(false));
+document.addEventListener("click", ({ target }) => target.id === "send" && submit());
+document.addEventListener("input", ({ target }) => {
+  if (target !== box()) return;
+  keepDraft();
+  if (target.value.length === 1 && !sending) act("about_to_type");
+});
+document.addEventListener("keydown", (event) => {
+  if (event.target !== box() || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  submit();
+});
+
+new MutationObserver((_, watcher) => {
+  if (!box()) return;
+  watcher.disconnect();
+  try {
+    box().value = sessionStorage.memoryLabDraft ?? "";
+  } catch {}
+}).observe(document.body, { childList: true, subtree: true });

@@ -1,0 +1,182 @@
+"""The panes: each shows its prompt, and lets its setting be changed."""
+
+from typing import Any
+
+from demo.analysis import outline
+from demo.analysis.colours import colours_of
+from demo.analysis.facts import KEPT, asks_for, place_of, verdict
+from demo.analysis.figures import total_tokens, upkeep_calls
+from demo.lab.events import PaneSetting
+from demo.lab.prompts import Prompt
+from demo.lab.specs import notes_key, parse_memory
+from demo.lab.state import Pane
+from demo.models.call import new_id
+from demo.texts import Problem
+from demo.ui.bridge.page import Page
+from demo.ui.controls import changed, difference, settings_of, slider_of, strategy_names
+from demo.ui.render import render
+from demo.ui.shown import Shown, answers_to, chosen_turn, moment_of, shown_in
+from demo.ui.tab import Tab
+from memory_strategies import Strategy
+
+MOST_PANES = 4  # as many as fit side by side on a projector
+
+
+def add(page: Page) -> None:
+    page.html(draw, "panes")
+    page.actions(try_memory, set_memory, undo_memory, ask_again, add_pane, remove_pane)
+
+
+def draw(tab: Tab) -> str:
+    number = chosen_turn(tab)
+    every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
+    colours = colours_of([shown.memory for shown in every])
+    mixed = len({shown.call.recorded for shown in every if shown.call}) > 1
+    drawn = [_pane(tab, shown, number, n, colours[n], mixed) for n, shown in enumerate(every)]
+    return f'<div class="columns">{"".join(drawn)}</div>'
+
+
+def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: bool) -> str:
+    """This runs four times a second while the model works, so it draws only if `values` changed."""
+    strategy, call = _strategy(shown.memory), shown.call
+    values = {
+        "shown": shown,
+        "turn": number + 1,
+        "place": place,
+        "colour": colour,
+        "live": mixed and call and not call.recorded,
+        "reply": call.reply if call else "",
+        "outcome": shown.answer and (shown.answer.reply, shown.answer.error),
+        "waiting": _waiting_for(tab, shown),
+        "updating": strategy and strategy.needs_model and tab.chat.updating(shown.pane),
+        "caveat": strategy.caveat() if strategy else "",
+        "busy": tab.chat in tab.visitor.work,
+    }
+
+    def draw_afresh() -> str:
+        parts = _controls(tab, shown, strategy, number) | _figures(tab, shown, number)
+        return render("pane.html", tab, strategy=strategy, **values, **parts)
+
+    return tab.remembered(f"pane {shown.pane.id}", values, draw_afresh)
+
+
+def _controls(tab: Tab, shown: Shown, strategy: Strategy | None, number: int) -> dict[str, Any]:
+    pane, answer = shown.pane, shown.answer
+    slider = strategy and slider_of(strategy, moment_of(tab, pane, number), tab.chat.counter)
+    first = [own.memory for own in answers_to(tab, pane, number)[:1]]
+    notes = pane.notes.get(notes_key(strategy), {}) if strategy else {}
+    return {
+        "names": strategy_names(tab),
+        "slider": slider,
+        "settings": settings_of(strategy) if strategy else [],
+        "replied_with": difference(answer.memory, shown.memory) if answer else "",
+        "way_back": difference(first[0], shown.memory) if first else "",
+        "notes": strategy.notes_as_text(notes) if strategy and notes else "",
+    }
+
+
+def _figures(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
+    experiment, answer, prompt = tab.experiment, shown.answer, shown.prompt
+    figures: dict[str, Any] = {
+        "total": total_tokens(experiment, shown.pane, number + 1),
+        "own_calls": upkeep_calls(experiment, shown.pane, number),
+        "prompt": None,
+        "verdicts": [],
+    }
+    if not isinstance(prompt, Prompt):
+        return figures
+    facts, moment = experiment.settings.facts, prompt.moment
+    lines, limit = outline.lines_of(prompt, facts), _limit(tab, shown, prompt)
+    places = [place_of(fact, prompt.messages, prompt.sources, moment) for fact in facts]
+    if answer and shown.state != "preview":
+        figures["verdicts"] = [
+            (fact, verdict(fact, answer), asked)
+            for fact, place in zip(facts, places, strict=True)
+            if place != "unsaid" and (asked := asks_for(moment.question, fact))
+        ]
+    return figures | {
+        "prompt": prompt,
+        "limit": limit,
+        "strip": outline.strip_of(lines, prompt.tokens, limit),
+        "runs": outline.runs_of(lines),
+        "pieces": lambda line: outline.pieces(line, facts, moment.system),
+        "facts": [(fact, place, place in KEPT) for fact, place in zip(facts, places, strict=True)],
+    }
+
+
+def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:
+    """The simulated limit, or the model's own once it is near enough to draw."""
+    asked = shown.answer if shown.state != "preview" else None
+    simulated = (asked or tab.experiment.settings).context_limit
+    own = shown.call.context if asked and shown.call else tab.chat.model.context
+    near = own if own and own < 2 * prompt.tokens else None
+    return min(filter(None, [simulated, near]), default=None)
+
+
+def _waiting_for(tab: Tab, shown: Shown) -> str:
+    """The key of a text, while a live reply has not begun."""
+    if shown.state != "sending" or not isinstance(shown.prompt, Prompt):
+        return ""
+    if shown.call is None:
+        return "waiting_for_model" if tab.chat.model.status.preparing else "waiting_reading"
+    return "waiting_turn" if tab.chat.model.is_queued(shown.call) else "waiting_reading"
+
+
+def _strategy(memory: str) -> Strategy | None:
+    try:
+        return parse_memory(memory)
+    except Problem:  # an imported thread may name a strategy that is not loaded here
+        return None
+
+
+def try_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0) -> None:
+    """While a slider is held. `at` is the browser's clock, since events can overtake each other."""
+    chosen = _named(tab, pane)
+    if at and at < tab.view.slid_at:
+        return
+    tab.view.slid_at = at
+    if setting:
+        tab.view.trying[pane] = changed(tab.memory_of(chosen, chosen_turn(tab)), setting, value)
+    else:
+        tab.view.trying[pane] = chosen.specs.get(value) or parse_memory(value).spec
+
+
+def set_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0) -> None:
+    """It holds for the next turns too. In a lesson, which must stay as written, it is a preview."""
+    try_memory(tab, pane, value, setting, at)
+    if not tab.in_lesson:
+        tab.keep_what_is_tried()
+        tab.chat.look_ahead()
+
+
+def undo_memory(tab: Tab, pane: str) -> None:
+    for answer in answers_to(tab, _named(tab, pane), chosen_turn(tab))[:1]:
+        tab.view.trying[pane] = answer.memory
+    if not tab.in_lesson:
+        tab.keep_what_is_tried()
+
+
+def ask_again(tab: Tab, pane: str, memory: str, turn: str) -> None:
+    chosen, number = _named(tab, pane), int(turn) - 1
+    if answers_to(tab, chosen, number):
+        tab.visitor.start(tab.chat, tab.chat.ask_again(number, {chosen: parse_memory(memory)}))
+
+
+def add_pane(tab: Tab) -> None:
+    panes = tab.experiment.settings.panes
+    if tab.chat in tab.visitor.work:  # a new pane would miss the turn that is under way
+        raise Problem("visitor_busy")
+    if len(panes) < MOST_PANES:
+        new = PaneSetting(id=new_id(), memory="window:k=1", copy_of=panes[0].id)
+        tab.change(panes=[*panes, new])
+
+
+def remove_pane(tab: Tab, pane: str) -> None:
+    if others := [other for other in tab.experiment.settings.panes if other.id != pane]:
+        tab.change(panes=others)
+
+
+def _named(tab: Tab, pane: str) -> Pane:
+    if found := next((one for one in tab.experiment.panes if one.id == pane), None):
+        return found
+    raise Problem("pane_gone")

@@ -1,0 +1,58 @@
+"""Above the panes: the chosen turn's question, who answered it, and the ways to another."""
+
+from demo.analysis.figures import upkeep_calls
+from demo.lab.specs import parse_memory
+from demo.lessons import lessons
+from demo.ui.bridge.page import Page
+from demo.ui.render import render
+from demo.ui.shown import chosen_turn, live_on, shown_in
+from demo.ui.tab import Tab
+
+
+def add(page: Page) -> None:
+    page.html(draw, "turn")
+    page.actions(choose_turn, run_live, set_projector)
+
+
+def draw(tab: Tab) -> str:
+    experiment, number = tab.experiment, chosen_turn(tab)
+    turns, live = experiment.turns, live_on(tab, number)
+    answers = [s.call for pane in experiment.panes if (s := shown_in(tab, pane, number)).call]
+    own = [call for pane in experiment.panes for call in upkeep_calls(experiment, pane, number)]
+    logged = turns[number].user.content if number < len(turns) else ""
+    return render(
+        "turn.html",
+        tab,
+        turn=number + 1,
+        turns=len(turns),
+        last=tab.view.turn is None,
+        question=live.question if live else logged,
+        recorded=next((call.model for call in answers + own if call.recorded), None),
+        answered_live=next((call.model for call in answers if not call.recorded), None),
+        replayed=any(call.recorded for call in answers),
+        lessons=lessons.all_lessons().values(),
+        busy=tab.chat in tab.visitor.work,
+    )
+
+
+def choose_turn(tab: Tab, value: str) -> None:
+    """`value` counts from 1. On the last turn, the page goes back to following new ones."""
+    tab.view.turn = None
+    number = max(int(value) - 1, 0)
+    tab.view.turn = number if number < chosen_turn(tab) else None
+
+
+async def run_live(tab: Tab, turn: str) -> None:
+    """Ask the model itself what the recording answered, and leave the recordings from here on."""
+    if tab.chat.model.status.stage == "failed":
+        await tab.chat.model.ready()  # which says why not
+    number = int(turn) - 1
+    every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
+    asked = {shown.pane: parse_memory(shown.memory) for shown in every if shown.answer}
+    if asked:
+        tab.visitor.start(tab.chat, tab.chat.ask_again(number, asked))
+        tab.chat.prefers = "live"
+
+
+def set_projector(tab: Tab, value: str) -> None:
+    tab.projector = value == "true"

@@ -1,0 +1,196 @@
+"""The pane is the prompt: what it lists, marks and previews."""
+
+import asyncio
+import threading
+
+import pytest
+
+from demo.analysis import outline
+from demo.analysis.facts import asks_for
+from demo.analysis.patient_facts import track_the_essentials
+from demo.lab.events import Fact
+from demo.lab.patient_memory import load_patient
+from demo.models.model import Status
+from demo.texts import say as text
+from demo.ui.panels import compare, panes
+from demo.ui.shown import shown_in
+from memory_strategies import Buffer, counter_for
+from tests.conftest import EVERY_MEMORY
+from tests.waiting import until
+
+LATEX = Fact(name="latex", question="What am I allergic to?", wordings=["latex"])
+TALK = ["I am Ana, I live by the sea, and I am allergic to latex", "Two", "Three", LATEX.question]
+
+
+@pytest.fixture
+def chat(tab):
+    tab.experiment.change(system="Be brief.", facts=[LATEX])
+    return tab.chat
+
+
+def shown(tab, place=0):
+    return shown_in(tab, tab.experiment.panes[place], max(len(tab.experiment.turns) - 1, 0))
+
+
+@pytest.mark.parametrize("memory", [*EVERY_MEMORY, "trim:max_tokens=60,allow_partial=true"])
+def test_a_pane_lists_what_was_sent_and_every_other_message_once(memory, server, tab, chat, say):
+    chat.experiment.set_memories([memory])
+    say(*TALK)
+    prompt = shown(tab).prompt
+    lines = outline.lines_of(prompt, [LATEX])
+    sent = [{"role": n.message.role, "content": n.message.content} for n in lines if n.sent]
+    assert sent in [request["messages"] for request in server.requests]
+    assert [line.place for line in lines if line.place is not None] == list(range(6))
+    strip = outline.strip_of(lines, prompt.tokens, None)
+    assert sum(s.tokens for s in strip.segments if s.kind != "out") == prompt.tokens
+    assert panes.draw(tab).count('<details class="said') == len(lines)
+
+
+def test_a_part_shows_which_part(tab, chat, say):
+    chat.experiment.set_memories(["trim:max_tokens=60,allow_partial=true"])
+    say(*TALK)
+    [part] = [line for line in outline.lines_of(shown(tab).prompt, [LATEX]) if line.kind == "part"]
+    pieces = outline.pieces(part, [LATEX], "")
+    assert "".join(words for words, _ in pieces) == TALK[0]
+    assert "".join(words for words, styles in pieces if "cut" not in styles) == part.message.content
+    assert pieces[-1] == ("latex", ["fact"])
+
+
+@pytest.mark.parametrize(("memory", "crosses"), [("buffer", True), ("window:k=1", False)])
+def test_only_what_is_sent_can_cross_the_limit(memory, crosses, tab, chat, say):
+    chat.experiment.set_memories([memory])
+    say(*TALK)
+    prompt = shown(tab).prompt
+    strip = outline.strip_of(outline.lines_of(prompt, []), prompt.tokens, 50)
+    assert (strip.limit_at < sum(segment.tokens for segment in strip.segments)) == crosses
+
+
+@pytest.mark.parametrize(
+    ("memory", "setting", "values"),
+    [
+        ("window:k=1", "k", [0, 2, 3, 9]),
+        ("checkpointer:k=1", "k", [0, 3]),
+        ("trim:max_tokens=200,allow_partial=true", "max_tokens", [30, 45, 60]),
+        ("retrieval:max_tokens=200,whole_prompt=true", "max_tokens", [10, 45, 70]),
+    ],
+)
+def test_the_preview_is_the_prompt_then_sent(memory, setting, values, server, tab, chat, say, do):
+    chat.experiment.set_memories([memory])
+    say(*TALK)
+    pane, history = chat.experiment.panes[0], list(chat.experiment.panes[0].history)
+    for value in values:
+        requests, entries = len(server.requests), len(chat.experiment.journal.entries)
+        do(tab, panes.try_memory, pane.id, str(value), setting)
+        preview = shown(tab)
+        assert (preview.state, preview.answer.memory) == ("preview", memory)
+        assert (len(server.requests), len(chat.experiment.journal.entries)) == (requests, entries)
+        do(tab, panes.ask_again, pane.id, preview.memory, "4")
+        sent = [(m["role"], m["content"]) for m in server.requests[-1]["messages"]]
+        assert [(m.role, m.content) for m in preview.prompt.messages] == sent
+        assert (shown(tab).state, shown(tab).prompt.tokens) == ("sent", preview.prompt.tokens)
+    assert pane.history == history
+
+
+def test_an_earlier_turn_keeps_the_setting_that_it_had(tab, chat, say, do):
+    say(*TALK[:2])
+    do(tab, panes.set_memory, "1", "5", "k")
+    do(tab, compare.ask, "Three")
+    window = chat.experiment.panes[1]
+    on_turns = [shown_in(tab, window, number) for number in (1, 2)]
+    assert [(s.state, s.memory) for s in on_turns] == [
+        ("sent", "window:k=2"),
+        ("sent", "window:k=5"),
+    ]
+
+
+def test_a_late_slider_event_is_ignored_and_a_strategy_keeps_its_settings(tab, chat, do):
+    do(tab, panes.set_memory, "1", "5", "k", 1002)
+    do(tab, panes.try_memory, "1", "4", "k", 1001)
+    assert shown(tab, 1).memory == "window:k=5"
+    do(tab, panes.set_memory, "1", "buffer")
+    do(tab, panes.set_memory, "1", "window")
+    assert chat.experiment.panes[1].memory == "window:k=5"
+
+
+def test_a_memory_without_its_notes_is_not_previewed_as_a_buffer(tab, chat, say, do):
+    say(*TALK)
+    do(tab, panes.set_memory, "0", "summary")
+    assert shown(tab).prompt.key == "preview_needs_notes"
+
+
+def test_a_slow_preview_does_not_hold_up_the_page(tab, chat, monkeypatch):
+    fetched = threading.Event()
+    monkeypatch.setattr(Buffer, "select", lambda self, conversation: fetched.wait() and [])
+    assert "Choosing what to send" in panes.draw(tab) and tab.unfinished
+    fetched.set()
+    tab.view.remembered["preview 0"][1].result()
+    assert "Choosing what to send" not in panes.draw(tab)
+
+
+def test_prompts_and_counts_do_not_wait_for_the_model(tab, chat, run):
+    async def while_it_downloads():
+        chat.model.status = Status("downloading")
+        sending = asyncio.create_task(chat.send("Hola"))
+        await until(lambda: chat.live and len(chat.live.round.prompts) == 4)
+        drawn = panes.draw(tab)
+        chat.model.status = Status("ready")
+        await sending
+        return drawn
+
+    drawn = run(while_it_downloads())
+    assert drawn.count('class="tokens">15<') == drawn.count("as soon as the model is ready") == 4
+
+
+def test_overlooked_is_told_from_forgotten(server, tab, chat, say):
+    chat.experiment.set_memories(["buffer", "window:k=1"])
+    say(*TALK)
+    buffer, window = panes.draw(tab).split("<section")[1:]
+    assert "overlooked it" in buffer and "Forgotten" not in buffer
+    assert "Forgotten" in window and "overlooked" not in window
+    say("Give me a tip for sleeping well.")
+    assert "verdict" not in panes.draw(tab)
+
+
+@pytest.mark.parametrize(
+    ("question", "kinds"),
+    [
+        ("¿es alérgica a algo?", ["allergies"]),
+        ("Any allergies?", ["allergies"]),
+        ("¿Qué medicación toma?", ["medication"]),
+        ("¿Cuánta agua debe tomar el paciente?", []),
+        ("What is the patient's treatment plan?", []),
+    ],
+)
+def test_a_question_in_ones_own_words_is_recognised(question, kinds):
+    for language in ("en", "es"):
+        facts = {
+            kind: Fact(name="x", question=text(f"ask_{kind}", language), wordings=["x"])
+            for kind in ("allergies", "medication")
+        }
+        assert [kind for kind, fact in facts.items() if asks_for(question, fact)] == kinds
+
+
+@pytest.mark.parametrize(
+    ("language", "names"),
+    [
+        ("es", ["nueces", "amoxicilina", "levotiroxina 75 mcg"]),
+        ("en", ["walnuts", "amoxicillin", "levothyroxine 75 mcg"]),
+    ],
+)
+def test_a_patients_facts_are_named_in_the_chats_language(language, names, chat):
+    results = {
+        "report": "Alérgico a las nueces y a la amoxicilina. Toma levotiroxina 75 mcg.",
+        "translation": "Allergic to walnuts and amoxicillin. Takes levothyroxine 75 mcg.",
+        "language": "es",
+        "indicators": {
+            "allergies": ["walnuts", "amoxicillin"],
+            "medication": ["levothyroxine 75 mcg"],
+        },
+    }
+    chat.experiment.change(facts=[])
+    load_patient(chat.experiment, results, False, counter_for(), language)
+    track_the_essentials(chat.experiment, language)
+    facts = chat.experiment.settings.facts
+    assert [fact.name for fact in facts] == names
+    assert {"nueces", "walnuts"} == set(facts[0].wordings)
+    assert results["report"] in chat.experiment.panes[0].history[0].content
