@@ -41,7 +41,7 @@ def test_every_request_is_recorded_as_the_server_received_it(server, chat, say, 
     chat.experiment.change(facts=[{"name": "a", "question": "A?", "wordings": ["a"]}])
     say(*AWKWARD)
     run(chat.quiz())
-    run(chat.ask_again(chat.experiment.panes[0], 2, chat.experiment.panes[1].strategy))
+    run(chat.ask_again(2, {chat.experiment.panes[0]: chat.experiment.panes[1].strategy}))
 
     calls = [*pipeline.calls, *chat.experiment.calls]
     assert as_sorted(c.request() for c in calls if not c.shared) == as_sorted(server.requests)

@@ -74,7 +74,7 @@ def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language)
     assert [pane.history for pane in clicked.panes] == [pane.history for pane in opening.panes]
     assert all(call.recorded for call in opening.calls) and not opening.asides
     assert last_places(opening)[:3] == ["original", "lost", "note"]
-    names = {"en": ["penicillin", "losartan 50 mg daily"], "es": ["penicilina", "losartán 50 mg"]}
+    names = {"en": ["penicillin", "losartan 50 mg"], "es": ["penicilina", "losartán 50 mg"]}
     assert [fact.name.lower() for fact in opening.settings.facts] == names[language]
 
 

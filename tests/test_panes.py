@@ -47,7 +47,7 @@ def test_a_pane_lists_what_was_sent_and_every_other_message_once(memory, server,
 
 
 def test_a_part_shows_which_part(tab, chat, say):
-    chat.experiment.set_memories(["trim:max_tokens=60,allow_partial=true"])
+    chat.experiment.set_memories(["trim:max_tokens=66,allow_partial=true"])
     say(*TALK)
     [part] = [line for line in outline.lines_of(shown(tab).prompt, [LATEX]) if line.kind == "part"]
     pieces = outline.pieces(part, [LATEX], "")

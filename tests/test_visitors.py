@@ -146,5 +146,6 @@ def test_the_header_shows_a_download_and_a_place_in_the_queue(model, enter, monk
     lobby = new_lobby(model)
     model.status = Status("downloading", 0.42)
     monkeypatch.setattr(model, "place_in_queue", lambda visitor: 3)
-    drawn = header.draw(Tab(lobby, enter(lobby, "a")[0], "es"))
-    assert '<progress max="100" value="42">' in drawn and "3 por delante" in drawn
+    (tab := Tab(lobby, enter(lobby, "a")[0], "es")).ensure_thread()
+    drawn = header.draw(tab)
+    assert '<progress max="100" value="42"' in drawn and "3 por delante" in drawn

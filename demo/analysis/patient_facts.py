@@ -24,12 +24,12 @@ def suggestions(experiment: Experiment, language: str, kinds: Sequence[str] = KI
     patient = experiment.patient
     if patient is None:
         return []
-    report, facts = patient.messages[0].content, []
+    report, facts = patient.original or patient.messages[0].content, []
     for kind in kinds:
         value = patient.indicators.get(kind) or []
         items = value if isinstance(value, list) else [value]
         items = [item for item in items if kind == "symptoms" or not NOTHING.match(fold(item))]
-        for item in items:
+        for item in map(_as_far_as_the_dose, items) if kind == "medication" else items:
             own = _allergen(item, items, report) if kind == "allergies" else _alike(item, report)
             wordings = [own, item] if language == patient.language != "en" else [item, own]
             if kind == "medication":
@@ -40,6 +40,15 @@ def suggestions(experiment: Experiment, language: str, kinds: Sequence[str] = KI
             )
     tracked = {wording for fact in experiment.settings.facts for wording in fact.wordings}
     return [fact for fact in facts if fact.name not in tracked]
+
+
+def _as_far_as_the_dose(item: str) -> str:
+    """
+    >>> _as_far_as_the_dose("enalapril 10 mg at night"), _as_far_as_the_dose("2 g of cefazolin")
+    ('enalapril 10 mg', '2 g of cefazolin')
+    """
+    spans = [span for number, _, unit in doses(item)[:1] for span in find(item, f"{number} {unit}")]
+    return item[: spans[0][1]] if spans and spans[0][0] else item
 
 
 def _alike(item: str, report: str) -> str:
@@ -54,7 +63,7 @@ def _alike(item: str, report: str) -> str:
 
 
 def _allergen(item: str, items: list[str], report: str) -> str:
-    """ "Peanut" is nothing like "maní", but they may be the only two allergens left unpaired."""
+    """Peanut is nothing like maní, but they may be the only two allergens left unpaired."""
     if (alike := _alike(item, report)) != item:
         return alike
     unpaired = [other for other in items if _alike(other, report) == other]

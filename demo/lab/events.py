@@ -63,6 +63,7 @@ class PatientLoaded(BaseModel):
     event: Literal["patient"] = "patient"
     label: str
     language: str | None = None
+    original: str = ""  # the report, if the first message has its translation too
     pinned: bool = False
     messages: list[PackedMessage]
     indicators: dict[str, list[str] | str | None] = {}

@@ -40,6 +40,11 @@ def load_patient(
     experiment.change(subject=hashlib.sha256(report.encode()).hexdigest()[:12])
     experiment.add(
         PatientLoaded(
-            label=label, language=language, pinned=pinned, messages=messages, indicators=found
+            label=label,
+            language=language,
+            original=report if told != report else "",
+            pinned=pinned,
+            messages=messages,
+            indicators=found,
         )
     )

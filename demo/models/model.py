@@ -156,6 +156,9 @@ class Model:
         _call_being_sent.set(call)
         async for chunk in self._client.astream(request.messages, **options):
             call.reply += chunk.text
+            # Python 3.11's wait_for, in LangChain, swallows a Stop that comes with a chunk.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
             call.cut |= chunk.response_metadata.get("finish_reason") == "length"
             if usage := chunk.usage_metadata:
                 call.usage = Usage.model_validate(usage)
