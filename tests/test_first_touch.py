@@ -6,12 +6,22 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser import NO_MODEL, control, go_to, new_chat, pane, send
+from tests.browser import NO_MODEL, Lab, control, go_to, new_chat, pane, send
 
 SMALLEST = """(selector) => Math.min(...[...document.querySelectorAll(selector)]
     .filter((one) => one.checkVisibility()).map((one) => MEASURE))"""
 SMALLEST_TEXT = SMALLEST.replace("MEASURE", "parseFloat(getComputedStyle(one).fontSize)")
 SMALLEST_TARGET = SMALLEST.replace("MEASURE", "one.getBoundingClientRect().height")
+
+
+@pytest.fixture(scope="module")
+def modelless(tmp_path_factory):
+    """One lab with no model for all that need one. Each test is a new visitor."""
+    folder = tmp_path_factory.mktemp("modelless")
+    lab = Lab(folder, MEMORY_LAB_STORE=f"sqlite:///{folder}/lab.db", **NO_MODEL)
+    yield lab
+    lab.kill()
+    assert "Traceback" not in lab.log.read_text()
 
 
 def allergy(page, place):
@@ -51,8 +61,8 @@ def test_dragging_k_on_the_opening_screen_brings_the_allergy_back(server, lab, v
 
 
 @pytest.mark.parametrize(("locale", "word"), [("es-CO", "penicilina"), ("en-GB", "penicillin")])
-def test_the_guided_path_needs_no_model(locale, word, lab, visit):
-    page = visit(lab(**NO_MODEL), locale=locale)
+def test_the_guided_path_needs_no_model(locale, word, modelless, visit):
+    page = visit(modelless, locale=locale)
     pane(page, 1).locator("[type=range]").fill("0")
     expect(pane(page, 1).locator(".tag.preview")).to_be_visible()
     page.locator('#turn [data-action="go_to"]').click()
@@ -79,14 +89,15 @@ def test_the_guided_path_needs_no_model(locale, word, lab, visit):
 
 def test_a_visitor_returns_to_their_thread_tab_and_unsent_message(server, lab, visit):
     page = new_chat(visit(lab()))
-    server.delay = 1
+    server.fault = lambda body: "hang"
     page.locator("#message").press_sequentially("First\nSecond, at once")
-    expect(page.locator(".pane .tokens")).to_have_count(4)
+    expect(page.locator(".pane.sending .tokens")).to_have_count(4)
     page.keyboard.press("Enter")  # refused, since the first is still being answered
     expect(page.locator(".toast")).to_contain_text("Not done")
     expect(page.locator("#message")).to_have_value("Second, at once")
-    page.get_by_text("Turn 1 of 1").wait_for()
     expect(page.locator("#message")).to_be_focused()
+    control(page, "stop").click()
+    page.get_by_text("Turn 1 of 1").wait_for()
     go_to(page, "Settings")
     page.reload()
     expect(page.locator("#system")).to_be_visible()
@@ -126,7 +137,10 @@ def test_a_spanish_page_is_spanish_while_the_model_downloads(lab, visit, tmp_pat
         chooser = control(page, "set_memory", pane=3)
         chooser.select_option("summary_buffer")
         expect(pane(page, 3).locator(".tag.preview")).to_be_visible()
-        assert chooser.bounding_box()["width"] > 150
+        assert (
+            chooser.bounding_box()["width"]
+            > 1.4 * control(page, "set_memory", pane=2).bounding_box()["width"]
+        )
         go_to(page, "Paciente")
         expect(page.get_by_label("O pega un informe")).to_be_visible()
         expect(page.locator(".model.ready, .model.failed")).to_have_count(0)
@@ -136,11 +150,11 @@ def test_a_spanish_page_is_spanish_while_the_model_downloads(lab, visit, tmp_pat
         expect(page.locator("h2.question")).to_have_text("What is the patient allergic to?")
 
 
-def test_the_projector_is_large_fits_and_steps_with_the_arrows(lab, visit):
-    page = visit(lab(**NO_MODEL), locale="es-CO")
+def test_the_projector_is_large_fits_and_steps_with_the_arrows(modelless, visit):
+    page = visit(modelless, locale="es-CO")
 
     def check():
-        assert page.evaluate(SMALLEST_TEXT, ".panel *") >= 22
+        page.wait_for_function(f"({SMALLEST_TEXT})('.panel *') >= 22")
         assert page.evaluate("document.documentElement.scrollHeight") <= 768
         for part in page.locator(".strip, .tokens, .tracked, .pane .reply, .verdict").all():
             expect(part).to_be_in_viewport(ratio=0.99)
@@ -165,8 +179,8 @@ def test_the_projector_is_large_fits_and_steps_with_the_arrows(lab, visit):
     expect(page.locator(".lesson")).to_contain_text("La alergia olvidada")
 
 
-def test_on_a_phone_all_is_in_reach_and_what_starts_comes_into_view(lab, visit, tmp_path):
-    page = visit(lab(**NO_MODEL), width=390)
+def test_on_a_phone_all_is_in_reach_and_what_starts_comes_into_view(modelless, visit, tmp_path):
+    page = visit(modelless, width=390)
     assert len({one.bounding_box()["x"] for one in page.locator(".pane").all()}) == 1
     assert page.evaluate(SMALLEST_TARGET, ".panel :is(button, select, input)") >= 44
     for tab in page.get_by_role("tab").all():
@@ -186,8 +200,8 @@ def test_on_a_phone_all_is_in_reach_and_what_starts_comes_into_view(lab, visit, 
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious(scheme, lab, visit):
-    page, found = visit(lab(**NO_MODEL), color_scheme=scheme), []
+def test_axe_finds_nothing_serious(scheme, modelless, visit):
+    page, found = visit(modelless, color_scheme=scheme), []
 
     def check(once_there):
         page.wait_for_selector(once_there)

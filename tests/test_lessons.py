@@ -82,8 +82,9 @@ def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language)
 def test_a_recording_is_not_played_for_other_words(words, played, language, monkeypatch):
     monkeypatch.setitem(summary_prompt.WORDING[language], words, "Other words")
     experiment = played("name")
-    assert experiment.turns[-1].answers[2].error.key == "model_needs_key"
-    assert lessons.lines_left(experiment)
+    summary = experiment.turns[-1].answers[2]
+    assert (summary.error or summary.warning).key in ("model_needs_key", "memory_behind")
+    assert "Other words" not in str(experiment.calls)
 
 
 @pytest.mark.parametrize(

@@ -192,12 +192,12 @@ class Chat:
             if pane.id in self._upkeep:  # a summary that is still being written is waited for
                 await asyncio.wait([self._upkeep[pane.id]])
             # After a failure the user is not kept waiting: it is tried again after this turn.
-            if not self.experiment.all_panes[pane.id].upkeep_error:
-                await bring_up_to_date(self.experiment, pane.id, strategy, self.profiles, round_)
+            if self.experiment.all_panes[pane.id].upkeep_error or not await bring_up_to_date(
+                self.experiment, pane.id, strategy, self.profiles, round_
+            ):
+                answer.warning = notice("memory_behind")
             catching_up.remove(pane.id)
             pane = self.experiment.all_panes[pane.id]
-            if pane.upkeep_error:
-                answer.warning = notice("memory_behind")
         moment = self.now(pane, question)
         await round_.answer(answer, strategy, moment, self.experiment.settings, purpose)
 

@@ -22,8 +22,8 @@ async def bring_up_to_date(
     profiles: Profiles,
     round_: Round,
     after_turn: str | None = None,
-) -> None:
-    """Run jobs until there is none or one fails. A failure leaves the last good notes in place."""
+) -> bool:
+    """Run jobs until there is none. False if one fails, which leaves the last good notes."""
     profile = experiment.settings.profile
     # The loop is bounded in case a student's `next_job` never returns None.
     history = experiment.all_panes[pane_id].history
@@ -35,7 +35,7 @@ async def bring_up_to_date(
             conversation = moment.conversation(strategy, round_.counter)
             job = await asyncio.to_thread(strategy.next_job, conversation)
             if job is None:
-                return
+                return True
             await _run(job, conversation, update, round_)
             update.learned = [_filed(f, experiment) for f in update.learned if f not in known]
         except Problem as problem:
@@ -54,7 +54,8 @@ async def bring_up_to_date(
         if update.learned:
             await profiles.journal.sync()
         if update.error:
-            return
+            return False
+    return True
 
 
 async def _run(job: Job, conversation: Conversation, update: MemoryUpdated, round_: Round) -> None:

@@ -31,7 +31,7 @@ THEME = gr.themes.Default(
     neutral_hue="slate",
     font=["system-ui", "Segoe UI", "Roboto", "sans-serif"],
     font_mono=["ui-monospace", "Consolas", "monospace"],
-)
+).set(block_info_text_color="*neutral_600")
 
 
 def build(lobby: Lobby) -> gr.Blocks:

@@ -42,13 +42,16 @@ def settings_of(strategy: Strategy) -> list[Setting]:
     return found
 
 
-def slider_of(strategy: Strategy, moment: Moment, counter: TokenCounter) -> Slider | None:
-    """It reaches the setting's default and its present value, however short the chat is."""
+def slider_of(
+    strategy: Strategy, moment: Moment, counter: TokenCounter, before: Strategy | None
+) -> Slider | None:
+    """However short the chat, it reaches its value and the one `before`, or else the default."""
     try:
         slider = strategy.slider_range(moment.conversation(strategy, counter))
         if slider is None:
             return None
-        reached = getattr(strategy, slider.setting), getattr(type(strategy)(), slider.setting)
+        start = before if type(before) is type(strategy) else type(strategy)()
+        reached = getattr(strategy, slider.setting), getattr(start, slider.setting)
         return slider._replace(most=max(slider.most, *reached))
     except Exception:  # a student's strategy may fail; its preview then says how
         return None

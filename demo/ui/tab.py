@@ -19,6 +19,7 @@ from demo.visitors.visitor import Visitor
 
 SECTIONS = ("patient", "compare", "experiment", "settings")
 PATIENCE_SECONDS = 0.5  # how long a redraw waits for a preview, before it says that one is coming
+SYSTEM_PROMPTS = ("system_prompt", "former_system_prompt")
 T = TypeVar("T")
 
 _workers = ThreadPoolExecutor(THREADS)
@@ -104,6 +105,21 @@ class Tab:
         self.section = self.visitor.last_section() or self.section
         if not self.visitor.chats:
             self.open_example()
+
+    async def follow_the_language(self) -> None:
+        """A thread in which the user has done nothing yet is put into the page's language."""
+        experiment, settings, thread = self.experiment, self.experiment.settings, self.thread
+        usual = [say(key, language) for key in SYSTEM_PROMPTS for language in LANGUAGES]
+        if settings.system == self.t("system_prompt") or settings.system not in usual:
+            return
+        if not (experiment.turns or settings.lesson):
+            experiment.change(system=self.t("system_prompt"))
+        elif settings.example and self.chat not in self.visitor.work:
+            for example in map(recorder.worked_example, LANGUAGES):
+                unused = experiment.turns == example.turns and not experiment.asides
+                if unused and settings.changed(panes=example.settings.panes) == example.settings:
+                    self.open_example()
+                    await self.visitor.delete_thread(thread)
 
     def ensure_thread(self) -> None:
         """Open another thread if this tab's was deleted, and make one if there is none."""

@@ -1,6 +1,7 @@
 // Passes what happens in the server-drawn panels on to Python. `trigger` comes from gr.HTML.
 // <button data-action="open_thread" data-name="x"> calls open_thread(tab, name="x").
-const act = (action, values = {}) => trigger("click", { action, with: values });
+const openSection = () => document.querySelector(".sections [aria-selected=true]")?.dataset.section;
+const act = (action, values = {}) => trigger("click", { action, with: values, section: openSection() });
 
 const send = (source, more, action = source.dataset.action) => {
   const { action: _, confirm: question, limit, held, shown, onward, back, forward, ...rest } = source.dataset;

@@ -6,7 +6,6 @@ from typing import Any
 
 import gradio as gr
 
-from demo.texts import LANGUAGES, catalogue
 from demo.ui.bridge.private import component_id, drop_session, payload
 from demo.ui.bridge.responder import Handler, Responder
 from demo.ui.bridge.screen import Props
@@ -118,6 +117,8 @@ class Page:
         self.blocks.unload(leave)
 
     def _act(self, tab: Tab, data: dict[str, Any]) -> Any:
+        if tab.screen.is_new and data.get("section") in SECTIONS:  # it had forgotten this tab
+            tab.section = data["section"]
         return self._actions[data["action"]](tab, **data.get("with", {}))
 
     def _draw(self, tab: Tab) -> tuple[dict[str, str], list[tuple[Any, Props]]]:
@@ -129,25 +130,13 @@ class Page:
 
 
 async def arrive(tab: Tab) -> None:
-    """On loading, and on a switch of language, which a thread that is not yet used follows."""
+    """On loading, and on a switch of language."""
     tab.screen.forget()
-    experiment, old = tab.experiment, tab.thread
-    keys = "system_prompt", "former_system_prompt"
-    defaults = [catalogue()[key][language] for key in keys for language in LANGUAGES]
-    if experiment.settings.system not in defaults or experiment.settings.lesson:
-        return
-    if not experiment.turns:
-        experiment.change(system=tab.t("system_prompt"))
-    elif experiment.settings.example and experiment.settings.system != tab.t("system_prompt"):
-        used = experiment.asides or not all(turn.recorded for turn in experiment.turns)
-        if not (used or tab.chat in tab.visitor.work):
-            tab.open_example()
-            await tab.visitor.delete_thread(old)
+    await tab.follow_the_language()
 
 
-def redraw(tab: Tab, section: str) -> None:
+def redraw(tab: Tab) -> None:
     """The browser missed a message, or this process has forgotten the tab: after a restart, say."""
-    tab.section = section if section in SECTIONS else tab.section
     tab.screen.forget()
 
 

@@ -23,10 +23,7 @@ window.addEventListener("lab:show", ({ detail: name }) => requestAnimationFrame(
 const receive = () => {
   const message = props.value && JSON.parse(props.value);
   if (!message || seen.has(message.id)) return;
-  if (message.after !== last) {
-    const section = document.querySelector(".sections [aria-selected=true]")?.dataset.section;
-    trigger("missed", { action: "redraw", with: { section: section ?? "" } });
-  }
+  if (message.after !== last) trigger("missed", { action: "redraw" });
   seen.add((last = message.id));
 
   for (const [name, html] of Object.entries(message.panels)) {

@@ -62,15 +62,16 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
 
 def _controls(tab: Tab, shown: Shown, strategy: Strategy | None, number: int) -> dict[str, Any]:
     pane, answer = shown.pane, shown.answer
-    slider = strategy and slider_of(strategy, moment_of(tab, pane, number), tab.chat.counter)
-    first = [own.memory for own in answers_to(tab, pane, number)[:1]]
+    first = next((own.memory for own in answers_to(tab, pane, number)), "")
+    moment = moment_of(tab, pane, number)
+    slider = strategy and slider_of(strategy, moment, tab.chat.counter, _strategy(first))
     notes = pane.notes.get(notes_key(strategy), {}) if strategy else {}
     return {
         "names": strategy_names(tab),
         "slider": slider,
         "settings": settings_of(strategy) if strategy else [],
         "replied_with": difference(answer.memory, shown.memory) if answer else "",
-        "way_back": difference(first[0], shown.memory) if first else "",
+        "way_back": difference(first, shown.memory) if first else "",
         "notes": strategy.notes_as_text(notes) if strategy and notes else "",
     }
 

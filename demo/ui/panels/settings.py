@@ -16,7 +16,7 @@ LIMITS = ("temperature", "reply_limit", "context_limit")
 def add(page: Page) -> None:
     with gr.Row():
         with gr.Column(min_width=320):
-            system = gr.Textbox(lines=3, max_lines=10, interactive=True, elem_id="system")
+            system = gr.Textbox(lines=5, max_lines=10, interactive=True, elem_id="system")
             page.label(system, label="system_label", info="applies_next")
             page.control(system, lambda tab: {"value": tab.experiment.settings.system}, always=True)
             page.html(lambda tab: render("limits.html", tab), "limits")
