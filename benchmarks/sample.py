@@ -17,7 +17,9 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from tests.browser import ROOT, Lab, control, go_to, launch_chromium, send
+from demo.models.local.embedded import DEFAULT
+from demo.models.local.weights import find_gguf
+from tests.browser import ROOT, Lab, control, go_to, launch_chromium, new_chat, send
 
 SAMPLES = (ROOT / "demo/patient/samples.csv").read_text(encoding="utf-8").splitlines()
 SCRIPT = ["Hi, I am Nora and I have asthma.", "What is an inhaler for?", "What is my name?"]
@@ -25,7 +27,9 @@ SCRIPT = ["Hi, I am Nora and I have asthma.", "What is an inhaler for?", "What i
 
 def settings(source: Path, folder: str) -> dict[str, str]:
     store = f"sqlite:///{folder}/lab.db"
-    return {"PYTHONPATH": str(source), "MEMORY_LAB_MODEL": "local", "MEMORY_LAB_STORE": store}
+    # Named by its file, the default model is not answered for by the recordings.
+    model = f"local:{find_gguf(DEFAULT, lambda stage, share: None)}"
+    return {"PYTHONPATH": str(source), "MEMORY_LAB_MODEL": model, "MEMORY_LAB_STORE": store}
 
 
 def command_line(source: Path, command: str, lines: list[str]) -> list[float]:
@@ -53,6 +57,7 @@ def on_the_page(source: Path, pause: float, everything: bool) -> list[float]:
             page = launch_chromium(playwright).new_page(locale="en")
             page.set_default_timeout(900_000)
             page.goto(lab.url)
+            go_to(page, "Patient")
             time.sleep(pause)
             for index in range(1 + everything):
                 control(page, "choose_report", index=index).click()
@@ -60,7 +65,9 @@ def on_the_page(source: Path, pause: float, everything: bool) -> list[float]:
                 started = time.perf_counter()
                 control(page, "take_to_chat").wait_for()
                 seconds.append(time.perf_counter() - started)
-            go_to(page, "Compare")
+            if everything:
+                go_to(page, "Compare")
+                new_chat(page)
             for turn, text in enumerate(SCRIPT if everything else [], 1):
                 started = time.perf_counter()
                 send(page, text, turn)

@@ -58,6 +58,10 @@ def test_dragging_k_on_the_opening_screen_brings_the_allergy_back(server, lab, v
     control(page, "undo_memory", pane=1).click()
     expect(allergy(page, 1)).to_contain_text("✕")
     expect(window.locator("[type=range]")).to_have_value("2")
+    window.locator("[type=number]").fill("-1")
+    page.keyboard.press("Enter")
+    page.locator("#message").click()
+    expect(window.locator("[type=number]")).to_have_value("2")
 
 
 @pytest.mark.parametrize(("locale", "word"), [("es-CO", "penicilina"), ("en-GB", "penicillin")])

@@ -113,7 +113,7 @@ def test_the_buffer_is_seen_to_overflow_and_trim_goes_on(in_lesson, do):
     do(tab := in_lesson("limit", model=Model("gpt-4o")), lesson.play_all)
     number = len(tab.experiment.turns) - 1
     buffer, trim = (shown_in(tab, pane, number) for pane in tab.experiment.panes)
-    assert buffer.prompt.tokens == buffer.answer.error.values["tokens"] > 250
+    assert buffer.prompt.tokens == buffer.answer.error.values["tokens"] > 270
     assert not buffer.prompt.estimated and trim.answer.reply
     assert [panes.draw(tab).count(mark) for mark in ("limited over", 'class="limit"')] == [1, 2]
 
@@ -127,19 +127,25 @@ def test_retrieval_has_trims_budget_and_says_what_did_not_fit(in_lesson, do):
         assert not line.passed_over or retrieval.prompt.tokens + line.passed_over > budget
 
 
-def test_a_changed_setting_is_a_preview_and_the_lesson_plays_on(in_lesson, do):
-    do(tab := in_lesson("name", model=Model("gpt-4o")), lesson.play_turn)
-    do(tab, panes.set_memory, "1", "5", "k")
-    do(tab, lesson.play_all)
+def test_a_changed_setting_is_a_preview_and_the_lesson_goes_on_as_written(in_lesson, do):
+    tab = in_lesson("name", model=Model("gpt-4o"))
+    do(tab, lesson.play_turn)
+    do(tab, lesson.play_turn)
+    do(tab, panes.set_memory, "1", "0", "k")
+    window = shown_in(tab, tab.experiment.panes[1], 1)
+    assert (window.state, window.answer.memory) == ("preview", "window:k=1")
+    assert len(window.prompt.messages) == 2
+    do(tab, lesson.play_turn)
     window = shown_in(tab, tab.experiment.panes[1], 2)
-    assert (window.state, window.memory, window.answer.memory) == (
-        "preview",
-        "window:k=5",
-        "window:k=1",
-    )
-    assert len(window.prompt.messages) == 6 and "next_part" not in lesson.draw(tab)
-    do(tab, panes.undo_memory, "1")
-    assert shown_in(tab, tab.experiment.panes[1], 2).state == "sent"
+    assert (window.state, window.memory) == ("sent", "window:k=1") and window.answer.reply
+
+
+def test_a_new_thread_says_why_it_lacks_the_fact(in_lesson, do):
+    tab = in_lesson("threads", model=Model("gpt-4o"))
+    for step in (lesson.play_all, lesson.next_part, lesson.play_all):
+        do(tab, step)
+    checkpointer, profile = panes.draw(tab).split("<section")[1:]
+    assert checkpointer.count("verdict unsaid") == 2 and "✕" not in profile
 
 
 @pytest.mark.parametrize(

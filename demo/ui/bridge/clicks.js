@@ -88,11 +88,15 @@ document.addEventListener("change", ({ target }) => {
 let held = null;
 document.addEventListener("pointerdown", ({ target }) => (held = target));
 document.addEventListener("pointerup", () => (held = null));
+const showWhatWasDrawn = (control) => {
+  if (control.type === "checkbox") control.checked = control.hasAttribute("checked");
+  else if (control !== held) control.value = control.dataset.shown ?? control.getAttribute("value");
+};
+document.addEventListener("focusout", ({ target }) => {
+  if (target.dataset?.action && target.validity?.valid === false) showWhatWasDrawn(target);
+});
 new MutationObserver(() => {
-  for (const control of document.querySelectorAll("[data-action]:is(select, input):not([type=file]):not(:focus)")) {
-    if (control.type === "checkbox") control.checked = control.hasAttribute("checked");
-    else if (control !== held) control.value = control.dataset.shown ?? control.getAttribute("value");
-  }
+  document.querySelectorAll("[data-action]:is(select, input):not([type=file]):not(:focus)").forEach(showWhatWasDrawn);
   for (const details of document.querySelectorAll("details[data-key]")) {
     const wanted = opened.get(details.dataset.key) ?? details.open;
     if (details.open !== wanted) details.open = wanted;

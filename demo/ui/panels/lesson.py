@@ -49,12 +49,12 @@ def open_lesson(tab: Tab, name: str) -> None:
 
 def play_turn(tab: Tab) -> None:
     tab.visitor.start(tab.chat, lessons.play(tab.chat, lines=1))
-    tab.view.turn = None
+    tab.view.turn, tab.view.trying = None, {}
 
 
 def play_all(tab: Tab) -> None:
     tab.visitor.start(tab.chat, lessons.play(tab.chat))
-    tab.view.turn = None
+    tab.view.turn, tab.view.trying = None, {}
 
 
 def play_recording(tab: Tab) -> None:

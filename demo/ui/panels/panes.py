@@ -70,6 +70,11 @@ def _controls(tab: Tab, shown: Shown, strategy: Strategy | None, number: int) ->
         "names": strategy_names(tab),
         "slider": slider,
         "settings": settings_of(strategy) if strategy else [],
+        "unusual": [
+            s
+            for s in shown.memory.partition(":")[2].split(",")
+            if s and not (slider and s.startswith(f"{slider.setting}="))
+        ],
         "replied_with": difference(answer.memory, shown.memory) if answer else "",
         "way_back": difference(first, shown.memory) if first else "",
         "notes": strategy.notes_as_text(notes) if strategy and notes else "",
@@ -91,9 +96,9 @@ def _figures(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
     places = [place_of(fact, prompt.messages, prompt.sources, moment) for fact in facts]
     if answer and shown.state != "preview":
         figures["verdicts"] = [
-            (fact, verdict(fact, answer), asked)
+            (fact, found if place != "unsaid" else "unsaid", asked)
             for fact, place in zip(facts, places, strict=True)
-            if place != "unsaid" and (asked := asks_for(moment.question, fact))
+            if (asked := asks_for(moment.question, fact)) and (found := verdict(fact, answer))
         ]
     return figures | {
         "prompt": prompt,
