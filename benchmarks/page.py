@@ -112,7 +112,7 @@ async def talk(turns: int, folder: str) -> tuple[Experiment, dict[int, tuple[flo
         await tab.chat.send(f"This is message {number}, about as long as a usual question.")
         await tab.chat.settle()
         if -number % 100 < 9:  # the last nine of each hundred
-            drawn = panes.draw(tab) + inspector.draw(tab)
+            drawn = "".join(panes.draw(tab)) + inspector.draw(tab)
             costs[number] = time.process_time() - started, len(drawn)
         server.requests[:] = [None] * len(server.requests)  # keeps its count, not the prompts
     return tab.experiment, costs

@@ -238,9 +238,9 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
         server.delay = 5
         sending = asyncio.create_task(tab.chat.send("Two"))
         await until(lambda: "Two" in str(server.requests[-2:]))
-        reading = panes.draw(tab)
+        reading = "".join(panes.draw(tab))
         monkeypatch.setattr(tab.chat.model, "is_queued", lambda call: True)
-        queued = panes.draw(tab)
+        queued = "".join(panes.draw(tab))
         sending.cancel()
         tab.chat.abandon()
         await asyncio.wait([sending])

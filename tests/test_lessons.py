@@ -115,7 +115,10 @@ def test_the_buffer_is_seen_to_overflow_and_trim_goes_on(in_lesson, do):
     buffer, trim = (shown_in(tab, pane, number) for pane in tab.experiment.panes)
     assert buffer.prompt.tokens == buffer.answer.error.values["tokens"] > 270
     assert not buffer.prompt.estimated and trim.answer.reply
-    assert [panes.draw(tab).count(mark) for mark in ("limited over", 'class="limit"')] == [1, 2]
+    assert ["".join(panes.draw(tab)).count(mark) for mark in ("limited over", 'class="limit"')] == [
+        1,
+        2,
+    ]
 
 
 def test_retrieval_has_trims_budget_and_says_what_did_not_fit(in_lesson, do):
@@ -144,7 +147,7 @@ def test_a_new_thread_says_why_it_lacks_the_fact(in_lesson, do):
     tab = in_lesson("threads", model=Model("gpt-4o"))
     for step in (lesson.play_all, lesson.next_part, lesson.play_all):
         do(tab, step)
-    checkpointer, profile = panes.draw(tab).split("<section")[1:]
+    checkpointer, profile = panes.draw(tab)
     assert checkpointer.count("verdict unsaid") == 2 and "✕" not in profile
 
 

@@ -43,7 +43,7 @@ def test_a_pane_lists_what_was_sent_and_every_other_message_once(memory, server,
     assert [line.place for line in lines if line.place is not None] == list(range(6))
     strip = outline.strip_of(lines, prompt.tokens, None)
     assert sum(s.tokens for s in strip.segments if s.kind != "out") == prompt.tokens
-    assert panes.draw(tab).count('<details class="said') == len(lines)
+    assert "".join(panes.draw(tab)).count('<details class="said') == len(lines)
 
 
 def test_a_part_shows_which_part(tab, chat, say):
@@ -121,10 +121,10 @@ def test_a_memory_without_its_notes_is_not_previewed_as_a_buffer(tab, chat, say,
 def test_a_slow_preview_does_not_hold_up_the_page(tab, chat, monkeypatch):
     fetched = threading.Event()
     monkeypatch.setattr(Buffer, "select", lambda self, conversation: fetched.wait() and [])
-    assert "Choosing what to send" in panes.draw(tab) and tab.unfinished
+    assert "Choosing what to send" in "".join(panes.draw(tab)) and tab.unfinished
     fetched.set()
     tab.view.remembered["preview 0"][1].result()
-    assert "Choosing what to send" not in panes.draw(tab)
+    assert "Choosing what to send" not in "".join(panes.draw(tab))
 
 
 def test_prompts_and_counts_do_not_wait_for_the_model(tab, chat, run):
@@ -132,7 +132,7 @@ def test_prompts_and_counts_do_not_wait_for_the_model(tab, chat, run):
         chat.model.status = Status("downloading")
         sending = asyncio.create_task(chat.send("Hola"))
         await until(lambda: chat.live and len(chat.live.round.prompts) == 4)
-        drawn = panes.draw(tab)
+        drawn = "".join(panes.draw(tab))
         chat.model.status = Status("ready")
         await sending
         return drawn
@@ -144,11 +144,11 @@ def test_prompts_and_counts_do_not_wait_for_the_model(tab, chat, run):
 def test_overlooked_is_told_from_forgotten(server, tab, chat, say):
     chat.experiment.set_memories(["buffer", "window:k=1"])
     say(*TALK)
-    buffer, window = panes.draw(tab).split("<section")[1:]
+    buffer, window = panes.draw(tab)
     assert "overlooked it" in buffer and "Forgotten" not in buffer
     assert "Forgotten" in window and "overlooked" not in window
     say("Give me a tip for sleeping well.")
-    assert "verdict" not in panes.draw(tab)
+    assert "verdict" not in "".join(panes.draw(tab))
 
 
 @pytest.mark.parametrize(

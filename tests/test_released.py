@@ -58,7 +58,7 @@ def test_its_store_opens_whole_and_goes_on(kind, open_tab, run, tmp_path):
     assert released_part([one.exported() for one in visitor.patients.runs()], results) == results
     assert [fact.value for fact in visitor.profiles.facts("")] == ["Ana"]
     assert [len(chat.experiment.turns) for chat in visitor.chats.values()] == [4, 1]
-    assert "¿Alergias?" in panes.draw(tab) and "Turno 4 de 4" in turn.draw(tab)
+    assert "¿Alergias?" in "".join(panes.draw(tab)) and "Turno 4 de 4" in turn.draw(tab)
     assert "¿Alergias?" in inspector.draw(tab)
 
     run(tab.chat.send("Una más"))

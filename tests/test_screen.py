@@ -33,7 +33,7 @@ def test_a_longer_conversation_is_not_a_longer_update(tab, run):
     for _ in range(2):
         for number in range(35):
             run(tab.chat.send(f"Message {number}"))
-        sizes.append(len(panes.draw(tab) + inspector.draw(tab)))
+        sizes.append(len("".join(panes.draw(tab)) + inspector.draw(tab)))
     assert sizes[1] < sizes[0] * 1.05
 
 
@@ -47,4 +47,4 @@ def test_a_remembered_panel_follows_the_log_the_language_and_another_process(tab
 
     run(open_tab().visitor.chats[tab.thread].send("From elsewhere"))
     run(tab.experiment.sync())
-    assert "From elsewhere" in panes.draw(tab) and "Turno 2 de 2" in turn.draw(tab)
+    assert "From elsewhere" in "".join(panes.draw(tab)) and "Turno 2 de 2" in turn.draw(tab)

@@ -115,7 +115,7 @@ def test_the_inspector_names_each_origin(tab, chat, say, memory, sent, left_out)
     say(*TALK)
     assert re.findall(r'class="origin">([^<]+)', inspector.draw(tab)) == sent
     assert "comparing their words" not in inspector.draw(tab)
-    drawn = panes.draw(tab)
+    drawn = "".join(panes.draw(tab))
     assert f"Not sent: {left_out} ·" in drawn
     assert ('"cut">I am Ana and I live in the north of <' in drawn) == ("partial" in memory)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 from demo.lab.events import Answer, Fact
@@ -22,7 +23,12 @@ COMMON = """
 
 
 def states(text: str, fact: Fact) -> bool:
-    return any(mentions(text, wording) for wording in fact.wordings)
+    return _states(text, *fact.wordings)
+
+
+@lru_cache(maxsize=8192)  # every step of a slider asks this of the whole history
+def _states(text: str, *wordings: str) -> bool:
+    return any(mentions(text, wording) for wording in wordings)
 
 
 def place_of(

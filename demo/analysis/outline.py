@@ -10,7 +10,7 @@ from demo.lab.prompts import Prompt
 from demo.models.call import Message
 from demo.patient.matching import find
 
-LINES_IN_A_RUN = 16  # of a longer run, only the end is listed, and the lines that hold a fact
+LINES_IN_A_RUN = 12  # of a longer run, only the end is listed, and the lines that hold a fact
 SEGMENTS = 60  # a longer history's messages would be too thin to see, so they are joined
 LEAD_IN = 45  # characters shown before the point of a folded message
 

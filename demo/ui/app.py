@@ -85,8 +85,7 @@ def serve(port: int | None = None, classroom: bool = False, store: str | None = 
 
 
 def _warm_up() -> None:
-    """Do the slow imports once the page is up, so that the first question need not wait."""
-    time.sleep(3)
-    import langchain_openai  # noqa: F401
-
+    """Load what is slow: the first screen's needs at once, the first question's once that is up."""
     counter_for().text("")
+    time.sleep(10)
+    import langchain_openai  # noqa: F401

@@ -25,7 +25,7 @@ class Page:
         self.blocks, self.lobby = blocks, lobby
         self._respond = Responder(lobby, self._draw).respond
         self.section: str | None = None  # the section that new components are being added to
-        self._panels: list[tuple[str, str | None, Callable[[Tab], str]]] = []
+        self._panels: list[tuple[str | None, Callable[[Tab], dict[str, str]]]] = []
         self._controls: list[tuple[Any, str | None, Callable[[Tab], Props]]] = []
         self._events: list[tuple[Any, Handler, Sequence[Any], Props]] = []
         self._actions: dict[str, Handler] = {"redraw": redraw}
@@ -38,9 +38,24 @@ class Page:
 
     def html(self, draw: Callable[[Tab], str], name: str) -> None:
         """A panel. It is drawn while its section is open."""
-        script = _script("panel").replace("NAME", name)
-        gr.HTML(elem_id=name, elem_classes="panel", js_on_load=script, apply_default_css=False)
-        self._panels.append((name, self.section, draw))
+        _panel(name)
+        self._panels.append((self.section, lambda tab: {name: draw(tab)}))
+
+    def row(self, draw: Callable[[Tab], list[str]], name: str, places: int) -> None:
+        """Panels that are drawn together but sent apart. The last place takes all the rest."""
+        names = [f"{name}-{place}" for place in range(places)]
+        with gr.Row(elem_id=name):
+            for one in names:
+                _panel(one)
+
+        def by_name(tab: Tab) -> dict[str, str]:
+            drawn = draw(tab)
+            return {
+                one: "".join(drawn[n : None if one == names[-1] else n + 1])
+                for n, one in enumerate(names)
+            }
+
+        self._panels.append((self.section, by_name))
 
     def control(
         self, component: Any, draw: Callable[[Tab], Props] = lambda tab: {}, always: bool = False
@@ -123,8 +138,9 @@ class Page:
 
     def _draw(self, tab: Tab) -> tuple[dict[str, str], list[tuple[Any, Props]]]:
         in_sight, tab.unfinished = (None, tab.section), False
+        panels = [draw(tab) for section, draw in self._panels if section in in_sight]
         return (
-            {name: draw(tab) for name, section, draw in self._panels if section in in_sight},
+            {name: html for some in panels for name, html in some.items()},
             [(one, draw(tab)) for one, section, draw in self._controls if section in in_sight],
         )
 
@@ -138,6 +154,11 @@ async def arrive(tab: Tab) -> None:
 def redraw(tab: Tab) -> None:
     """The browser missed a message, or this process has forgotten the tab: after a restart, say."""
     tab.screen.forget()
+
+
+def _panel(name: str) -> None:
+    script = _script("panel").replace("NAME", name)
+    gr.HTML(elem_id=name, elem_classes="panel", js_on_load=script, apply_default_css=False)
 
 
 def _script(name: str) -> str:

@@ -23,17 +23,16 @@ MOST_PANES = 4  # as many as fit side by side on a projector
 
 
 def add(page: Page) -> None:
-    page.html(draw, "panes")
+    page.row(draw, "panes", MOST_PANES)
     page.actions(try_memory, set_memory, undo_memory, ask_again, add_pane, remove_pane)
 
 
-def draw(tab: Tab) -> str:
+def draw(tab: Tab) -> list[str]:
     number = chosen_turn(tab)
     every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
     colours = colours_of([shown.memory for shown in every])
     mixed = len({shown.call.recorded for shown in every if shown.call}) > 1
-    drawn = [_pane(tab, shown, number, n, colours[n], mixed) for n, shown in enumerate(every)]
-    return f'<div class="columns">{"".join(drawn)}</div>'
+    return [_pane(tab, shown, number, n, colours[n], mixed) for n, shown in enumerate(every)]
 
 
 def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: bool) -> str:
