@@ -48,6 +48,7 @@ class Tab:
     pinned: bool = False
     projector: bool = False
     thread: str = ""
+    receipt: str = ""  # for the last typed message; it is drawn, so a missed update repeats it
     warnings: list[Notice] = field(default_factory=list)  # why the last action was not done
     view: View = field(default_factory=View)
     screen: Screen = field(default_factory=Screen)

@@ -3,6 +3,7 @@
 const SILENCE_MILLISECONDS = 15000;
 const box = () => document.getElementById("message");
 let sending = "";
+let ticket = "";
 let silence = null;
 
 const keepDraft = () => {
@@ -14,24 +15,28 @@ const keepDraft = () => {
 const settle = (taken) => {
   clearTimeout(silence);
   if (!taken) box().value = [sending, box().value].filter(Boolean).join("\n");
-  sending = "";
+  sending = ticket = "";
   keepDraft();
 };
 
 const submit = () => {
-  if (sending) return;
+  if (ticket) return;
+  ticket = String(Date.now());
   [sending, box().value] = [box().value, ""];
   silence = setTimeout(() => settle(false), SILENCE_MILLISECONDS);
-  act("send", { text: sending });
+  act("send", { text: sending, ticket });
 };
 
-window.addEventListener("lab:taken", () => settle(true));
-window.addEventListener("lab:refused", () => settle(false));
+new MutationObserver(([{ target }]) => {
+  const [number, outcome] = target.dataset.receipt.split(" ");
+  if (ticket && number === ticket) settle(outcome === "taken");
+}).observe(document.body, { subtree: true, attributeFilter: ["data-receipt"] });
+
 document.addEventListener("click", ({ target }) => target.id === "send" && submit());
-document.addEventListener("input", ({ target }) => {
+document.addEventListener("input", ({ target, data }) => {
   if (target !== box()) return;
   keepDraft();
-  if (target.value.length === 1 && !sending) act("about_to_type");
+  if (target.value === data && !ticket) act("about_to_type");
 });
 document.addEventListener("keydown", (event) => {
   if (event.target !== box() || event.key !== "Enter" || event.shiftKey || event.isComposing) return;

@@ -2,7 +2,6 @@
 
 from demo.lab.chat import check_message
 from demo.lessons.example import ABOUT_A_PATIENT, ABOUT_THE_USER
-from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.panels import inspector, lesson, panes, turn
 from demo.ui.render import render
@@ -31,14 +30,11 @@ def draw_message_box(tab: Tab) -> str:
     )
 
 
-def send(tab: Tab, text: str) -> None:
+def send(tab: Tab, text: str, ticket: str = "") -> None:
     """The browser has emptied the box already, and puts the text back unless it is taken."""
-    try:
-        ask(tab, text)
-    except Problem:
-        tab.screen.signal("refused")
-        raise
-    tab.screen.signal("taken")
+    tab.receipt = f"{ticket} refused"
+    ask(tab, text)
+    tab.receipt = f"{ticket} taken"
 
 
 def ask(tab: Tab, text: str) -> None:
