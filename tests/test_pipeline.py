@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from demo.models.recordings import Recordings
 from demo.patient.checks import allergens, check, lost_numbers
 from demo.patient.prompts import SUMMARISE, Indicators
 from demo.patient.reminders import with_reminders
@@ -100,7 +101,7 @@ def test_a_whole_file_goes_on_past_a_bad_row_and_can_be_stopped(server, model, r
     )
 
     async def stop_at_the_last_row():
-        work = asyncio.create_task(patients.run(patients.file.reports, model, ""))
+        work = asyncio.create_task(patients.run(patients.file.reports, model, "", Recordings()))
         await until(lambda: any("PAUSA" in last_message(request) for request in server.requests))
         work.cancel()
         await asyncio.wait([work])
