@@ -199,9 +199,10 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     assert [len(r["messages"]) for r in server.requests if "A new thread" in str(r)][0] == 2
     second_tab.close()
 
+    ana.goto("about:blank")  # a page that loses an open event reloads itself, and would race ours
     running.kill()
     running.start()
-    ana.reload()
+    ana.goto(running.url)
     ana.wait_for_selector(".lab-header")
     go_to(ana, "Compare")
     control(ana, "open_thread").select_option(label="2 · I am Ana")
