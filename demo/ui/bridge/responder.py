@@ -17,6 +17,7 @@ from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 
 REDRAW_SECONDS = 0.25
+SLOWEST_REDRAW_SECONDS = 2  # each visitor at work slows the others' ticks, so a class is served
 SILENCE_SECONDS = 2  # Gradio notices a closed tab only when it has a message to send
 PRESUMED_DEAD_SECONDS = 5
 
@@ -95,7 +96,9 @@ async def _next_redraw(tab: Tab) -> None:
     """Wait for the next tick, or less if the user acts or some work ends."""
     acted = asyncio.create_task(tab.changed.wait())
     either = [acted, *tab.visitor.work.values()]
-    await asyncio.wait(either, timeout=REDRAW_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+    at_work = sum(bool(visitor.work) for visitor in tab.lobby.visitors.values())
+    tick = min(REDRAW_SECONDS * max(at_work, 1), SLOWEST_REDRAW_SECONDS)
+    await asyncio.wait(either, timeout=tick, return_when=asyncio.FIRST_COMPLETED)
     acted.cancel()
 
 
