@@ -2,28 +2,29 @@
 
     python -m benchmarks.sample [COMMIT]
 
-The work is the first two samples through the pipeline, then three turns of four panes. The second
-report and the turns compare the page with the command line, since by then both have read the
-pipeline's examples. The first report compares this checkout with COMMIT. Every run starts with no
-fixed start on disk, except the one called "later". It needs Chromium and git.
+The work is the first sample through the pipeline, and three turns of four panes. Rivals take turns
+on the cores (slices.py). It needs Chromium, git and 13 GB.
 """
 
 import os
 import subprocess
 import sys
-import time
-from itertools import pairwise
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.slices import clock, in_slices
 from demo.models.local.embedded import DEFAULT
 from demo.models.local.weights import find_gguf
 from tests.browser import ROOT, Lab, control, go_to, launch_chromium, new_chat, send
 
 SAMPLES = (ROOT / "demo/patient/samples.csv").read_text(encoding="utf-8").splitlines()
 SCRIPT = ["Hi, I am Nora and I have asthma.", "What is an inhaler for?", "What is my name?"]
+LOADING_SECONDS = 15  # the command line is timed from when its model is loaded, and so is the page
 
 
 def settings(source: Path, folder: str, cache: str = "") -> dict[str, str]:
@@ -38,8 +39,8 @@ def settings(source: Path, folder: str, cache: str = "") -> dict[str, str]:
     }
 
 
-def command_line(source: Path, command: str, lines: list[str], cache: str = "") -> list[float]:
-    """Seconds for each report or turn but the last, from one line of progress to the next."""
+def command_line(source: Path, command: str, lines: list[str], cache: str = "") -> float:
+    """Seconds for all reports or turns but the last, between the lines that announce them."""
     with TemporaryDirectory() as folder:
         Path(folder, "input.csv").write_text("\n".join(lines), encoding="utf-8")
         words = [sys.executable, "-m", "demo", command, "input.csv"]
@@ -49,38 +50,45 @@ def command_line(source: Path, command: str, lines: list[str], cache: str = "") 
         ) as process:
             for line in map(bytes.split, process.stderr or []):
                 if line[0] in (b"report", b"turn"):
-                    starts.append(time.perf_counter())
+                    starts.append(clock())
                     if line[1] == line[3]:  # as in "turn 4 of 4"
                         process.kill()
-    return [end - start for start, end in pairwise(starts)]
+    return starts[-1] - starts[0]
 
 
-def on_the_page(source: Path, pause: float, everything: bool) -> list[float]:
-    """Seconds for the first report, and then for the second report and each turn."""
+@contextmanager
+def visit(source: Path, cache: str, pause: float) -> Iterator[Page]:
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        lab, seconds = Lab(folder, **settings(source, folder)), []
+        lab = Lab(folder, **settings(source, folder, cache))
         try:
             page = launch_chromium(playwright).new_page(locale="en")
-            page.set_default_timeout(900_000)
+            page.set_default_timeout(1_800_000)
             page.goto(lab.url)
-            go_to(page, "Patient")
-            time.sleep(pause)
-            for index in range(1 + everything):
-                page.locator('[data-action="choose_report"]').nth(index).click()
-                control(page, "run_report").click()
-                started = time.perf_counter()
-                control(page, "take_to_chat").wait_for()
-                seconds.append(time.perf_counter() - started)
-            if everything:
-                go_to(page, "Compare")
-                new_chat(page)
-            for turn, text in enumerate(SCRIPT if everything else [], 1):
-                started = time.perf_counter()
-                send(page, text, turn)
-                seconds.append(time.perf_counter() - started)
+            end = clock() + pause
+            while clock() < end:
+                page.wait_for_timeout(500)
+            yield page
         finally:
             lab.kill()
-    return seconds
+
+
+def report_on_the_page(source: Path, cache: str = "", pause: float = LOADING_SECONDS) -> float:
+    with visit(source, cache, pause) as page:
+        go_to(page, "Patient")
+        control(page, "choose_report").click()
+        control(page, "run_report").click()
+        started = clock()
+        control(page, "take_to_chat").wait_for()
+        return clock() - started
+
+
+def turns_on_the_page(cache: str) -> float:
+    with visit(ROOT, cache, LOADING_SECONDS) as page:
+        new_chat(page)
+        started = clock()
+        for turn, text in enumerate(SCRIPT, 1):
+            send(page, text, turn)
+        return clock() - started
 
 
 def report(name: str, seconds: float, baseline: float) -> None:
@@ -88,26 +96,26 @@ def report(name: str, seconds: float, baseline: float) -> None:
 
 
 def main(commit: str = "0fdb04b") -> None:
-    with TemporaryDirectory() as old, TemporaryDirectory() as cache:
+    with TemporaryDirectory() as folder, TemporaryDirectory() as cache:
         archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        old = Path(folder)
+        before = partial(command_line, old, "pipeline", SAMPLES[:3])
+        now = partial(command_line, ROOT, "pipeline", SAMPLES[:3], cache)
 
-        # A shared machine drifts, so each run of COMMIT is next to its rival's.
-        first, second = command_line(ROOT, "pipeline", SAMPLES[:4], cache)
-        [before] = command_line(Path(old), "pipeline", SAMPLES[:3])
-        [later] = command_line(ROOT, "pipeline", SAMPLES[:3], cache)
-        report(
-            f"the sample from the command line, {commit} over now, the first time", before, first
-        )
-        report("the same, later", before, later)
+        report(f"the command line, {commit} over now, nothing on disk", *in_slices(before, now))
+        earlier, later, page = in_slices(before, now, partial(report_on_the_page, ROOT, cache))
+        report("the same, with the examples on disk", earlier, later)
+        report("the sample, page over command line", page, later)
 
-        pause = first / 2  # about the time to read 480 tokens, as in wait.py
-        [page_before] = on_the_page(Path(old), pause, everything=False)
-        page_first, page_second, *page_turns = on_the_page(ROOT, pause, everything=True)
-        turns = command_line(ROOT, "compare", [*SCRIPT, "Thanks."])
-        report(f"the sample on the page, {commit} over now", page_before, page_first)
-        report("a report, page over command line", page_second, second)
-        report("three turns, page over command line", sum(page_turns), sum(turns))
+        pause = earlier / 2  # about the time to read 480 tokens, as in wait.py
+        pages = [partial(report_on_the_page, source, pause=pause) for source in (old, ROOT)]
+        report(f"the page, {commit} over now, nothing on disk", *in_slices(*pages))
+
+        # Each has a cache of its own, or one would load what the other had just read.
+        typed = partial(command_line, ROOT, "compare", [*SCRIPT, "Thanks."])
+        turns = in_slices(partial(turns_on_the_page, cache), typed)
+        report("three turns, page over command line", *turns)
 
 
 if __name__ == "__main__":

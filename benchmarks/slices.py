@@ -7,9 +7,9 @@ and its rival would each meet a different machine.
 import asyncio
 import multiprocessing
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from os import getpid
 from typing import Any
 
@@ -17,9 +17,9 @@ import psutil
 
 SLICE_SECONDS = 5
 SPAWN = multiprocessing.get_context("spawn")
-Play = Callable[[], Coroutine[Any, Any, Any]]
+Play = Callable[[], Any]  # plain or async
 
-_suspended: Any = None  # in a play's process: the seconds for which it has been held still
+_suspended: Any = SPAWN.RawValue("d")  # the seconds for which this process has been held still
 
 
 def clock() -> float:
@@ -39,24 +39,39 @@ async def sleep(seconds: float) -> None:
 def in_slices(*plays: Play) -> list[Any]:
     """Each play's result. Each has a process of its own, so none finds another's cache."""
     with ExitStack() as stack:
-        players = []
-        for play in plays:
-            suspended = SPAWN.RawValue("d")
-            pool = stack.enter_context(ProcessPoolExecutor(1, SPAWN, _share, (suspended,)))
-            process = psutil.Process(pool.submit(getpid).result())
-            process.suspend()
-            stack.callback(process.resume)
-            players.append((pool.submit(_run, play), process, suspended))
+        players = [Player(play, stack) for play in plays]
+        while playing := [player for player in players if not player.result.done()]:
+            for player in playing:
+                player.resume()
+                wait([player.result], None if len(playing) == 1 else SLICE_SECONDS)
+                player.suspend()
+        return [player.result.result() for player in players]
 
-        since = {process: time.perf_counter() for _, process, _ in players}
-        while playing := [player for player in players if not player[0].done()]:
-            for result, process, suspended in playing:
-                suspended.value += time.perf_counter() - since[process]
-                process.resume()
-                wait([result], None if len(playing) == 1 else SLICE_SECONDS)
-                process.suspend()
-                since[process] = time.perf_counter()
-        return [result.result() for result, _, _ in players]
+
+class Player:
+    """A play's process, with those that it starts: a lab, a browser."""
+
+    def __init__(self, play: Play, stack: ExitStack) -> None:
+        self._suspended = SPAWN.RawValue("d")
+        pool = stack.enter_context(ProcessPoolExecutor(1, SPAWN, _share, (self._suspended,)))
+        self._process = psutil.Process(pool.submit(getpid).result())
+        self.suspend()
+        stack.callback(self.resume)
+        self.result = pool.submit(_run, play)
+
+    def suspend(self) -> None:
+        self._held = [self._process, *self._process.children(recursive=True)]
+        self._tell(psutil.Process.suspend)
+        self._since = time.perf_counter()
+
+    def resume(self) -> None:
+        self._suspended.value += time.perf_counter() - self._since
+        self._tell(psutil.Process.resume)
+
+    def _tell(self, order: Callable[[psutil.Process], None]) -> None:
+        for process in self._held:
+            with suppress(psutil.NoSuchProcess):
+                order(process)
 
 
 def _share(suspended: Any) -> None:
@@ -65,4 +80,5 @@ def _share(suspended: Any) -> None:
 
 
 def _run(play: Play) -> Any:
-    return asyncio.run(play())
+    result = play()
+    return asyncio.run(result) if asyncio.iscoroutine(result) else result

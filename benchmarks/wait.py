@@ -12,6 +12,7 @@ import asyncio
 import json
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from langchain_core.messages import HumanMessage
@@ -25,13 +26,16 @@ from demo.lab.patient_memory import load_patient
 from demo.lessons.example import ABOUT_A_PATIENT
 from demo.models.call import Call, Request
 from demo.models.local.embedded import DEFAULT, EmbeddedModel
+from demo.models.local.engine import Engine
 from demo.models.local.templates import as_one_text
+from demo.models.local.weights import find_gguf
 from demo.patient.run import Run
 from demo.patient.samples import samples
 from demo.texts import say
 from memory_strategies import counter_for
 
 PAUSE_IN_TOKENS = 480  # the pause is the time that the engine takes to read so many
+TOKENS_TIMED = 64
 QUESTIONS = [
     *(say(f"ask_{key}", "es") for key in ABOUT_A_PATIENT),
     "¿Qué medicamento toma a diario?",
@@ -47,21 +51,33 @@ def with_the_patient(results: Results, model: EmbeddedModel | None = None) -> Ex
     return experiment
 
 
+class Pauses:
+    """The machine's speed drifts, so before each pause an engine of its own reads a little."""
+
+    def __init__(self, source: str) -> None:
+        self._engine = Engine(find_gguf(source, lambda stage, share: None), 2 * TOKENS_TIMED)
+        self._engine.read(list(range(TOKENS_TIMED)), slot=0)  # the first reading is slower
+        self._timed: list[float] = []
+
+    def next(self) -> float:
+        """It blocks the event loop, so that the lab gets no work done meanwhile."""
+        first, started = len(self._timed) + 1, clock()  # another first token, so nothing is cached
+        self._engine.read(list(range(first, first + TOKENS_TIMED)), slot=0)
+        self._timed.append(clock() - started)
+        return mean(self._timed) * PAUSE_IN_TOKENS / TOKENS_TIMED
+
+
 async def prepare(source: str) -> Results:
-    """The sample's results, and the length of the pause."""
-    model, run = EmbeddedModel(source), Run(samples().reports[0])
-    await run.complete(model)
-    text = " ".join(report.text for report in samples().reports[1:5])
-    read = await model.ask(Request("rate", [HumanMessage(text)], 1), [])
-    rate = (read.prompt_tokens - read.cached_tokens) / (read.seconds - read.queued)
-    return {"results": run.results, "rate": rate}
+    await (run := Run(samples().reports[0])).complete(EmbeddedModel(source))
+    return {"results": run.results}
 
 
-async def course(source: str, results: Results) -> Results:
+def course(source: str, results: Results) -> Results:
     return play_as_the_course_does(source, with_the_patient(results), QUESTIONS)
 
 
-async def lab(source: str, results: Results, pause: float) -> Results:
+async def lab(source: str, results: Results, paused: bool) -> Results:
+    next_pause = Pauses(source).next if paused else lambda: 0.0
     model = EmbeddedModel(source)
     model.fixed_starts = fixed_starts
     await model.ready()
@@ -70,9 +86,10 @@ async def lab(source: str, results: Results, pause: float) -> Results:
     while chat.updating():  # the course's first summary is not timed either
         await asyncio.sleep(0.01)
 
-    waits, firsts, first_calls = [], [], []
+    pauses, waits, firsts, first_calls = [], [], [], []
     for question in QUESTIONS:
-        await sleep(pause)
+        pauses.append(next_pause())
+        await sleep(pauses[-1])
         started, sending = clock(), asyncio.create_task(chat.send(question))
         done: list[Call] = []
         while not done and not sending.done():
@@ -91,6 +108,7 @@ async def lab(source: str, results: Results, pause: float) -> Results:
     notes = [call for update in chat.experiment.updates[1:] for call in update.calls]
     calls = [call for call in [*sent, *notes] if not call.shared and not call.error]
     return {
+        "pauses": pauses,
         "waits": waits,
         "read": sum(call.prompt_tokens - call.cached_tokens for call in calls),
         "written": sum(call.reply_tokens for call in calls),
@@ -135,14 +153,15 @@ def main() -> None:
 
     source = options.model
     [sample] = played("sample", partial(prepare, source))
-    results, pause = sample["results"], PAUSE_IN_TOKENS / sample["rate"]
-    print(f"the engine reads {sample['rate']:.1f} tokens a second: the pause is {pause:.0f} s")
+    results = sample["results"]
     # The course does nothing between turns, so a pause would not change its wait.
-    rivals = partial(course, source, results), partial(lab, source, results, pause)
+    rivals = partial(course, source, results), partial(lab, source, results, paused=True)
     baseline, paused = played("paused", *rivals)
+    pause = mean(paused["pauses"])
+    print(f"the pause is {pause:.0f} s: {PAUSE_IN_TOKENS / pause:.1f} tokens read a second")
     report("the course", baseline, baseline)
     report("the lab, with the pause", paused, baseline)
-    [hurried] = played("hurried", partial(lab, source, results, 0))
+    [hurried] = played("hurried", partial(lab, source, results, paused=False))
     report("the lab, no pause", hurried, baseline)
     [again] = played("alone", partial(alone, source, hurried["first_calls"]))
     first, idle = sum(hurried["firsts"]), sum(again["seconds"])
