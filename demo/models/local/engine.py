@@ -40,7 +40,9 @@ class Engine:
         params.n_parallel = SLOTS
         params.n_ctx = context * SLOTS
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = usable_cores()
-        # Flash attention, batch sizes from 32 to 512 and two threads a core all measure the same.
+        # On a processor, flash attention is slow for a few tokens at a time, as in a question.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        # Batch sizes from 32 to 512, and two threads a core, all measure the same.
         params.n_batch = params.n_ubatch = 128  # Stop takes effect between batches
         # llama.cpp rearranges the weights in memory, so mapping the file would hold them twice.
         params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
