@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, sync_playwright
@@ -25,6 +26,7 @@ from tests.browser import ROOT, Lab, control, go_to, launch_chromium, new_chat, 
 SAMPLES = (ROOT / "demo/patient/samples.csv").read_text(encoding="utf-8").splitlines()
 SCRIPT = ["Hi, I am Nora and I have asthma.", "What is an inhaler for?", "What is my name?"]
 LOADING_SECONDS = 15  # the command line is timed from when its model is loaded, and so is the page
+ROUNDS = 4  # of the closest comparison, since even in slices one round is out by up to a twentieth
 
 
 def settings(source: Path, folder: str, cache: str = "") -> dict[str, str]:
@@ -104,7 +106,11 @@ def main(commit: str = "0fdb04b") -> None:
         now = partial(command_line, ROOT, "pipeline", SAMPLES[:3], cache)
 
         report(f"the command line, {commit} over now, nothing on disk", *in_slices(before, now))
-        earlier, later, page = in_slices(before, now, partial(report_on_the_page, ROOT, cache))
+        on_the_page, rounds = partial(report_on_the_page, ROOT, cache), []
+        for _ in range(ROUNDS):
+            rounds.append(in_slices(before, now, on_the_page))
+            print("  {:.1f} s before; now {:.1f} s, and {:.1f} s on the page".format(*rounds[-1]))
+        earlier, later, page = map(mean, zip(*rounds, strict=True))
         report("the same, with the examples on disk", earlier, later)
         report("the sample, page over command line", page, later)
 
