@@ -55,7 +55,7 @@ class Engine:
         params.n_cache_reuse = 0
         params.ctx_shift = False
         # A summary mostly copies the last one, and panes often say the same. So when the last
-        # three tokens have been seen before, in any slot, those that followed them are guessed and
+        # four tokens have been seen before, in any slot, those that followed them are guessed and
         # checked in one pass. Only the pane's own prompt decides whether a guess is kept.
         # A processor takes tokens four at a time, so more than three guesses gain nothing.
         # That pass costs two or three single ones, so guessing from a shorter match does not pay.
@@ -63,7 +63,7 @@ class Engine:
             xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_MOD
         ]
         guessing = params.speculative.ngram_mod
-        guessing.n_match, guessing.n_min, guessing.n_max = 3, 1, 3
+        guessing.n_match, guessing.n_min, guessing.n_max = 4, 1, 3
         if self.template:
             params.chat_template = TEMPLATES[self.template]
         else:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from demo.models.call import same_start
 
 SLOTS = 5  # enough for four panes and a summariser; each takes 300 MB on the default model
-COPY_COST = 2  # copying a slot of a thousand tokens takes about as long as reading so many
+COPY_COST = 8  # copying one slot to another takes about as long as reading so many tokens
 
 Tokens = list[int]
 
