@@ -19,7 +19,7 @@ def usual_reply(body, number):
     last = body["messages"][-1]["content"]
     if last.startswith("Known facts"):
         return '{"facts": []}'
-    if "key indicators" in last:
+    if "key indicators" in body["messages"][0]["content"]:
         return json.dumps(INDICATORS)
     if "Write only the translation" in last or last.startswith("Text:"):
         return TRANSLATION

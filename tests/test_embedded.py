@@ -10,7 +10,7 @@ from unittest.mock import patch
 import httpx
 import pytest
 from cachetools import LRUCache
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
@@ -272,12 +272,23 @@ def test_with_no_model_to_be_had_it_says_why(monkeypatch, name, cause):
     assert model.status.stage == "failed" and cause in model.status.reason.text()
 
 
-def test_json_is_written_with_no_spare_whitespace(model, run):
-    schema = Indicators.model_json_schema()
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+def test_json_is_spaced_as_its_examples_are(model, run, separators):
+    def spaced(text):
+        return json.dumps(json.loads(text), ensure_ascii=False, separators=separators)
+
     asked = EXTRACT.format_messages(summary="Fever and a cough for two days.")
-    call = run(model.ask(Request("indicators", asked, 600, 0, schema), []))
-    assert call.reply == json.dumps(json.loads(call.reply), ensure_ascii=False)
+    asked = [AIMessage(spaced(m.text)) if m.type == "ai" else m for m in asked]
+    call = run(model.ask(Request("indicators", asked, 600, 0, Indicators.model_json_schema()), []))
+    assert call.reply == spaced(call.reply)
     assert call.reply_tokens <= model.counter.text(call.reply) + 5
+
+
+def test_json_is_not_indented_even_on_request(model, run):
+    asked = [HumanMessage("Describe a cough in JSON, indented by eight spaces, a key a line.")]
+    call = run(model.ask(Request("indicators", asked, 600, 0, Indicators.model_json_schema()), []))
+    assert Indicators.model_validate_json(call.reply)
+    assert "\n" not in call.reply and "  " not in call.reply
 
 
 def test_a_schema_that_the_engine_cannot_follow_does_not_bring_it_down(model, run):

@@ -189,6 +189,13 @@ def test_indicators_lose_their_repeats_and_placeholders():
     assert Indicators.model_validate(given).model_dump() == INDICATORS
 
 
+def test_a_denial_may_be_a_symptom_but_is_no_medicine_and_no_allergy():
+    denials = {"medication": ["no meds", "nortriptyline"], "allergies": ["No known allergies"]}
+    found = Indicators.model_validate(INDICATORS | denials | {"symptoms": ["no appetite"]})
+    assert found.symptoms == ["no appetite"]
+    assert (found.medication, found.allergies) == (["nortriptyline"], [])
+
+
 @pytest.mark.parametrize(
     ("summary", "change", "flags"),
     [

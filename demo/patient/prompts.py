@@ -6,7 +6,7 @@ length limit. The text goes in as a variable, so braces in a report are only tex
 
 from typing import Annotated
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.prompts import ChatPromptTemplate
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -16,8 +16,14 @@ def tidy(items: list[str]) -> list[str]:
     return [item for item in dict.fromkeys(items) if item.lower() not in ("", "none")]
 
 
+def without_denials(items: list[str]) -> list[str]:
+    """A symptom may be "no appetite", but "no medicines" is no medicine and no allergy."""
+    return [item for item in items if not item.lower().startswith("no ")]
+
+
 # A small model can repeat an item without end. With `maxItems`, the server closes the list.
 Items = Annotated[list[str], Field(json_schema_extra={"maxItems": 12}), AfterValidator(tidy)]
+Substances = Annotated[Items, AfterValidator(without_denials)]
 
 
 class Indicators(BaseModel):
@@ -28,8 +34,8 @@ class Indicators(BaseModel):
     symptoms: Items
     conditions: Items
     duration: str | None
-    medication: Items
-    allergies: Items
+    medication: Substances
+    allergies: Substances
 
 
 TRANSLATE = ChatPromptTemplate.from_template(
@@ -44,23 +50,28 @@ SUMMARISE = ChatPromptTemplate.from_template(
 )
 
 # Two worked examples teach the form, and that a list may stay empty, better than any description.
-ASK = "\n\nExtract the key indicators as JSON. Keep every finding and add none."
+# Here the instruction can come first, where it is read once for all reports. The model copies the
+# examples' spacing too, and JSON without spaces has a fifth fewer tokens.
 EXTRACT = ChatPromptTemplate(
     [
+        SystemMessage(
+            "Extract the key indicators of each text as JSON, in the text's own words. "
+            "Keep every finding and add none."
+        ),
         HumanMessage(
             "Text: Man with asthma, allergic to latex. Swollen left toe and chills, no pain. "
-            f"Gout diagnosed and treated with colchicine 1 mg.{ASK}"
+            "Gout diagnosed and treated with colchicine 1 mg."
         ),
         AIMessage(
-            '{"symptoms": ["swollen left toe", "chills"], "conditions": ["asthma", "gout"], '
-            '"duration": null, "medication": ["colchicine 1 mg"], "allergies": ["latex"]}'
+            '{"symptoms":["swollen left toe","chills"],"conditions":["asthma","gout"],'
+            '"duration":null,"medication":["colchicine 1 mg"],"allergies":["latex"]}'
         ),
-        HumanMessage(f"Text: Patient is worse after five days of care. No allergies.{ASK}"),
+        HumanMessage("Text: Patient has not improved after 5 days of care. No rash, no allergies."),
         AIMessage(
-            '{"symptoms": ["worse after care"], "conditions": [], "duration": "five days", '
-            '"medication": [], "allergies": []}'
+            '{"symptoms":["not improved after care"],"conditions":[],"duration":"5 days",'
+            '"medication":[],"allergies":[]}'
         ),
-        ("user", "Text: {summary}" + ASK),
+        ("user", "Text: {summary}"),
     ]
 )
 

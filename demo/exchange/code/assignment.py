@@ -113,7 +113,7 @@ def _prompts() -> dict[str, Any]:
     return {
         "translate": text(prompts.TRANSLATE).replace("{text}", "{report}"),
         "summarise": text(prompts.SUMMARISE).replace("{text}", "{translation}"),
-        "examples": [(message.type, message.content) for message in examples],
+        "examples": [(type(message).__name__, message.content) for message in examples],
         "extract": text(prompts.EXTRACT),
         "plan": text(prompts.PLAN),
         "caution": prompts.CAUTION,

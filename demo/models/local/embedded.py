@@ -136,7 +136,8 @@ class EmbeddedModel(Model):
         body = options["extra_body"] | {"id_slot": slot}
         if request.json_schema and self.engine.template:
             body.pop("response_format", None)
-            body["grammar"] = self.engine.grammar_for(request.json_schema)
+            example = next((m.text for m in request.messages if m.type == "ai"), "")
+            body["grammar"] = self.engine.grammar_for(request.json_schema, example)
         await super()._send(request, options | {"extra_body": body}, call)
         self._slots.hold(slot, answered := prompt + self.engine.tokenize(call.reply))
         # llama.cpp guesses from all of a prompt but not from the end of a reply. Shown this one as

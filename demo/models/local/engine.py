@@ -133,11 +133,15 @@ class Engine:
         answer = self._post("/completion", prompt=tokens, n_predict=count, **options)
         return answer["tokens"], answer["stop_type"] != "limit"
 
-    def grammar_for(self, json_schema: dict[str, Any]) -> str:
-        """JSON on one line. Left free, a small model spends a quarter of its tokens on spaces."""
+    def grammar_for(self, json_schema: dict[str, Any], example: str) -> str:
+        """JSON on one line, with a space after each comma and colon only if the example has them.
+
+        Left free, a small model spends a quarter of its tokens on spaces.
+        """
         import xllamacpp
 
-        spacing = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+        comma, colon = (", ", ": ") if '": ' in example else (",", ":")
+        spacing = {"whitespace_flexible": False, "item_separator": comma, "key_separator": colon}
         return str(xllamacpp.json_schema_to_grammar(json_schema | {"x-guidance": spacing}))
 
     def text_of(self, tokens: list[int]) -> str:
