@@ -176,6 +176,39 @@ def test_a_number_is_the_same_in_either_spelling():
     assert lost_numbers("1.500 y 0,02 y 12.345,6 y 3", "1,500 and 0.02 and 12345.6 and three") == []
 
 
+@pytest.mark.parametrize(
+    ("said", "duration", "supported"),
+    [
+        ("for a week", "1 week", True),
+        ("for a week", "One week", True),
+        ("for 1 week", "a week", True),
+        ("over the past month", "1 month", True),
+        ("that began an hour ago", "1 hour", True),
+        ("for 2 weeks", "two weeks", True),
+        ("for fifteen days", "15 days", True),
+        ("for forty-eight hours", "48 hours", True),
+        ("has not eased despite 2 weeks of rest", "2 weeks", True),
+        ("for forty-eight hours", "8 hours", False),
+        ("for a week", "2 weeks", False),
+        ("for 3 weeks", "a week", False),
+        ("for 3 weeks", "two weeks", False),
+        ("three times a day", "1 day", False),
+    ],
+)
+def test_a_duration_is_the_same_in_words_or_in_figures(said, duration, supported):
+    results = FAITHFUL | {
+        "summary": f"{FAITHFUL['summary']} Fever {said}.",
+        "indicators": INDICATORS | {"duration": duration},
+    }
+    assert [flag.key for flag in check(results)] == ([] if supported else ["check_unsupported"])
+
+
+def test_a_translation_may_spell_its_numbers():
+    spelled = "Thirty-five years old, ill for a week, fifteen drops"
+    assert lost_numbers("35 años, enfermo hace 1 semana, 15 gotas", spelled) == []
+    assert lost_numbers("5 años, 1 gota al día", "Thirty-five years, drops a day") == ["5", "1"]
+
+
 def test_an_allergy_is_known_by_its_name_and_not_by_its_kind():
     results = FAITHFUL | {
         "translation": FAITHFUL["translation"].replace("penicillin", "penicillin antibiotics"),

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from demo.patient.matching import doses, numbers, numbers_in_words
+from demo.patient.matching import doses, durations_in_figures, numbers, numbers_in_words
 from demo.reports.folding import fold
 from demo.texts import Notice, notice
 from memory_strategies.language import detect_language
 
 ALLERGY = r"(?:all?erg\w+|hipersensib\w+|hypersensitiv\w+)"
 NEGATION = r"\b(?:no|not|non|sin|sem|nao|ni|niega|nega|without|denies|denied|never|none|nor)\b"
+DENIAL = rf"{NEGATION}(?: (?!(?:and|but|after|despite)\b)[\w-]+){{1,3}}"
 AVOIDING = (
     rf"{NEGATION}(?![^,]*, (?:give|start|use|prescribe|administer|take|try|consider)\b)"
     r"|\b(?:avoid\w*|stop\w*|discontinu\w*|instead of|alternatives? to|other than)\b"
@@ -57,7 +58,7 @@ def lost_numbers(original: str, translation: str) -> list[str]:
     >>> lost_numbers("38,5 °C, 2 días, 50 mg", "38.5 °C, two days, 500 mg")
     ['50']
     """
-    kept = {value for _, values in numbers(translation) for value in values}
+    kept = {value for _, values in numbers(durations_in_figures(translation)) for value in values}
     kept |= numbers_in_words(translation)
     return [written for written, values in numbers(original) if not values & kept]
 
@@ -192,11 +193,12 @@ def _supported(item: str, summary: str) -> bool:
     """Its numbers and most of its words are in the summary, and not only in a denial."""
     if NOTHING.search(fold(item)) and len(_words(item)) <= 2:
         return True
+    item = durations_in_figures(item)
     if lost_numbers(item, summary):
         return False
     affirmed = fold(summary)
     if not NOTHING.search(fold(item)):
-        affirmed = re.sub(rf"{NEGATION}(?: (?!and\b|but\b|after\b)[\w-]+){{1,3}}", " ", affirmed)
+        affirmed = re.sub(DENIAL, " ", affirmed)
     roots = {_root(word)[:5] for word in _words(affirmed)}
     words = _words(item)
     return not words or 2 * sum(_root(word)[:5] in roots for word in words) > len(words)

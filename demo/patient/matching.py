@@ -21,8 +21,15 @@ UNITS = {
 NUMBER_WORDS = [
     "zero", "one once first single", "two twice second", "three third", "four fourth",
     "five fifth", "six sixth", "seven seventh", "eight eighth", "nine ninth", "ten tenth",
-    "eleven", "twelve",
+    "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen",
+    "nineteen",
 ]  # fmt: skip
+TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+VALUES = {name: n for n, names in enumerate(NUMBER_WORDS) for name in names.split()}
+VALUES |= {name: 10 * n for n, name in enumerate(TENS, 2)}
+SPELLED = rf"\b(?:(?:{'|'.join(TENS)})[ -])?(?:{'|'.join(VALUES)})\b"
+PERIOD = r"(?:minute|hour|day|week|month|year)"
+LASTING = r"(?:for|since|after|despite|over|about|almost|nearly|within|than|lasting)"
 
 
 def mentions(text: str, wording: str) -> bool:
@@ -100,8 +107,22 @@ def numbers(text: str) -> list[tuple[str, set[Decimal]]]:
 
 
 def numbers_in_words(english: str) -> set[Decimal]:
-    words = set(re.findall(r"[a-z]+", english.lower()))
-    return {Decimal(n) for n, names in enumerate(NUMBER_WORDS) if words & set(names.split())}
+    return {Decimal(_value_of(words)) for words in re.findall(SPELLED, english.lower())}
+
+
+def durations_in_figures(english: str) -> str:
+    """
+    >>> durations_in_figures("Twenty-four hours; for a week; a year ago; twice a day")
+    '24 hours; for 1 week; 1 year ago; twice a day'
+    """
+    text = english.lower()
+    text = re.sub(rf"(^|\b{LASTING} )(?:an?|the last|the past)(?= {PERIOD}\b)", r"\g<1>1", text)
+    text = re.sub(rf"\ban?(?= {PERIOD} (?:ago|earlier|before|of)\b)", "1", text)
+    return re.sub(rf"{SPELLED}(?=[ -]{PERIOD}s?\b)", lambda words: str(_value_of(words[0])), text)
+
+
+def _value_of(spelled: str) -> int:
+    return sum(VALUES[word] for word in re.split("[ -]", spelled))
 
 
 def doses(text: str) -> list[tuple[str, set[Decimal], str]]:
