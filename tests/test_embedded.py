@@ -284,11 +284,11 @@ def test_json_is_spaced_as_its_examples_are(model, run, separators):
     assert call.reply_tokens <= model.counter.text(call.reply) + 5
 
 
-def test_json_is_not_indented_even_on_request(model, run):
+def test_json_with_no_example_is_spaced_as_usual_and_not_indented_even_on_request(model, run):
     asked = [HumanMessage("Describe a cough in JSON, indented by eight spaces, a key a line.")]
     call = run(model.ask(Request("indicators", asked, 600, 0, Indicators.model_json_schema()), []))
     assert Indicators.model_validate_json(call.reply)
-    assert "\n" not in call.reply and "  " not in call.reply
+    assert call.reply == json.dumps(json.loads(call.reply), ensure_ascii=False)
 
 
 def test_a_schema_that_the_engine_cannot_follow_does_not_bring_it_down(model, run):

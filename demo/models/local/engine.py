@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -134,13 +135,14 @@ class Engine:
         return answer["tokens"], answer["stop_type"] != "limit"
 
     def grammar_for(self, json_schema: dict[str, Any], example: str) -> str:
-        """JSON on one line, with a space after each comma and colon only if the example has them.
+        """JSON on one line, with a space after each comma and colon unless the example has none.
 
-        Left free, a small model spends a quarter of its tokens on spaces.
+        Left free, a small model spends a quarter of its tokens on spaces. Denied the usual ones
+        with no example of that, it writes them inside the strings: ["fever",", cough"].
         """
         import xllamacpp
 
-        comma, colon = (", ", ": ") if '": ' in example else (",", ":")
+        comma, colon = (",", ":") if re.search(r'":\S', example) else (", ", ": ")
         spacing = {"whitespace_flexible": False, "item_separator": comma, "key_separator": colon}
         return str(xllamacpp.json_schema_to_grammar(json_schema | {"x-guidance": spacing}))
 
