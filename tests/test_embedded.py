@@ -288,6 +288,7 @@ def test_json_with_no_example_is_spaced_as_usual_and_not_indented_even_on_reques
     asked = [HumanMessage("Describe a cough in JSON, indented by eight spaces, a key a line.")]
     call = run(model.ask(Request("indicators", asked, 600, 0, Indicators.model_json_schema()), []))
     assert Indicators.model_validate_json(call.reply)
+    assert "\n" not in call.reply and "  " not in call.reply
     assert call.reply == json.dumps(json.loads(call.reply), ensure_ascii=False)
 
 
