@@ -1,4 +1,4 @@
-"""The adapters, and the examples of docs/in-your-code.md run as they are written."""
+"""The adapters, and the examples of in-your-code.md, today's and as released, run as written."""
 
 import re
 
@@ -19,13 +19,19 @@ from tests.elasticsearch_stand_in import ElasticsearchStandIn
 from tests.recording_server import is_summariser
 from tests.stores import empty_server
 
-PAGE = (ROOT / "docs" / "in-your-code.md").read_text(encoding="utf-8")
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+
+def examples_in(folder):
+    page = (ROOT / folder / "in-your-code.md").read_text(encoding="utf-8")
+    found = re.findall(r"```python\n(.*?)```", page, re.S)
+    return [(found[0], example) for example in found]  # the others build on the first
+
+
+EXAMPLES = list(dict.fromkeys(examples_in("docs") + examples_in("tests/released/690be42")))
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
-@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_each_example_sends_what_its_comment_says(example, server, request, monkeypatch):
+@pytest.mark.parametrize(("first", "example"), EXAMPLES, ids=range(len(EXAMPLES)))
+def test_each_example_sends_what_its_comment_says(first, example, server, request, monkeypatch):
     for setting, kind in [("REDIS_URL", "redis"), ("MONGODB_URL", "mongodb")]:
         if setting in example:
             monkeypatch.setenv(setting, empty_server(request.config, kind).url)
@@ -33,7 +39,7 @@ def test_each_example_sends_what_its_comment_says(example, server, request, monk
         elasticsearch = ElasticsearchStandIn()
         request.addfinalizer(elasticsearch.close)
         monkeypatch.setenv("ELASTICSEARCH_URL", elasticsearch.url)
-    exec(EXAMPLES[0], names := {})  # the others build on the first
+    exec(first, names := {})
     exec(example, names)
     assert len(server.requests[-1]["messages"]) == int(re.search(r"# sends (\d+)", example)[1])
 

@@ -1,4 +1,4 @@
-"""What release 0fdb04b made, and a program written against it. Never make these files again.
+"""What each release made, and programs written against it. Never make these files again.
 
 They hold an invented patient and the recording server's replies, and one turn of a recorded lesson.
 """
@@ -22,10 +22,21 @@ from demo.ui.panels import inspector, panes, turn
 from tests.browser import ROOT
 
 RELEASE = ROOT / "tests" / "released" / "0fdb04b"
+SECOND = RELEASE.with_name("690be42")
 
 
-def saved(name):
-    return json.loads((RELEASE / name).read_text(encoding="utf-8"))
+def saved(name, release=RELEASE):
+    return json.loads((release / name).read_text(encoding="utf-8"))
+
+
+def store_of(release, kind, folder):
+    """The URL of a copy of that release's store."""
+    if kind == "file":
+        shutil.copytree(release / "store", folder / "store")
+    else:
+        with closing(sqlite3.connect(folder / "store")) as database:
+            database.executescript((release / "store.sql").read_text(encoding="utf-8"))
+    return f"{kind}:///{folder}/store"
 
 
 def released_part(now, then):
@@ -46,13 +57,7 @@ def test_its_export_opens_whole():
 
 @pytest.mark.parametrize("kind", ["file", "sqlite"])
 def test_its_store_opens_whole_and_goes_on(kind, open_tab, run, tmp_path):
-    if kind == "file":
-        shutil.copytree(RELEASE / "store", tmp_path / "store")
-    else:
-        with closing(sqlite3.connect(tmp_path / "store")) as database:
-            database.executescript((RELEASE / "store.sql").read_text(encoding="utf-8"))
-
-    url = f"{kind}:///{tmp_path}/store"
+    url = store_of(RELEASE, kind, tmp_path)
     tab, export, results = open_tab(url, "es"), saved("export.json"), saved("results.json")
     visitor = tab.visitor
     runs = visitor.patients.runs(visitor.patients.table(visitor.patients.last[0]))
@@ -85,10 +90,62 @@ def test_its_notebook_runs(monkeypatch):
 
 
 def test_its_threads_keep_their_system_prompt_and_new_ones_get_todays(open_tab, tmp_path):
-    shutil.copytree(RELEASE / "store", tmp_path / "store")
-    visitor = open_tab(f"file:///{tmp_path}/store").visitor
+    visitor = open_tab(store_of(RELEASE, "file", tmp_path)).visitor
     own, usual = (chat.experiment for chat in visitor.chats.values())
     assert usual.system == say("former_system_prompt", "es")
     threads = [visitor.new_thread(like) for like in (own, usual)]
     systems = [visitor.chats[thread].experiment.system for thread in threads]
     assert systems == ["Sé breve.", say("system_prompt", "es")]
+
+
+def test_the_second_releases_export_opens_whole():
+    export = saved("export.json", SECOND)
+    experiment = from_json(json.dumps(export))
+    assert experiment.journal.entries == export["log"]
+    written_out = {key: export[key] for key in ("format", "turns", "asides")}
+    assert released_part(to_document(experiment), written_out) == written_out
+
+
+@pytest.mark.parametrize("kind", ["file", "sqlite"])
+def test_the_second_releases_store_opens_whole_and_goes_on(kind, window, tmp_path):
+    tab = window(url=store_of(SECOND, kind, tmp_path))
+    visitor, turns = tab.process.visitor, saved("export.json", SECOND)["turns"]
+    luis, marta, lesson = (chat.experiment for chat in visitor.chats.values())
+    assert released_part(to_document(marta)["turns"], turns) == turns
+    results = saved("results.json", SECOND)
+    runs = visitor.patients.runs(visitor.patients.table("results"))
+    assert released_part([one.exported() | {"file": ""} for one in runs], results) == results
+    assert {fact.value for fact in visitor.profiles.facts("")} == {"gota", "penicilina", "Ana"}
+
+    tab.act("send", text="Una más")
+    buffer, summary, summary_buffer, profile = (
+        str(a.call.messages) for a in marta.turns[3].answers
+    )
+    assert "Sé breve." in buffer and "Summary number" in summary and "Summary" in summary_buffer
+    assert "user name: Ana" in profile and "patient allergy: penicilina" in profile
+    tab.act("open_thread", value=luis.journal.name)
+    tab.act("send", text="¿Qué tiene?")
+    assert "patient condition: gota" in luis.turns[3].answers[0].call.messages[0].content
+    tab.act("open_thread", value=lesson.journal.name)
+    assert "1 / 3" in tab.go_to("compare").panels["lesson"]
+    tab.click("play_all")
+    assert "Las que la enviaron." in tab.panels["lesson"] and not tab.warning
+
+
+def test_the_second_releases_lesson_file_plays(window, server):
+    written = (SECOND / "marta.lesson.json").read_text(encoding="utf-8")
+    (tab := window()).upload("upload_lesson", "marta.lesson.json", written)
+    tab.click("play_all")
+    played = to_document(tab.process.visitor.chats[tab.thread].experiment)
+    sent, taught = (
+        [[call["messages"] for call in pane["calls"]] for turn in turns for pane in turn["panes"]]
+        for turns in (played["turns"], saved("export.json", SECOND)["turns"])
+    )
+    assert sent == taught and not server.requests
+
+
+def test_the_second_releases_own_strategy_runs(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    sweep = ["sweep", SECOND / "export.json", "--memory", "bookends:k=0", "--json"]
+    command = [sys.executable, "-m", "demo", "--strategy", SECOND / "bookends.py", *sweep]
+    assert json.loads(subprocess.check_output(command))["facts_kept"] > 0
