@@ -7,9 +7,10 @@ Matches: the checkpointers that replace ConversationChain and RunnableWithMessag
 
 from typing import Annotated, Any, TypedDict
 
-from langchain_core.messages import BaseMessage, HumanMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import Field
 
+from memory_strategies.messages import said
 from memory_strategies.strategy import Conversation, Strategy
 from memory_strategies.window import Window
 
@@ -29,14 +30,15 @@ class Checkpointer(Strategy):
 
         class State(TypedDict, total=False):
             messages: Annotated[list[BaseMessage], add_messages]  # stored: all of them
+            set_aside: list[str]  # the ids of those that the caller has edited or gone back on
             memory: list[BaseMessage]  # sent: a few
 
         def recall(state: State) -> State:
-            return {"memory": Window(k=self.k).select(Conversation(state["messages"][:-1]))}
+            return {"memory": Window(k=self.k).select(Conversation(in_use(state)[:-1]))}
 
         def model(state: State) -> State:
             opening = [SystemMessage(system)] if system else []
-            reply = llm.invoke([*opening, *state["memory"], state["messages"][-1]])
+            reply = llm.invoke([*opening, *state["memory"], in_use(state)[-1]])
             taken = getattr(reply, "id", None) in {message.id for message in state["messages"]}
             return {"messages": [without_id(reply) if taken else reply]}
 
@@ -48,11 +50,17 @@ class Checkpointer(Strategy):
         """The history joins the thread's checkpoint. With no saver, that lasts for this call."""
         graph, history = self.graph(saver=conversation.saver), list(conversation.history)
         thread = {"configurable": {"thread_id": conversation.thread_id}}
-        saved = graph.get_state(thread).values.get("messages", [])
-        new = [*(RemoveMessage(m.id) for m in repeated(saved, history)), *map(without_id, history)]
-        graph.update_state(thread, {"messages": new}, as_node="model")
-        # Only the question goes in: the rest comes out of the checkpoint for this thread_id.
-        memory = graph.invoke({"messages": [HumanMessage(conversation.question)]}, thread)["memory"]
+        state = graph.get_state(thread).values
+        new = [*left_out(in_use(state), history), *history, HumanMessage(conversation.question)]
+        # Only what is new goes in: the rest comes out of the checkpoint for this thread_id.
+        set_aside = []
+        for saved in state.get("messages", []):
+            if said(new[:1]) == said([saved]):
+                del new[0]
+            else:
+                set_aside.append(saved.id)
+        update = {"messages": [without_id(message) for message in new], "set_aside": set_aside}
+        memory = graph.invoke(update, thread)["memory"]
         given = history[max(len(history) - len(memory), 0) :]  # these go back as they came
         return [*memory[: len(memory) - len(given)], *given]
 
@@ -67,13 +75,21 @@ class Checkpointer(Strategy):
         return list(self.graph().get_graph().nodes)
 
 
-def repeated(saved: list[Any], history: list[BaseMessage]) -> list[Any]:
-    """The end of what is saved, if the caller's history gives those exchanges again."""
-    for start, first in enumerate(saved if history else []):
-        pairs = zip(saved[start:], history, strict=False)
-        if first.type == "human" and all(old.content == new.content for old, new in pairs):
-            return saved[start:]
-    return []
+def in_use(state: Any) -> list[BaseMessage]:
+    set_aside = set(state.get("set_aside", []))
+    return [message for message in state.get("messages", []) if message.id not in set_aside]
+
+
+def left_out(saved: list[BaseMessage], history: list[BaseMessage]) -> list[BaseMessage]:
+    """The saved messages that come before the caller's history, which may be only the latest."""
+    before, now = said(saved), said(history)
+    for start in range(len(saved)):
+        overlap = saved[start : start + len(history)]
+        has_question = any(message.type == "human" for message in overlap)  # replies often repeat
+        if has_question and before[start : start + len(overlap)] == now[: len(overlap)]:
+            return saved[:start]
+    starts_anew = history and (history[0].type == "human" or before[:1] == now[:1])
+    return [] if starts_anew else saved
 
 
 def without_id(message: BaseMessage) -> BaseMessage:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
 THREADS_KEPT = 1000
+THREAD_KEYS = ("thread_id", "session_id")
 
 
 class Chooser:
@@ -48,20 +49,24 @@ class Chooser:
                 warn('No message has the role "user", so the memory has no turns and sends all.')
             return messages
         given, ids = Given.of(messages, to_answer), config.get("configurable", {})
-        name = ids.get("thread_id", ids.get("session_id"))
+        name = next((ids[key] for key in THREAD_KEYS if ids.get(key) is not None), "")
         conversation = Conversation(
             given.history,
             question=given.turn[0].text if given.turn else "",
             system=given.system[0].text if given.system else "",
-            thread_id="default" if name is None else str(name),
+            thread_id=str(name),
             store=self.store,
+            subject=str(ids.get("subject", "")),
             saver=self.saver,
             always_sent=[*given.system[1:], *given.turn],
         )
         if self.runner:
             with self.lock:
                 last = self.threads.get(conversation.thread_id, Thread())
-                thread = last.continued(given.history, given.turn, named=name is not None)
+                if conversation.thread_id:
+                    thread = last.continued(given.history, given.turn)
+                else:
+                    thread = last.repeated_whole(given.history)
                 self.threads[conversation.thread_id] = thread
             conversation = self.with_notes(conversation, thread, self.runner)
         return given.to_send(self.prompt(conversation))

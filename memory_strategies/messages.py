@@ -1,6 +1,7 @@
 """LangChain has several ways to write one message. The strategies only ever see the usual one."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.messages import (
@@ -59,3 +60,8 @@ def in_words(message: BaseMessage) -> str:
         for call in tool_calls(message)
     ]
     return " ".join(part for part in [str(message.text), *attached, *calls] if part)
+
+
+def said(messages: Iterable[BaseMessage]) -> list[tuple[object, ...]]:
+    """For comparing messages. One that is given as a text gets a new id on each call."""
+    return [(message.type, message.content, in_words(message)) for message in messages]

@@ -8,7 +8,8 @@ Matches: ConversationEntityMemory, and what LangGraph calls long-term memory.
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from pydantic import Field
 
-from memory_strategies.profile_facts import Extraction, facts_in, updated, words
+from memory_strategies.profile_facts import Extraction, facts_in, words
+from memory_strategies.profile_store import FactStore
 from memory_strategies.strategy import Conversation, Job, Notes, Strategy
 from memory_strategies.window import Window
 
@@ -50,39 +51,33 @@ class Profile(Strategy):
         return [SystemMessage(f"{HEADING}\n{known}"), *recent] if known else recent
 
     def next_job(self, conversation: Conversation) -> Job | None:
-        store, read = conversation.store, conversation.notes.get("read", 0)
-        if store is None:
+        if conversation.store is None:
             raise ValueError("Profile needs a store, such as LangGraph's InMemoryStore().")
-        if read >= len(conversation.exchanges):
+        store, exchanges = FactStore(conversation.store, conversation), conversation.exchanges
+        store.follow_the_thread()
+        greetings = sum(exchange[0].type != "human" for exchange in exchanges[:1])
+        read = conversation.notes.get("read", greetings)
+        if read >= len(exchanges):
             return None
-        message = conversation.exchanges[read][0].text  # not the reply, which may be wrong
+        message = exchanges[read][0].text  # not the reply, which may be wrong
 
         def finish(reply: str) -> Notes:
             values: dict[tuple[str, str], list[str]] = {}
             for fact in facts_in(reply):
-                key = "_".join(words(fact.key))
-                if key and set(words(fact.value)) & set(words(message)):  # or the model invented it
-                    values.setdefault((fact.about, key), []).append(fact.value)
+                about: str = "patient" if read == conversation.report_exchange else fact.about
+                told = values.setdefault((about, "_".join(words(fact.key))), [])
+                if set(words(fact.value)) & set(words(message)):  # or the model invented it
+                    told += fact.value.split(", ")
             for (about, key), told in values.items():
-                item = store.get(namespace(about, conversation), key)
-                value = updated(key, str(item.value["value"]) if item else "", told, message)
-                store.put(namespace(about, conversation), key, {"value": value})
-            return {"read": read + 1}
+                store.tell(about, key, list(dict.fromkeys(told)), read)
+            return {"read": read + 1, **store.notes}
 
         prompt = PROMPT.format(known=known_facts(conversation) or "(none)", message=message)
         messages, schema = [*EXAMPLE, HumanMessage(prompt)], Extraction.model_json_schema()
         return Job("extract", messages, 400, finish, schema, exchange=read)
 
 
-def namespace(about: str, conversation: Conversation) -> tuple[str, ...]:
-    return ("user",) if about == "user" else ("patient", conversation.subject or "unnamed")
-
-
 def known_facts(conversation: Conversation) -> str:
-    store = conversation.store
-    lines = [
-        f"- {about} {item.key}: {item.value['value']}"
-        for about in ("user", "patient")
-        for item in (store.search(namespace(about, conversation), limit=1000) if store else [])
-    ]
+    facts = FactStore(conversation.store, conversation).facts() if conversation.store else []
+    lines = [f"- {about} {key}: {value}" for about, key, value in facts]
     return "\n".join(sorted(lines, reverse=True))

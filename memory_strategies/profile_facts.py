@@ -1,8 +1,8 @@
-"""Reading the facts in a model's reply, and deciding what a new value does to the old one.
+"""Reading the facts in a model's reply, and deciding what a new value does to the old ones.
 
-"I live in Bogotá" replaces Cali, and "I am allergic to latex" does not replace penicillin. The two
-sentences have the same shape, so the difference has to be known: a medical record keeps some facts
-as lists. The words that add and correct are English and Spanish; in doubt, a list loses nothing.
+A person has one name and one home at a time, so there a new value replaces the old. Any other fact
+is a list, with one rule: a value leaves it only when the message names it and takes it back, by
+saying "not" to it or by giving it another figure. In doubt, a list loses nothing.
 """
 
 import json
@@ -13,24 +13,13 @@ from typing import Literal
 from langchain_core.utils.json import parse_json_markdown
 from pydantic import BaseModel, ConfigDict
 
-LISTS = re.compile(
-    r"all?erg|intoleran|condi[tc]i|diagn|disease|illness|enfermedad|symptom|s[ií]ntoma"
-    r"|medica[tmc]|medicin|drug|f[aá]rmaco|surger|cirug|vacc|vacun"
-)
-ADDS = re.compile(
-    r"\b(also|besides|another|as well|forgot|tambi[eé]n|adem[aá]s|otr[oa]|olvid\w+)\b|\btoo\W*$"
-)
-CORRECTS = re.compile(
-    r"^\W*no[,.]|\b(sorry|correction|i meant|mistake|instead|perd[oó]n|correcci[oó]n|corrijo"
-    r"|quise decir|me equivoqu[eé])\b"
-)
-# What stands before a value that is taken back. "Cannot take penicillin" does not take it back.
-DENIES = (
-    r"\b(not?|isn t|don t|doesn t|instead of|stopped|no longer|switched from|dej[oóé]"
-    r"|en (vez|lugar) de|(stopped|no longer|ya no|dej[oóé] de) \w+) "
-    r"((to|the|have|allergic|es|era|soy|tengo|tiene|al[eé]rgic[oa]|al?|el|las?|los) )*"
-)
-EMPTY_LIST = re.compile(r"(?i)none|ningun[oa]|(no( known)?|sin) (all?erg|medic|sympt|s[ií]nt)\w+")
+ONE_AT_A_TIME = {
+    "name", "age", "city", "country", "home", "location", "residence", "address", "job",
+    "occupation", "profession", "nombre", "edad", "ciudad", "país", "dirección", "profesión",
+}  # fmt: skip
+# The two ways to say "not" to a value, in English and Spanish, as `words` writes them.
+IS_NOT = r"(not|isn t|no longer|no (es|era|soy))( allergic| al[eé]rgic[oa])?"
+HAS_NOT = r"(no|not|do(es)?n t|no longer|stopped|dej[éó] de)( have| tak\w+| tengo| tiene| tom\w+)?"
 CLOSED = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
@@ -61,43 +50,69 @@ def facts_in(reply: str) -> list[Extracted]:
     raise ValueError("the reply holds no list of facts as JSON")
 
 
-def updated(key: str, old: str, told: list[str], message: str) -> str:
-    """The value of `key` once `message` has told these new ones.
+def denies(message: str, key: str, value: str) -> bool:
+    """Whether the message says "not" to this very value, other than in a question.
 
-    >>> updated("city", "Cali", ["Bogotá"], "I live in Bogotá")
-    'Bogotá'
-    >>> updated("allergy", "penicillin", ["latex"], "I am allergic to latex")
-    'penicillin, latex'
-    >>> updated("allergy", "penicillin, nuts", ["latex"], "It is latex, not penicillin")
-    'nuts, latex'
+    >>> denies("I am not allergic to penicillin", "allergy", "penicillin")
+    True
+    >>> denies("No, penicillin. Or is it not penicillin?", "allergy", "penicillin")
+    False
     """
-    new, message = ", ".join(dict.fromkeys(told)), message.casefold()
-    adds, corrects = ADDS.search(message), CORRECTS.search(message)
-    one_more = adds and not corrects and not re.search(r"\d", new)  # nobody has two ages
-    if not old or not (LISTS.search(key) or one_more):
-        return new
-    if EMPTY_LIST.fullmatch(new):
-        return new if set(words(new)) <= set(words(message)) and not adds else old
-    known = [value for value in old.split(", ") if not EMPTY_LIST.fullmatch(value)]
-    fresh = [t for t in new.split(", ") if not any({*words(t)} <= {*words(v)} for v in known)]
-    kept = [value for value in known if not any(retells(t, value) for t in fresh)]
-    if not adds:
-        said = " ".join(words(message))
-        kept = [value for value in kept if not re.search(rf"{DENIES}{name_in(value)}\b", said)]
-        if corrects and fresh and kept == known:
-            kept = kept[:-1]  # the message does not say which one was wrong, so it was the latest
-    return ", ".join([*kept, *fresh]) or new
+    # Whoever is allergic to something does not take it, so that takes no allergy back.
+    is_allergy = re.search("erg|intoleran|reac", key)
+    denial = IS_NOT if is_allergy else f"({IS_NOT}|{HAS_NOT})"
+    name = re.escape(name_in(value) or " ".join(words(value)))
+    clauses = [clause for clause in re.split(r"(?<=[,;:.!?\n])", message) if clause[-1:] != "?"]
+    said = " | ".join(" ".join(words(clause)) for clause in clauses)
+    # Its last mention decides, as in "not iron 5 mg but iron 10 mg".
+    before = [said[: mention.start()] for mention in re.finditer(rf"\b{name}\b", said)][-1:]
+    return any(re.search(rf"\b{denial}( to| the| al?| el| las?| los)* $", text) for text in before)
+
+
+def updated(key: str, old: list[str], told: list[str], denied: list[str]) -> list[str]:
+    """A fact's values, after a message that told some and denied others.
+
+    >>> updated("city", ["Cali"], ["Bogotá"], [])
+    ['Bogotá']
+    >>> updated("allergy", ["penicillin", "nuts"], ["latex"], ["nuts"])
+    ['penicillin', 'latex']
+    >>> updated("medication", ["iron", "losartan 50 mg"], ["losartan 100 mg"], [])
+    ['iron', 'losartan 100 mg']
+    """
+    if told and key in ONE_AT_A_TIME:
+        return told
+    known = [value for value in old if value not in denied and not is_nothing(key, value)]
+    new = [value for value in told if not is_nothing(key, value)]
+    new = [value for value in new if not any(holds(other, value) for other in known)]
+    kept = [value for value in known if not any(retells(other, value) for other in new)]
+    return [*kept, *new] or [f"no longer {value}" for value in denied] or told
+
+
+def holds(value: str, other: str) -> bool:
+    return set(words(other)) <= set(words(value))
 
 
 def retells(value: str, other: str) -> bool:
-    """Whether a value is the other one again, perhaps with more detail or a new dose."""
-    return set(name_in(other).split()) <= set(words(value))
+    """Whether a value is the other one again, with more detail or with another figure."""
+    both_have_figures = all(re.search(r"\d", text) for text in (value, other))
+    return holds(value, other) or (both_have_figures and name_in(value) == name_in(other))
+
+
+def is_nothing(key: str, value: str) -> bool:
+    """Such as "no allergies", which is no allergy. But "no appetite" is a symptom."""
+    said, subject = " ".join(words(value)), key[:5]
+    return bool(re.match(rf"(none|ningun[oa]|no)$|no longer |(no|not|sin) .*{subject}", said))
 
 
 def name_in(value: str) -> str:
-    """The words that say what a value is: "losartan" in "Losartan 50 mg a day"."""
-    return re.split(r" \d", " ".join(words(value)))[0]
+    """The words that say what a value is.
+
+    >>> name_in("Losartan 50 mg a day"), name_in("50 mg of losartan")
+    ('losartan', 'mg of losartan')
+    """
+    without_figures = re.split(r"\b\d\S*", " ".join(words(value)))
+    return next(filter(None, map(str.strip, without_figures)), "")
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    return re.findall(r"\d+(?:[.,]\d+)*|\w+", text.casefold())

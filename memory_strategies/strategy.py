@@ -31,14 +31,20 @@ class Conversation:
     system: str = ""
     notes: Notes = field(default_factory=dict)  # plain data, left by this strategy's last Job
     counter: TokenCounter = field(default_factory=counter_for)
-    thread_id: str = "default"
+    thread_id: str = ""  # empty if the caller gave none
     store: "BaseStore | None" = None  # one user's facts, shared by all of their threads
     subject: str = ""  # who the talk is about, so that two people's facts are never mixed
     saver: "BaseCheckpointSaver | None" = None  # keeps each thread's messages between calls
     # In an agent or with images, more is sent than the question's text. A budget must count it all.
     always_sent: Sequence[BaseMessage] = ()
+    report_exchange: int | None = None  # the exchange that is the subject's own report, if any
 
     def __post_init__(self) -> None:
+        if self.saver and not self.thread_id:
+            raise ValueError(
+                "A saver needs a thread_id, or all callers would share one thread. "
+                'Call it with {"configurable": {"thread_id": ...}}.'
+            )
         if any(message.type not in USUAL for message in self.history):
             object.__setattr__(self, "history", [as_usual(message) for message in self.history])
 

@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from memory_strategies.messages import in_words
+from memory_strategies.messages import said
 from memory_strategies.strategy import Notes
-
-BEYOND_CHANCE = 3  # messages in common. Two people may well both say "Hi" and be told "Hello"
 
 
 @dataclass
@@ -16,28 +14,24 @@ class Thread:
     turn: list[BaseMessage] = field(default_factory=list)
     notes: Notes = field(default_factory=dict)
 
-    def continued(
-        self, history: list[BaseMessage], turn: list[BaseMessage], named: bool
-    ) -> "Thread":
-        """This thread one call later, or a new one if the history is of another talk.
+    def repeated_whole(self, history: list[BaseMessage]) -> "Thread":
+        """With no id, any caller may be next. The notes fit only a history that has all of ours."""
+        fits = said(history[: len(self.history)]) == said(self.history)
+        return Thread(history, notes=self.notes if fits else {})
+
+    def continued(self, history: list[BaseMessage], turn: list[BaseMessage]) -> "Thread":
+        """This thread one call later, or a new one if its history was cleared or edited.
 
         A store may return only its last messages. Notes count from the start of the talk, so the
-        messages that the store left out are put back. A `named` thread has an id of its own.
+        messages that the store left out are put back.
         """
-        if not self.history:  # there was nothing for it to differ from
+        if not self.history:
             return Thread(history, turn, self.notes)
         known = [*self.history, *self.turn]
-        before, now = said(known), said([*history, *turn])
+        before, now = said(known), said(history)
         for start in range(len(known)):
             # The turn is compared only if nothing else is left: it may have failed, and be gone.
             shared = max(len(self.history) - start, 1)
-            needed = shared if named or start == 0 else max(shared, BEYOND_CHANCE)
-            overlap = before[start : start + needed]
-            if len(history) >= shared and len(overlap) == needed and overlap == now[:needed]:
+            if before[start : start + shared] == now[:shared]:
                 return Thread([*known[:start], *history], turn, self.notes)
         return Thread(history, turn)
-
-
-def said(messages: list[BaseMessage]) -> list[tuple[object, ...]]:
-    """Ids cannot be compared: a message that is given as a text gets a new one on each call."""
-    return [(message.type, message.content, in_words(message)) for message in messages]

@@ -10,6 +10,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from memory_strategies import Checkpointer, Conversation, as_runnable
+from tests.conftest import history_of
+
+A = {"configurable": {"thread_id": "a"}}
 
 
 @pytest.fixture(params=["memory", "sqlite"])
@@ -72,3 +75,38 @@ def test_with_no_saver_nothing_is_kept_and_repeated_ids_lose_nothing():
     assert Checkpointer(k=2).select(Conversation(history, "c")) == history
     assert Checkpointer(k=0).select(Conversation(history, "c")) == []
     assert Checkpointer(k=2).select(Conversation([], "d")) == []
+
+
+@pytest.fixture
+def step(saver):
+    return lambda *given: texts(as_runnable(Checkpointer(k=9), saver=saver()).invoke(given, A))
+
+
+def stored(saver):
+    return texts(Checkpointer().graph(saver=saver()).get_state(A).values["messages"])
+
+
+def test_an_earlier_part_is_followed_and_the_later_turns_stay_saved(saver, step):
+    step(*history_of(3), "Last")
+    before = stored(saver)
+    assert step(*history_of(1), "Other") == ["ask 0", "reply 0", "Other"]
+    assert stored(saver) == [*before, "Other"]
+    assert step(AIMessage("Yes"), "And?") == ["ask 0", "reply 0", "Other", "Yes", "And?"]
+    assert step(*history_of(3), "Last") == before and len(stored(saver)) == len(before) + 3
+
+
+@pytest.mark.parametrize("greeting", [[], [AIMessage("Welcome")]])
+@pytest.mark.parametrize("place", range(6))
+def test_an_edited_message_is_sent_in_one_version_and_both_stay_saved(greeting, place, saver, step):
+    step(*greeting, *(history := history_of(3)), "Last")
+    before = stored(saver)
+    history[place] = history[place].model_copy(update={"content": "Edited"})
+    assert step(*greeting, *history, "Last") == texts([*greeting, *history]) + ["Last"]
+    assert stored(saver)[: len(before)] == before and "Edited" in stored(saver)
+
+
+def test_a_saver_is_refused_without_a_thread_id(saver):
+    with pytest.raises(ValueError, match="needs a thread_id"):
+        as_runnable(Checkpointer(), saver=saver()).invoke("I'm Ana")
+    with pytest.raises(ValueError, match="needs a thread_id"):
+        Checkpointer().prompt(Conversation([], "I'm Ana", saver=saver()))

@@ -37,14 +37,14 @@ def knows_ana(llm):
 
 
 @pytest.mark.parametrize("spec", ["summary", "summary_buffer", "profile"])
-@pytest.mark.parametrize(("last", "config"), [(2, THREAD), (3, THREAD), (4, THREAD), (4, None)])
-def test_a_store_of_the_last_messages_gives_the_prompts_of_a_whole_one(spec, last, config):
+@pytest.mark.parametrize("last", [2, 3, 4])
+def test_a_store_of_the_last_messages_gives_the_prompts_of_a_whole_one(spec, last):
     (whole, expected), (sliding, asked) = recording(spec), recording(spec)
     for turn in range(9):
         history, question = history_of(turn), f"ask {turn}"
         for text in ["A call that fails"] * (turn == 5) + [question] * 2:
-            sent = sliding.invoke([*history[-last:], text], config)
-            assert sent == whole.invoke([*history, text], config)
+            sent = sliding.invoke([*history[-last:], text], THREAD)
+            assert sent == whole.invoke([*history, text], THREAD)
     assert asked == expected != []
 
 
@@ -57,11 +57,13 @@ def test_a_history_that_was_cleared_or_edited_starts_new_notes():
     assert asked[-1].startswith("Summary: (empty)")
 
 
-def test_without_an_id_a_greeting_in_common_is_not_the_same_talk():
+@pytest.mark.parametrize("in_common", [1, 2, 3])
+def test_without_an_id_polite_messages_in_common_are_not_the_same_talk(in_common):
     step, asked = recording("summary")
-    step.invoke([*history_of(2), "Hi", ("ai", "Hello"), "Bye"])
-    step.invoke(["Hi", ("ai", "Hello"), "Who am I?"])
-    assert asked[-1].startswith("Summary: (empty)")
+    polite = ["Hi", ("ai", "Hello"), "Thanks", ("ai", "You are welcome"), "Ok", ("ai", "Ok")]
+    step.invoke([*history_of(2), *polite[: 2 * in_common], "Bye"])
+    sent = step.invoke([*polite[: 2 * in_common], "Bye"])
+    assert asked[-1].startswith("Summary: (empty)") and "Summary 1." not in str(sent)
 
 
 @pytest.mark.parametrize("empty", ["", " \n", "<think>Let me see", "<think>Hm.</think>"])
@@ -156,8 +158,24 @@ def test_a_reply_with_no_json_is_a_warning_and_the_chat_goes_on():
         ("allergy", "nuts, latex", "Sorry, is it nuts?", "nuts", "nuts, latex"),
         ("allergy", "no allergies", "I react to latex", "latex", "latex"),
         ("allergy", "nuts, latex", "Not allergic to nuts but to egg", "egg", "latex, egg"),
-        ("allergy", "nuts, latex", "Sorry, I meant egg", "egg", "nuts, egg"),
-        ("allergy", "nuts, latex", "I have no allergies", "no allergies", "no allergies"),
+        ("allergy", "nuts, latex", "Sorry, I meant egg", "egg", "nuts, latex, egg"),
+        ("allergy", "nuts, latex", "I have no allergies", "no allergies", "nuts, latex"),
+        ("allergy", "nuts", "Sorry to bother you, I am allergic to latex", "latex", "nuts, latex"),
+        ("allergy", "nuts", "No, I have no cough. I am allergic to latex", "latex", "nuts, latex"),
+        ("allergy", "nuts", "No, nuts are the worst. So is latex", "latex", "nuts, latex"),
+        ("allergy", "nuts", "No nuts for me, and no to latex", "latex", "nuts, latex"),
+        ("allergy", "nuts", "Is it not nuts? It may be latex", "latex", "nuts, latex"),
+        ("allergy", "iron", "I stopped iron. I react to latex", "latex", "iron, latex"),
+        ("alergia", "yodo", "Perdón por molestar: al látex", "látex", "yodo, látex"),
+        ("allergy", "nuts, egg", "I'm not allergic to nuts", "not allergic to nuts", "egg"),
+        ("allergy", "nuts", "I'm not allergic to nuts", "nuts", "no longer nuts"),
+        ("allergy", "no longer nuts", "It is nuts after all", "nuts", "nuts"),
+        ("pet", "a dog", "Sorry, I have a cat", "a cat", "a dog, a cat"),
+        ("symptom", "cough", "I have no appetite", "no appetite", "cough, no appetite"),
+        ("dose", "2.5 mg", "Now it is 5 mg", "5 mg", "5 mg"),
+        ("medication", "iron 5 mg", "Not iron 5 mg but iron 9 mg", "iron 9 mg", "iron 9 mg"),
+        ("medication", "5 mg iron", "And 5 mg zinc", "5 mg zinc", "5 mg iron, 5 mg zinc"),
+        ("medication", "iron, zinc", "I stopped taking iron", "iron", "zinc"),
         ("allergy", "nuts", "Any allergies?", "no allergies", "nuts"),
         ("medication", "iron 5 mg", "Is iron safe?", "iron", "iron 5 mg"),
         ("allergy", "látex", "No es al látex, es al yodo", "yodo", "yodo"),
@@ -178,7 +196,9 @@ def test_a_reply_with_no_json_is_a_warning_and_the_chat_goes_on():
         ),
     ],
 )
-def test_a_new_value_joins_a_list_and_a_correction_replaces(key, old, message, told, expected):
+def test_a_value_leaves_a_list_only_if_it_is_named_and_taken_back(
+    key, old, message, told, expected
+):
     store = InMemoryStore()
     store.put(("user",), key, {"value": old})
     talk = Conversation([HumanMessage(message), AIMessage("Ok")], store=store)

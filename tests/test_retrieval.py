@@ -172,7 +172,7 @@ def test_chroma_sends_no_telemetry_and_drops_what_is_forgotten(monkeypatch):
     pytest.importorskip("langchain_chroma")
     monkeypatch.setenv("MEMORY_LAB_VECTORS", "chroma")
     Retrieval().scores(Conversation(chat(), "Why?"))
-    client = vectors._indexes["default"].store._client
+    client = vectors._indexes[""].store._client
     assert not client.get_settings().anonymized_telemetry
     vectors.forget("")
     gc.collect()

@@ -50,7 +50,7 @@ class Settings(BaseModel, frozen=True):
     priced_as: str = ""  # the model at whose prices costs are shown, if one was chosen
     branch_of: str = ""  # the thread of the lesson that this one left
     profile: str = ""  # which of the visitor's profiles; a lesson has one of its own
-    subject: str = ""  # whose facts a profile files under "patient"
+    subject: str = ""  # names the patient whose report was loaded
 
     @field_validator("panes")
     @classmethod

@@ -74,6 +74,16 @@ class Experiment:
         return "\n\n".join(filter(None, [self.settings.system, *(m.content for m in pinned)]))
 
     @property
+    def subject(self) -> str:
+        """Whose facts a profile files under "patient". With no report, they are this thread's."""
+        if self.patient and self.settings.subject:
+            return self.settings.subject
+        # A copy of a thread has another name, and goes on with the patient that its log has.
+        filed = (fact.namespace for update in self.updates for fact in update.learned)
+        patients = (namespace[-1] for namespace in filed if namespace[0] == "patient")
+        return next(patients, self.journal.name or "unnamed")
+
+    @property
     def version(self) -> object:
         """Changes whenever the state does: by a new event, or by reading the log again."""
         return self.state, len(self.journal.entries)

@@ -1,12 +1,15 @@
 """A visitor's profile facts. The log keeps them; a LangGraph store is rebuilt from it."""
 
-import hashlib
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
 
 from demo.lab.events import ProfileFact
 from demo.storage.journal import Entry, Journal, replay
 from memory_strategies.profile_facts import words
+from memory_strategies.profile_store import patient_namespace
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore, Item
@@ -16,83 +19,116 @@ UNDATED = 1e6
 
 
 class Noted(ProfileFact, frozen=True):
-    """An entry of the log. One with no value is a deletion."""
+    """An entry of the log: a fact's value from then on."""
 
     id: str = ""
     profile: str
     said: float = UNDATED  # when the message that told it was written, whenever that was read
-    traces: list[frozenset[str]] = []  # of a deleted fact's values, to know one under another key
 
     @property
-    def subject(self) -> tuple[object, ...]:
+    def slot(self) -> tuple[object, ...]:
         return self.profile, self.namespace, self.key
 
-    def overrules(self, older: ProfileFact) -> bool:
-        trace = _trace(older.value)
-        alike = any(trace and own and (own <= trace or trace <= own) for own in self.traces)
-        return self.namespace == older.namespace and (self.key == older.key or alike)
+
+class Deletion(BaseModel, frozen=True):
+    """An entry of the log that holds nothing of the deleted fact, not even its key."""
+
+    profile: str
+    namespace: tuple[str, ...]
+    said: float
+    erases: list[str]  # the ids of the entries that held it
+    # When the messages that tell it were written. None stands for every earlier message.
+    told_at: list[float] | None = None
+
+    def silences(self, profile: str, fact: ProfileFact, said: float) -> bool:
+        tells_it = said < self.said if self.told_at is None else said in self.told_at
+        return tells_it and (self.profile, self.namespace) == (profile, fact.namespace)
 
 
 class Profiles:
     def __init__(self, journal: Journal | None = None) -> None:
         self.journal = journal or Journal()
         self.damaged: list[int] = []
-        self._read: dict[str, Noted] = {}
+        self._read: dict[str, Noted | Deletion] = {}
 
     def facts(self, profile: str) -> list[ProfileFact]:
-        latest = {noted.subject: noted for noted in self._noted() if noted.profile == profile}
+        latest = {noted.slot: noted for noted in self._noted() if noted.profile == profile}
         return [ProfileFact(**dict(noted)) for noted in latest.values() if noted.value]
 
     def learn(
         self, profile: str, facts: list[ProfileFact], said: float = UNDATED
     ) -> list[ProfileFact]:
         """Return those that it takes. An older message undoes no correction and no deletion."""
-        newer = [noted for noted in self._noted() if noted.profile == profile and noted.said > said]
-        taken = [fact for fact in facts if not any(noted.overrules(fact) for noted in newer)]
+        corrected = {noted.slot for noted in self._noted() if noted.said > said}
+        taken = [
+            fact
+            for fact in facts
+            if (profile, fact.namespace, fact.key) not in corrected
+            and not any(one.silences(profile, fact, said) for one in self._deletions())
+        ]
         for fact in taken:
-            self._note(Noted(**dict(fact), profile=profile, said=said))
+            self._append(Noted(**dict(fact), profile=profile, said=said))
         return taken
 
-    def forget(self, profile: str, fact: ProfileFact) -> None:
-        told = [n for n in self._noted() if n.subject == (profile, fact.namespace, fact.key)]
-        blank, now = (
-            fact.model_copy(update={"value": ""}),
-            max([time.time(), *(n.said for n in told)]),
-        )
-        traces = [_trace(noted.value) for noted in told if noted.value]
-        self._note(Noted(**dict(blank), profile=profile, said=now, traces=traces))
+    def forget(
+        self, profile: str, fact: ProfileFact, messages: Iterable[tuple[float, str]] = ()
+    ) -> None:
+        """Of the user's dated `messages`, those that name the fact must not bring it back."""
+        told = [n for n in self._noted() if n.slot == (profile, fact.namespace, fact.key)]
+        its_words = {word for noted in told for word in _telling_words(noted.value)}
+        times = {at for at, text in messages if its_words.intersection(words(text))}
+        self._delete(told, time.time(), sorted(times | {noted.said for noted in told}))
         self.erase_the_deleted()
 
     def erase_the_deleted(self) -> None:
-        deleted, ids = set(), set()
-        for noted in reversed(self._noted()):
-            if not noted.value:
-                deleted.add(noted.subject)
-            elif noted.subject in deleted:
-                ids.add(noted.id)
-        self.journal.erase(ids)
+        """Another process may have deleted a fact, or a release that only blanked its value."""
+        noted = self._noted()
+        for blank in (one for one in noted if not one.value):
+            earlier = [one for one in noted if one.slot == blank.slot and one.said <= blank.said]
+            self._delete(earlier, blank.said, told_at=None)
+        erased = {id_ for deletion in self._deletions() for id_ in deletion.erases}
+        self.journal.erase({one.id for one in noted if one.id in erased})
 
     def erase(self, profile: str) -> None:
         self.journal.erase({noted.id for noted in self._noted() if noted.profile == profile})
 
-    def _note(self, noted: Noted) -> None:
-        self.journal.append(noted.model_dump(mode="json", exclude_defaults=True))
+    def _delete(self, told: list[Noted], said: float, told_at: list[float] | None) -> None:
+        for last in told[-1:]:
+            whose = last.model_dump(include={"profile", "namespace"})
+            self._append(Deletion(**whose, said=said, erases=[n.id for n in told], told_at=told_at))
+
+    def _append(self, entry: Noted | Deletion) -> None:
+        self.journal.append(entry.model_dump(mode="json", exclude_defaults=True))
 
     def _noted(self) -> list[Noted]:
         """In the order in which they were said."""
-        found: dict[str, Noted] = {}
+        found = (entry for entry in self._entries() if isinstance(entry, Noted))
+        return sorted(found, key=lambda noted: noted.said)
+
+    def _deletions(self) -> list[Deletion]:
+        return [entry for entry in self._entries() if isinstance(entry, Deletion)]
+
+    def _entries(self) -> list[Noted | Deletion]:
+        found: dict[str, Noted | Deletion] = {}
 
         def take(entry: Entry) -> None:
             if entry.keys() != {"id"}:
-                found[entry["id"]] = self._read.get(entry["id"]) or Noted.model_validate(entry)
+                kind = Deletion if "erases" in entry else Noted
+                found[entry["id"]] = self._read.get(entry["id"]) or kind.model_validate(entry)
 
         self.damaged, self._read = replay(list(self.journal.entries), take), found
-        return sorted(found.values(), key=lambda noted: noted.said)
+        return list(found.values())
 
 
-def _trace(value: str) -> frozenset[str]:
-    """Two bytes for each word: enough to know it again, and too few to tell what it was."""
-    return frozenset(hashlib.sha256(word.encode()).hexdigest()[:4] for word in words(value))
+def _telling_words(value: str) -> list[str]:
+    """Short words such as "de" are in every message, so they count only if there is no other."""
+    return [word for word in words(value) if len(word) > 3] or words(value)
+
+
+def within_sight(facts: list[ProfileFact], subject: str) -> list[ProfileFact]:
+    """All but the facts about other patients, of which a thread must hold no copy."""
+    own = patient_namespace(subject)
+    return [fact for fact in facts if fact.namespace[0] != "patient" or fact.namespace == own]
 
 
 def store_of(facts: list[ProfileFact]) -> "BaseStore":

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from demo.lab.events import Answer, ProfileFact
 from demo.lab.experiment import Experiment
-from demo.lab.profiles import store_of
+from demo.lab.profiles import store_of, within_sight
 from demo.lab.sources import sources_of, trace, with_own_ids
 from demo.lab.specs import notes_key
 from demo.lab.state import Pane
@@ -33,6 +33,7 @@ class Moment:
     profile: list[ProfileFact]
     thread_id: str
     subject: str
+    report_exchange: int | None
 
     @classmethod
     def now(
@@ -40,7 +41,8 @@ class Moment:
     ) -> "Moment":
         history, where = list(pane.history), _where(experiment, pane)
         notes = pane.notes_afterwards(len(history)) | pane.notes
-        return cls(experiment.system, history, question, notes, profile, *where)
+        facts = within_sight(profile, experiment.subject)
+        return cls(experiment.system, history, question, notes, facts, *where)
 
     @classmethod
     def at(cls, experiment: Experiment, pane: Pane, number: int) -> "Moment":
@@ -70,6 +72,7 @@ class Moment:
             self.thread_id,
             store_of(self.profile) if strategy.uses_store else None,
             self.subject,
+            report_exchange=self.report_exchange,
         )
 
 
@@ -119,9 +122,10 @@ class Prompt:
         return cls(moment, call.messages, sources, call.prompt_tokens, call.estimated, scores)
 
 
-def _where(experiment: Experiment, pane: Pane) -> tuple[str, str]:
-    journal = experiment.journal
-    return f"{journal.owner}/{journal.name}/{pane.id}", experiment.settings.subject
+def _where(experiment: Experiment, pane: Pane) -> tuple[str, str, int | None]:
+    journal, patient = experiment.journal, experiment.patient
+    report_exchange = 0 if patient and pane.history[:1] == patient.messages[:1] else None
+    return f"{journal.owner}/{journal.name}/{pane.id}", experiment.subject, report_exchange
 
 
 def build_prompt(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:

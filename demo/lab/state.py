@@ -54,6 +54,12 @@ class Pane:
         self.history += exchange
         self.said_at.append(at or len(self.said_at))
 
+    @property
+    def dated_messages(self) -> list[tuple[float, str]]:
+        """The user's."""
+        texts = [message.content for message in self.history if message.role == "user"]
+        return list(zip(self.said_at, texts, strict=False))
+
     def notes_afterwards(self, messages: int) -> dict[str, Notes]:
         """Those that were written later on, for the time when its history was so long."""
         made = (u for u in self.afterwards if not u.error and (u.history or 0) <= messages)

@@ -11,7 +11,6 @@ from demo.lab.profiles import Profiles, as_fact, items_in
 from demo.lab.prompts import Moment
 from demo.lab.specs import notes_key
 from demo.models.call import Request
-from demo.patient.matching import mentions
 from demo.texts import Problem, notice
 from memory_strategies import Conversation, Job, Strategy
 from memory_strategies.summary import whole_sentences
@@ -55,7 +54,7 @@ async def bring_up_to_date(
                     if said_at
                     else time.time()
                 )
-                taken = profiles.learn(profile, [_filed(fact, experiment) for fact in told], said)
+                taken = profiles.learn(profile, told, said)
                 update.learned = [fact for fact in taken if fact not in known]
         except Problem as problem:
             update.error = problem.notice
@@ -93,11 +92,3 @@ async def _run(
     except ValueError as error:
         raise Problem("call_unusable", reason=str(error).partition("\n")[0][:100]) from error
     return [as_fact(item) for item in items_in(conversation.store) if item not in before]
-
-
-def _filed(fact: ProfileFact, experiment: Experiment) -> ProfileFact:
-    """A fact from the report is the patient's, whatever the model says: as the user's, it would
-    follow them to the next patient."""
-    if experiment.patient and mentions(experiment.patient.messages[0].content, fact.value):
-        return fact.model_copy(update={"namespace": ("patient", experiment.settings.subject)})
-    return fact

@@ -111,7 +111,14 @@ def _new_store(kind: str, model: "Embeddings") -> "VectorStore":
         from langchain_chroma import Chroma
     except ImportError:
         raise RuntimeError('Chroma is not installed. Run: pip install ".[chroma]"') from None
-    client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
+    # Left to itself, Chroma reads .env and the environment, which may name a server.
+    in_this_process = chromadb.Settings.model_fields["chroma_api_impl"].default
+    settings = chromadb.Settings(
+        chroma_api_impl=in_this_process,
+        chroma_otel_collection_endpoint="",
+        anonymized_telemetry=False,
+    )
+    client = chromadb.EphemeralClient(settings)
     name = f"thread-{uuid.uuid4().hex}"
     # Chroma searches a graph of neighbours. With its default of 16 each, it can miss an outlier.
     graph = {"hnsw:space": "cosine", "hnsw:M": 64}

@@ -1,0 +1,144 @@
+"""Where a profile keeps its facts: whose each one is, and which message of which thread told it.
+
+A caller may edit a message, or give only an earlier part of a thread. What the missing messages
+told is then not sent. It stays in the store, and counts again if they are given again.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from memory_strategies.profile_facts import denies, holds, is_nothing, name_in, updated
+from memory_strategies.strategy import Conversation, Notes
+
+if TYPE_CHECKING:
+    from langgraph.store.base import BaseStore, Item
+
+THREADS = ("threads",)  # the namespace of each thread's user messages, as digests
+MOST_FACTS = 1000  # about one person
+
+
+class Telling(TypedDict):
+    """What one message said of one fact. With no thread, it can never be edited away."""
+
+    thread: str
+    message: str  # a digest of it and of all that the user said before it
+    told: list[str]
+    denied: list[str]
+    edited_away: bool
+
+
+class FactStore:
+    def __init__(self, store: "BaseStore", conversation: Conversation) -> None:
+        self.store, self.conversation, self.thread = store, conversation, conversation.thread_id
+        subject = conversation.subject or self.thread
+        # With neither, the patient's name in the store is made up, and is as private as the notes.
+        made_up = conversation.notes.get("patient") or secrets.token_hex(8)
+        self.notes: Notes = {} if subject else {"patient": made_up}
+        self.namespaces = {"user": ("user",), "patient": patient_namespace(subject or made_up)}
+
+        record = store.get(THREADS, self.thread) if self.thread else None
+        self.saved: list[str] = record.value["messages"] if record else []
+        asked = [record.value["question"]] if record else []
+        given = [digest(m.text) for m in conversation.history if m.type == "human"]
+        self.messages = [*left_out([*self.saved, *asked], given), *given]
+        self.marks = list(accumulate(self.messages, lambda before, one: digest(before + one)))
+
+    def facts(self) -> list[tuple[str, str, str]]:
+        """Whose, which and what, as this conversation has them."""
+        found = [(about, item.key, self._values(item.key, item)) for about, item in self._items()]
+        return [(about, key, ", ".join(values)) for about, key, values in found if values]
+
+    def tell(self, about: str, key: str, told: list[str], exchange: int) -> None:
+        item, exchanges = self.store.get(self.namespaces[about], key), self.conversation.exchanges
+        message, mark = exchanges[exchange][0].text, self.marks[exchange - len(exchanges)]
+        tellings = tellings_of(item)
+        if self.thread and any(
+            (t["thread"], t["message"]) == (self.thread, mark) for t in tellings
+        ):
+            return  # it is being read again, and must not undo what was said since
+        known = [value for value in self._values(key, item) if not is_nothing(key, value)]
+        denied = [value for value in known if denies(message, key, value)]
+        # A model often lists the very thing that the message denies.
+        told = [value for value in told if not denies(message, key, value)]
+        told = [value for value in told if not any(holds(value, name_in(d) or d) for d in denied)]
+        if key and (told or denied):
+            new = Telling(
+                thread=self.thread, message=mark, told=told, denied=denied, edited_away=False
+            )
+            self._put(about, key, [*tellings, new])
+
+    def follow_the_thread(self) -> None:
+        """Let the user's other threads know of an edit. A look at an earlier part is no edit."""
+        earlier_part = agreeing(self.messages, self.saved) == len(self.messages) < len(self.saved)
+        if not self.thread or earlier_part:
+            return
+        record = {"messages": self.messages, "question": digest(self.conversation.question)}
+        self.store.put(THREADS, self.thread, record, index=False)
+        for about, item in list(self._items()):
+            if (tellings := self._as_seen_here(item)) != tellings_of(item):
+                self._put(about, item.key, tellings)
+
+    def _items(self) -> Iterator[tuple[str, "Item"]]:
+        for about, namespace in self.namespaces.items():
+            for item in self.store.search(namespace, limit=MOST_FACTS):
+                if item.namespace == namespace:  # a search is by prefix
+                    yield about, item
+
+    def _as_seen_here(self, item: "Item | None") -> list[Telling]:
+        tellings = [telling.copy() for telling in tellings_of(item)]
+        for telling in tellings:
+            if self.thread and telling["thread"] == self.thread:
+                telling["edited_away"] = telling["message"] not in self.marks
+        return tellings
+
+    def _values(self, key: str, item: "Item | None") -> list[str]:
+        return values_after(key, self._as_seen_here(item))
+
+    def _put(self, about: str, key: str, tellings: list[Telling]) -> None:
+        fact: dict[str, Any] = {"value": ", ".join(values_after(key, tellings))}
+        if any(telling["thread"] for telling in tellings):
+            fact["tellings"] = tellings
+        self.store.put(self.namespaces[about], key, fact)
+
+
+def patient_namespace(subject: str) -> tuple[str, str]:
+    return "patient", subject.replace(".", "%2E")  # LangGraph allows no dot in a namespace
+
+
+def tellings_of(item: "Item | None") -> list[Telling]:
+    if item is None:
+        return []
+    told = str(item.value["value"]).split(", ")
+    plain = Telling(thread="", message="", told=told, denied=[], edited_away=False)
+    return list(item.value.get("tellings", [plain]))
+
+
+def values_after(key: str, tellings: list[Telling]) -> list[str]:
+    values: list[str] = []
+    for telling in tellings:
+        if not telling["edited_away"]:
+            values = updated(key, values, telling["told"], telling["denied"])
+    return values
+
+
+def left_out(known: list[str], given: list[str]) -> list[str]:
+    """The known messages before the given ones, since a caller may give only the latest.
+
+    >>> left_out(["a", "b", "c"], ["b", "c"]), left_out(["a", "b", "c"], ["edited", "b"])
+    (['a'], [])
+    """
+    starts = [start for start, message in enumerate(known) if [message] == given[:1]]
+    # If it was said twice, the place from which most messages agree wins, and then the later.
+    start = max(reversed(starts), key=lambda start: agreeing(known[start:], given), default=0)
+    return known[:start]
+
+
+def agreeing(one: list[str], other: list[str]) -> int:
+    return sum(a == b for a, b in zip(one, other, strict=False))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
