@@ -132,3 +132,16 @@ def test_the_operator_can_offer_the_scaffold_alone(window, monkeypatch, capsys):
     tab.press(button, memory="buffer")
     assert "your turn" in tab.downloaded
     assert main(["notebook"]) == 2 and "only the scaffold" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("present", [True, False])
+def test_a_report_that_says_na_is_a_report(present, notebook):
+    Path("a.csv").write_text("id,Report\n1,Dry cough\n2,N/A\n3\n4,None\n5,Chest pain\n")
+    reading, choosing = [c.source for c in code_of(notebook("a.csv")) if "table" in c.source][:2]
+    if not present:
+        Path("a.csv").unlink()
+    exec(f"import os\n{reading}\n{choosing}", names := {})
+    assert (names["FILE"], names["reports"]) == (
+        "a.csv",
+        ["Dry cough", "N/A", "None", "Chest pain"],
+    )

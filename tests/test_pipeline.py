@@ -281,3 +281,32 @@ def test_only_the_embedded_model_gets_reminders(server, model, run, embedded):
 def test_a_laboratory_value_is_no_dose_and_no_dose_is_asked_for(text, reminded):
     [asked] = with_reminders("summary", SUMMARISE.format_messages(text=text, words=9), {})
     assert ("medicines" in asked.text) == reminded and "dose" not in asked.text
+
+
+MEDICINES = "warfarin digoxin amlodipine ramipril simvastatin alendronate calcium lansoprazole"
+MEDICINES = f"{MEDICINES} citalopram zopiclone tramadol oxybutynin senna prednisolone".split()
+
+
+@pytest.mark.parametrize("dose", ["", " 2.5 mg a day"])
+@pytest.mark.parametrize("skipped", [[], ["calcium"], ["senna", "prednisolone"]])
+def test_fourteen_medicines_are_all_kept_or_named_as_left_out(dose, skipped, server, model, run):
+    *first, last = (name + dose for name in MEDICINES)
+    report = f"She has had two falls. She takes {', '.join(first)} and {last}. She lives alone."
+
+    def reply(body, number):
+        if "response_format" not in body:
+            return report
+        most = body["response_format"]["json_schema"]["schema"]["properties"]["medication"]
+        kept = [name for name in MEDICINES if name not in skipped][: most["maxItems"]]
+        return json.dumps(dict.fromkeys(INDICATORS, []) | {"duration": None, "medication": kept})
+
+    server.reply = reply
+    done = completed(run, model, report)
+    assert len(done.results["indicators"]["medication"]) == 14 - len(skipped)
+    left_out = [flag.values["medicines"] for flag in done.flags()]
+    assert left_out == ([", ".join(skipped)] if skipped else [])
+
+
+def test_a_list_that_is_full_says_so():
+    full = FAITHFUL["indicators"] | {"symptoms": [f"fever {'!' * n}" for n in range(30)]}
+    assert [flag.key for flag in check(FAITHFUL | {"indicators": full})] == ["check_list_full"]

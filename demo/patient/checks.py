@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from demo.patient.matching import doses, durations_in_figures, numbers, numbers_in_words
+from demo.patient.prompts import MOST_ITEMS
 from demo.reports.folding import fold
 from demo.texts import Notice, notice
 from memory_strategies.language import detect_language
@@ -82,6 +83,7 @@ def _indicators(results: dict[str, Any]) -> Iterator[Notice]:
             if item and not _supported(item, results["summary"]):
                 yield notice("check_unsupported", step="indicators", indicator=item)
     yield from _unstated(results)
+    yield from _left_out(results)
     extracted = " ".join(item for item in found["allergies"] if not NOTHING.search(fold(item)))
     # Indicators are in English, so the translation is read first, and the report for any it lost.
     translated = allergens(results["translation"])
@@ -91,6 +93,35 @@ def _indicators(results: dict[str, Any]) -> Iterator[Notice]:
         missing += [n for n in original if not _names(" ".join([extracted, *missing]), n)]
     for allergen in missing:
         yield notice("check_allergy_lost", step="indicators", allergen=allergen)
+
+
+def _left_out(results: dict[str, Any]) -> Iterator[Notice]:
+    """A long list may reach its limit, and a small model skips an item in the middle of one."""
+    found = results["indicators"]
+    for items in found.values():
+        if isinstance(items, list) and len(items) >= MOST_ITEMS:
+            yield notice("check_list_full", step="indicators", most=MOST_ITEMS, last=items[-1])
+    listed = medicines_listed_with(found["medication"], results["translation"])
+    if lost := [name for name in listed if not _names(str(list(found.values())), name)]:
+        yield notice("check_medication_lost", step="indicators", medicines=", ".join(lost))
+
+
+def medicines_listed_with(medicines: list[str], text: str) -> list[str]:
+    """The names in each sentence that lists at least three of these medicines.
+
+    >>> text = "Has gout, takes iron, zinc 5 mg, senna and aspirin, and lives alone."
+    >>> medicines_listed_with(["iron", "senna", "aspirin"], text)
+    ['zinc', 'senna', 'aspirin']
+    """
+    known, names = [" ".join(_words(medicine)) for medicine in medicines if _words(medicine)], []
+    for sentence in re.split(r"\.(?!\d)|\n\n", fold(text)):
+        items = re.split(r",(?!\d)|[;\n]|\band\b", sentence)
+        places = [n for n, item in enumerate(items) if any(_names(item, one) for one in known)]
+        for item in items[places[0] :] if len(places) >= 3 else []:
+            name = _words(re.split(r"\d", item)[0])
+            if len(name) == 1 or (name and doses(item)):
+                names.append(" ".join(name[-2:]))
+    return names
 
 
 def _unstated(results: dict[str, Any]) -> Iterator[Notice]:

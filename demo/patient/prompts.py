@@ -22,7 +22,10 @@ def without_denials(items: list[str]) -> list[str]:
 
 
 # A small model can repeat an item without end. With `maxItems`, the server closes the list.
-Items = Annotated[list[str], Field(json_schema_extra={"maxItems": 12}), AfterValidator(tidy)]
+MOST_ITEMS = 30
+Items = Annotated[
+    list[str], Field(json_schema_extra={"maxItems": MOST_ITEMS}), AfterValidator(tidy)
+]
 Substances = Annotated[Items, AfterValidator(without_denials)]
 
 

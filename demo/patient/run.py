@@ -23,7 +23,7 @@ STEPS = [step.__name__ for step in chain.STEPS]
 REPLY_LIMITS = {
     "translation": 600,
     "summary": 320,
-    "indicators": 600,
+    "indicators": 1200,
     "plan": 200,
     "recommendation": 200,
 }

@@ -44,7 +44,7 @@ class Reports:
         for separator in sorted(SEPARATORS):
             with suppress(Problem, ValueError, KeyError):
                 options = {"sep": separator, "encoding": encoding_of(data), "dtype": str}
-                cells = pd.read_csv(io.BytesIO(data), **options)[column].dropna()
+                cells = pd.read_csv(io.BytesIO(data), na_filter=False, **options)[column]
                 if [cell.split() for cell in cells if cell.strip()] == [t.split() for t in texts]:
                     return cls(texts, PurePath(name).name, column, separator, encoding_of(data))
         return cls(texts, f"{PurePath(name).stem}_reports.csv")
@@ -81,6 +81,7 @@ def assignment(
         memories=_memories(experiment),
         system=experiment.settings.system if experiment else say("system_prompt", language),
         prompts=_prompts(),
+        most_items=prompts.MOST_ITEMS,
         chat_template=TEMPLATES["chatml-no-thinking"],
     )
     cells, (_, *pieces) = [], CELL.split(script)
