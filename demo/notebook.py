@@ -6,13 +6,13 @@ import pandas as pd
 
 from demo.analysis import charts
 from demo.analysis.sweep import expand, sweep_lines
+from demo.environment import load_env_file, only_asked_for_tracing
 from demo.exchange.importing import from_json
 from demo.exchange.spreadsheets import figure_records
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.choice import model_from_settings
 from demo.models.local.templates import as_one_text
-from demo.settings import load_env_file
 
 __all__ = ["chart", "load", "prompts", "rerun", "sweep", "table"]
 
@@ -72,7 +72,8 @@ async def rerun(experiment: Experiment, memories: list[str] | None = None) -> Ex
         again.add(experiment.patient)
     chat = Chat(again, model_from_settings())
     await chat.model.ready()
-    for turn in experiment.turns:
-        await chat.send(turn.user.content)
-    await chat.settle()
+    with only_asked_for_tracing():
+        for turn in experiment.turns:
+            await chat.send(turn.user.content)
+        await chat.settle()
     return again

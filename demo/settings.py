@@ -3,16 +3,12 @@
 A field called `timeout` is read from MEMORY_LAB_TIMEOUT, unless it names its own variable.
 """
 
-import io
 from pathlib import Path
 from typing import Any
 
-from dotenv import find_dotenv, load_dotenv
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, PositiveInt, ValidationError, model_validator
 
-from demo.reports.decoding import TEXT_EDITORS, decode
-from demo.reports.reading import read_bytes
 from demo.texts import Problem
 from memory_strategies.search.settings import SearchSettings
 
@@ -35,6 +31,7 @@ class OperatorSettings(SearchSettings):
     keep_hours: PositiveInt | None = None
     lessons: Path | None = None
     scaffold_only: bool = False
+    tracing: bool = False
     # Hugging Face sets these on a Space: the last four if the README's front matter asks for them.
     space: str = Field(default="", validation_alias="SPACE_ID")
     space_host: str = Field(default="", validation_alias="SPACE_HOST")
@@ -57,12 +54,3 @@ def read_settings() -> OperatorSettings:
         name = f"MEMORY_LAB_{first['loc'][0]}".upper()
         wanted = "setting_switch" if first["type"].startswith("bool") else "setting_number"
         raise Problem(wanted, name=name, value=first["input"]) from None
-
-
-def load_env_file() -> None:
-    """Add the nearest .env file to the environment, where other libraries find it too."""
-    if path := find_dotenv(usecwd=True):
-        try:
-            load_dotenv(stream=io.StringIO(decode(read_bytes(Path(path)), TEXT_EDITORS)))
-        except Problem as problem:
-            raise Problem("setting_file", path=path) from problem

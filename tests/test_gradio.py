@@ -13,7 +13,7 @@ from demo.ui import render
 from demo.ui.app import build
 from demo.ui.bridge import private
 from demo.visitors.lobby import Lobby
-from tests.browser import ROOT
+from tests.browser import ROOT, handlers_of
 from tests.stores import free_port
 from tests.waiting import wait_until
 
@@ -137,3 +137,33 @@ def test_an_action_with_no_handler_fails_at_start_up(lobby, monkeypatch, tmp_pat
     (render.FOLDER / "new.html").write_text(button)
     with pytest.raises(LookupError, match="stpo"):
         build(lobby)
+
+
+@pytest.mark.parametrize(
+    ("headers", "taken"),
+    [
+        ({}, True),
+        ({"Origin": "http://localhost:7860"}, True),
+        ({"Origin": "https://lab.example", "X-Forwarded-For": "192.0.2.7"}, True),
+        ({"X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.7"}, True),
+        ({"X-Forwarded-For": "192.0.2.7"}, False),
+        ({"Origin": "http://lab.example"}, False),
+    ],
+)
+def test_a_key_is_taken_only_from_this_computer_or_through_https(headers, taken, lobby, served):
+    """The headers are those of a proxy on loopback, which says where its visitor came from."""
+    url, visitor = served[1], lobby.visitor("a" * 32)
+    data = [f"en:{'a' * 32}", "{}", "OpenAI", "sk-anas-secret", "gpt-4o"]
+    event = {"data": data, "fn_index": handlers_of(url.rstrip("/"))["use_key"], "session_hash": "1"}
+    httpx.post(f"{url}gradio_api/queue/join", json=event, headers=headers, trust_env=False)
+    wait_until(
+        lambda: "1" in visitor.tabs and (visitor.tabs["1"].warnings or visitor.own_key.model)
+    )
+    assert (visitor.own_key.model is not None) == taken
+
+
+def test_a_request_is_bounded_whether_or_not_it_declares_its_length(server, lab):
+    address, body = f"{lab().url}/gradio_api/queue/join", [b" " * 1_000_000] * 13
+    for content in (b"".join(body), iter(body)):
+        options = {"headers": {"Content-Type": "application/json"}, "trust_env": False}
+        assert httpx.post(address, content=content, **options).status_code == 413

@@ -4,18 +4,20 @@ import asyncio
 import csv
 import io
 import json
+import shutil
 
 import pytest
 
 from demo.models.model import Status
 from demo.storage.sql import SqliteStore
 from demo.texts import Problem
-from demo.ui.panels import patient
+from demo.ui.panels import patient, reports
 from demo.visitors import belongings, keys
 from demo.visitors.patients import Patients
 from demo.visitors.tables import sample_table
 from tests.recording_server import RecordingServer
 from tests.screens import TOKEN, chatting
+from tests.stores import empty_server
 from tests.waiting import until
 
 FILE = "id,nota,dialogue\n" + "".join(
@@ -219,3 +221,75 @@ def test_a_full_visitor_can_store_no_more_but_can_export_and_delete(server, wind
     tab.act("delete_thread", thread=tab.thread)
     tab.act("send", text="Two")
     assert not tab.warning
+
+
+def lose_everything(url, request):
+    """As a crash or a restart does, and no deletion of the lab's."""
+    if url.startswith(("redis", "postgres")):
+        empty_server(request.config, "redis" if url.startswith("redis") else "postgres")
+    else:
+        shutil.rmtree("new folder")
+
+
+def test_what_the_store_loses_stays_on_screen_and_can_be_saved_again(window, store_url, request):
+    chatting(tab := window(url=store_url), "Deleted")
+    deleted = tab.thread
+    chatting(tab, "One")
+    window(url=store_url).act("delete_thread", thread=deleted)
+    tab.go_to("patient").click("run_sample")
+    lose_everything(store_url, request)
+    tab.go_to("compare").act("send", text="Two")
+    assert "The store has lost data" in tab.panels["header"] and "Two" in tab.panels["turn"]
+    tab.act("export", form="json")
+    assert [turn["user"] for turn in json.loads(tab.downloaded)["turns"]] == ["One", "Two"]
+    tab.click("save_again")
+    assert "The store has lost data" not in tab.panels["header"]
+    again = window(url=store_url).process.visitor
+    assert len(again.chats[tab.thread].experiment.turns) == 2
+    assert again.patients.has_results and deleted not in again.chats
+
+
+@pytest.mark.parametrize("way", ["delete_thread", "delete_everything", "expire"])
+def test_what_was_deleted_elsewhere_is_not_taken_for_lost(way, window, store_url):
+    chatting(tab := window(url=store_url), "One")
+    thread, other = tab.thread, window(url=store_url)
+    if way == "expire":
+        other.process.page.lobby.store.expire(-60)
+    else:
+        other.act(way, **{"thread": thread} if way == "delete_thread" else {})
+    tab.act("save_again")
+    assert thread not in tab.process.visitor.chats and "has lost" not in tab.text
+    assert thread not in window(url=store_url).process.visitor.chats
+
+
+def test_a_store_that_goes_back_to_an_earlier_copy_gets_the_later_turns_again(window):
+    chatting(tab := window(), "One")
+    shutil.copy("a.db", "earlier.db")
+    tab.act("send", text="Two")
+    shutil.copy("earlier.db", "a.db")
+    tab.act("send", text="Three")
+    turns = window().process.visitor.chats[tab.thread].experiment.turns
+    assert [turn.user.content for turn in turns] == ["One", "Two", "Three"]
+
+
+def test_a_pasted_report_that_was_not_run_can_be_reached_again(window, do):
+    tab = window().go_to("patient")
+    for text in ("Tos seca desde el lunes", "Dolor de oído"):
+        do(tab.process.visitor.tabs[tab.session], reports.paste_report, text)
+    tab.click("show_reports", table="samples")
+    tab.process.restart()
+    tab.click("show_reports", table="pasted")
+    assert "Tos seca desde el lunes" in tab.panels["chain"] and "oído" in tab.panels["reports"]
+
+
+def test_rows_that_show_another_files_results_keep_their_mark(window):
+    (tab := window().go_to("patient")).upload("upload_reports", "a.csv", "Informe\nTos seca\n")
+    tab.click("run_all")
+    tab.upload("upload_reports", "b.csv", "Informe\nDolor de pie\nTos seca\nDolor de pie\n")
+    tab.click("run_report")
+    assert tab.panels["reports"].count("✓") == 3
+    tab.process.restart()
+    for place, marks in [(1, 3), (2, 1)]:
+        tab.act("redraw")
+        tab.click("show_reports", place)
+        assert tab.panels["reports"].count("✓") == marks

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from demo.cli import main
 from demo.exchange.document import to_document
+from demo.lab.events import Fact
 from demo.lessons import own
 from tests.browser import NO_MODEL, control, go_to, new_chat, send
 from tests.screens import chatting
@@ -142,3 +143,23 @@ def test_from_the_teachers_form_to_a_students_link(server, lab, visit, tmp_path)
     expect(student.locator(".lesson h2")).to_contain_text("1 / 1")
     student.goto(f"{offering.url}/?lesson=nope")
     expect(student.locator("#warnings")).to_contain_text("ward-3")
+
+
+def test_a_lesson_holds_nothing_that_was_replaced_or_never_sent(window):
+    experiment = chatting(tab := window(), memories=["buffer"])
+    experiment.change(name="SECRET name", facts=[Fact(name="SECRET", question="", wordings=["a"])])
+    for system, question in [
+        ("SECRET 1", ""),
+        ("First.", "One"),
+        ("SECRET 2", ""),
+        ("Next.", "Two"),
+    ]:
+        tab.act("set_system", text=system)
+        tab.act("send", text=question)
+    experiment.change(facts=[], system="SECRET 3")
+    tab.act("save_lesson", **TEXTS)
+    assert "SECRET" not in tab.downloaded
+    tab.upload("upload_lesson", "x.json", tab.downloaded)
+    for system in ("First.", "Next."):
+        tab.click("play_turn")
+        assert experiment_of(tab).system == system

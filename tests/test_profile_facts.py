@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from demo.lab.patient_memory import load_patient
 from demo.storage import open_store
 from tests.recording_server import usual_reply
 from tests.screens import chatting
@@ -51,6 +52,78 @@ def test_a_deleted_fact_leaves_the_store(window, extracting, store_url):
     assert not re.search("Lima|Cusco", str([store.read(owner, log) for log in store.logs(owner)]))
 
 
+def test_a_deleted_fact_leaves_no_key_and_no_hash_and_silences_no_other(server, window, extracting):
+    server.key = "secret_home"
+    chatting(tab := window(), "I live in Quito", memories=["profile"])
+    older = chatting(tab, "I live in Lima", memories=["buffer"])
+    tab.go_to("settings").click("forget_fact")
+    log = tab.process.page.lobby.store.read(tab.process.visitor.id, "profiles")
+    assert [set(entry) - {"id", "profile", "namespace"} for entry in log] == [
+        set(),
+        {"said", "erases", "told_at"},
+    ]
+    server.key = "summer_home"
+    older.set_memories(["profile"])
+    tab.act("send", text="Where?")
+    assert known(tab) == ["Lima"]
+
+
+@pytest.fixture
+def filing(server):
+    """The model files "ABOUT KEY VALUE" wherever a message has that in brackets."""
+
+    def reply(body, number):
+        last = body["messages"][-1]["content"]
+        found = re.findall(r"\[(\w+) (\w+) (\w+)\]", last.partition("New message:")[2])
+        facts = [dict(zip(("about", "key", "value"), fact, strict=True)) for fact in found]
+        extracting = last.startswith("Known facts")
+        return json.dumps({"facts": facts}) if extracting else usual_reply(body, number)
+
+    server.reply = reply
+
+
+def with_a_patient(tab, report):
+    experiment = chatting(tab, memories=["profile:k=0"])
+    load_patient(experiment, {"report": report, "plan": "Rest."}, False, tab.process.model.counter)
+    return experiment
+
+
+def last_prompt(tab):
+    turn = tab.process.visitor.chats[tab.thread].experiment.turns[-1]
+    return turn.answers[0].call.messages[0].content
+
+
+@pytest.mark.parametrize("action", ["new_thread", "clear"])
+@pytest.mark.parametrize("has_a_report", [True, False])
+def test_the_next_patient_gets_none_of_the_last_ones_facts(action, has_a_report, window, filing):
+    tab = window()
+    with_a_patient(tab, "Marta coughs.") if has_a_report else chatting(tab, memories=["profile"])
+    tab.act("send", text="[patient allergy penicillin] [user name Ana]")
+    tab.act(action)
+    tab.act("send", text="[patient allergy latex]")
+    tab.act("send", text="Allergies?")
+    assert last_prompt(tab).endswith("- user name: Ana\n- patient allergy: latex")
+
+
+def test_only_the_report_itself_is_surely_the_patients_and_the_list_says_whose(window, filing):
+    with_a_patient(tab := window(), "Marta takes 50 mg. [user allergy nuts]")
+    tab.act("send", text="I am 50 [user age 50] [user allergy egg]")
+    chatting(tab, "About Luis [patient allergy latex]")
+    shown = re.findall(r'class="tag">(.*?)<|</code> (\w+)', tab.go_to("settings").panels["data"])
+    assert list(map("".join, shown)) == [
+        *("About the patient in “2 · Marta takes 50 mg”", "nuts"),
+        *("About you", "50", "egg"),
+        *("About the patient in “3 · About Luis [patient allergy la”", "latex"),
+    ]
+
+
+def test_a_thread_holds_no_copy_of_another_patients_facts(window, filing):
+    with_a_patient(tab := window(), "Marta [patient allergy penicillin]")
+    tab.act("send", text="Hello")
+    experiment = chatting(tab, "Hello", "Again")
+    assert "penicillin" not in str(experiment.journal.entries)
+
+
 @pytest.mark.parametrize("earlier", [[], ["I live in Lima"]])
 def test_an_older_thread_does_not_overwrite_a_newer_fact(earlier, window, extracting):
     chatting(tab := window(), *earlier, memories=["profile"])
@@ -84,3 +157,13 @@ def test_an_import_does_not_bring_back_a_fact_that_its_last_turn_was_without(win
     tab.act("export", form="json")
     tab.upload("import_experiment", "e.json", tab.downloaded)
     assert known(tab) == []
+
+
+def test_a_lesson_has_nothing_from_a_profile_that_never_answered_in_it(window, filing, do):
+    chatting(tab := window(), "[user city Quito]", memories=["profile"])
+    experiment = with_a_patient(tab, "Marta coughs.")
+    do(tab.process.visitor.tabs[tab.session], lambda tab: tab.chat.prepare())
+    experiment.set_memories(["buffer"])
+    tab.act("send", text="Hello")
+    tab.act("save_lesson", title="A", predict="B", explain="C")
+    assert "Quito" in str(experiment.journal.entries) and "Quito" not in tab.downloaded

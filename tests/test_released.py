@@ -4,6 +4,7 @@ They hold an invented patient and the recording server's replies, and one turn o
 """
 
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -149,3 +150,20 @@ def test_the_second_releases_own_strategy_runs(monkeypatch):
     sweep = ["sweep", SECOND / "export.json", "--memory", "bookends:k=0", "--json"]
     command = [sys.executable, "-m", "demo", "--strategy", SECOND / "bookends.py", *sweep]
     assert json.loads(subprocess.check_output(command))["facts_kept"] > 0
+
+
+def test_the_second_releases_deleted_fact_loses_its_key_and_its_hashes(window, tmp_path):
+    visitor = window(url=store_of(SECOND, "file", tmp_path)).process.visitor
+    stored = str(visitor.store.read(visitor.id, "profiles"))
+    assert "traces" not in stored and "city" not in stored and "gota" in stored
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "html", "lesson"])
+def test_a_file_of_an_old_thread_has_only_what_the_thread_shows(form, window, tmp_path):
+    tab = window(url=store_of(SECOND, "file", tmp_path))
+    if form == "lesson":
+        tab.act("save_lesson", title="A", predict="B", explain="C")
+    else:
+        tab.act("export", form=form)
+    assert "¿Alergias?" in tab.downloaded
+    assert not re.search('condition: gota|"gota"|borrador', tab.downloaded)

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from demo.settings import load_env_file
-from demo.texts import LANGUAGES, Problem
+from demo.environment import drop_stray_variables, load_env_file, tracing_hosts
+from demo.texts import LANGUAGES, Problem, say
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -105,6 +105,9 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     try:
         load_env_file()
+        drop_stray_variables()
+        if hosts := tracing_hosts():
+            print("memory-lab:", say("traced_to", hosts=", ".join(hosts)), file=sys.stderr)
         for path in options.strategy:
             from demo.cli.own_strategies import load_strategy_file
 

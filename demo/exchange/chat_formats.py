@@ -100,8 +100,15 @@ def from_json_values(values: list[Any]) -> list[Draft]:
     raise Problem("chat_unknown_json")
 
 
+def as_draft(item: dict[str, Any]) -> Draft | dict[str, Any]:
+    """For each JSON object as it is parsed, so that a large export is never in memory whole."""
+    return _chat(item) or item
+
+
 def _chat(item: Any) -> Draft | None:
     match item:
+        case Draft():
+            return item
         case {"mapping": dict(nodes)}:
             draft: Draft | None = _from_tree(nodes, item.get("current_node"))
         case {"messages": list(messages)} | {"conversations": list(messages)}:

@@ -11,7 +11,14 @@ from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from typing import Any
 
-from demo.exchange.chat_formats import LABEL, Draft, Said, from_json_values, from_transcript
+from demo.exchange.chat_formats import (
+    LABEL,
+    Draft,
+    Said,
+    as_draft,
+    from_json_values,
+    from_transcript,
+)
 from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME
 from demo.reports.decoding import TEXT_EDITORS, decode
 from demo.storage.journal import as_valid_unicode
@@ -21,7 +28,7 @@ MAX_BYTES = 100_000_000
 MOST_EXCHANGES = 2_000
 
 EXPERIMENT_OPENING = re.compile(r'\{\s*"format"\s*:\s*\d+\s*,\s*"(turns|log)"')
-CODE_BLOCK = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
+CODE_BLOCK = re.compile(r"\s*+```\w*\n(.*)\n```\s*+", re.DOTALL)
 NOT_SPACE = re.compile(r"\S")
 # These refusals of `decode` speak of reports and spreadsheets, so chats have their own.
 REWORDED = {
@@ -47,8 +54,7 @@ def read_chats(data: bytes | str) -> list[OtherChat]:
     >>> chat.exchanges, chat.remarks[0].text()
     ([('I am Irene.', 'Hello, Irene.')], 'Questions skipped because they have no written reply: 1.')
     """
-    text = _as_text(data)
-    drafts = from_json_values(_json_values(text)) if _is_json(text) else [from_transcript(text)]
+    drafts = _drafts(_as_text(data))
     found = [chat for draft in drafts if (chat := _paired(draft))]
     if not found:
         raise Problem("chat_no_exchange")
@@ -104,23 +110,27 @@ def _as_text(data: bytes | str) -> str:
     except Problem as problem:
         refusal = problem.notice
         raise Problem(REWORDED.get(refusal.key, refusal.key), **refusal.values) from None
-    if not text.strip():
+    if not NOT_SPACE.search(text):
         raise Problem("chat_empty")
     # Text copied from a Markdown page may come inside its code block.
-    block = CODE_BLOCK.fullmatch(text.strip())
+    block = CODE_BLOCK.fullmatch(text)
     return "\n" + block[1] if block else text
+
+
+def _drafts(text: str) -> list[Draft]:
+    return from_json_values(_json_values(text)) if _is_json(text) else [from_transcript(text)]
 
 
 def _is_json(text: str) -> bool:
     """A bracket alone does not tell, since a transcript may begin `[10:32] User:`."""
     if re.match(r"[\s\[]*+\{", text):
         return True
-    return text.lstrip().startswith("[") and not LABEL.search(text)
+    return bool(re.match(r"\s*+\[", text)) and not LABEL.search(text)
 
 
 def _json_values(text: str) -> list[Any]:
     """One value for a JSON file, and one a line for JSON Lines."""
-    decoder, values, end = json.JSONDecoder(), [], 0
+    decoder, values, end = json.JSONDecoder(object_hook=as_draft), [], 0
     try:
         while ahead := NOT_SPACE.search(text, end):
             value, end = decoder.raw_decode(text, ahead.start())

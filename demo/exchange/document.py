@@ -5,10 +5,11 @@ import secrets
 from collections.abc import Iterator
 from typing import Any
 
+from demo.exchange.sharing import shared_log
 from demo.lab.events import Answer, SettingsChanged
 from demo.lab.experiment import Experiment
 from demo.models.call import Call, Message, PromptWriter, as_sent
-from demo.storage.journal import DAMAGED, Entry
+from demo.storage.journal import Entry
 
 FORMAT = 1
 
@@ -55,8 +56,7 @@ def to_document(experiment: Experiment, prompt: PromptWriter = as_sent) -> dict[
 
 def _log(experiment: Experiment) -> list[Entry]:
     """Its last `settings` event is whole and current, for programs that look only at that."""
-    damaged, entries = experiment.state.damaged, list(experiment.journal.entries)
-    log = [DAMAGED if number in damaged else entry for number, entry in enumerate(entries, 1)]
+    log = shared_log(experiment, experiment.settings)
     last = next((e for e in reversed(log) if e["event"] in ("settings", "amended")), None)
     if last and last["event"] == "amended":
         whole = SettingsChanged(settings=experiment.settings)

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from demo.exchange.document import FORMAT
 from demo.exchange.importing import document_in, from_document
+from demo.exchange.sharing import shared_log, systems_sent
 from demo.lab.chat import Chat
 from demo.lab.events import (
     AskedAside,
@@ -45,10 +46,32 @@ def as_file(experiment: Experiment, **texts: str) -> str:
     """An experiment file with one more key. What cannot be opened is refused now, not in class."""
     if experiment.state.damaged:
         raise Problem("lesson_damaged")
-    log = [entry for entry in experiment.journal.entries if entry["event"] != "lesson"]
+    taught = _what_it_shows(experiment)
+    # A lesson has a title of its own, and ends with the system prompt of its last question.
+    sent = systems_sent(taught.journal.entries)
+    log = shared_log(taught, taught.settings.changed(name="", system=sent[-1] if sent else ""))
     written = json.dumps({"format": FORMAT, "lesson": texts, "log": log}, ensure_ascii=False)
     from_file(written.encode())
     return written
+
+
+def _what_it_shows(experiment: Experiment) -> Experiment:
+    """Without the notes of a memory that never answered, or a quiz on a fact that is gone."""
+    answers = [answer for turn in experiment.turns for answer in turn.answers]
+    used = {(answer.pane, answer.memory.partition(":")[0]) for answer in answers}
+    questions = {fact.question for fact in experiment.settings.facts}
+    shown, packer = Experiment(), Packer()
+    for event in (event_in(entry, packer) for entry in experiment.journal.entries):
+        match event:
+            case MemoryUpdated(afterwards=False):
+                is_shown = (event.pane, event.key.partition(":")[0]) in used
+            case AskedAside(kind="quiz"):
+                is_shown = event.question in questions
+            case _:
+                is_shown = not isinstance(event, LessonGiven)
+        if is_shown:
+            shown.add(event)
+    return shown
 
 
 def from_file(data: bytes) -> LessonGiven:

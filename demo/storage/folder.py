@@ -81,9 +81,12 @@ class FolderStore(Store):
             else:
                 self._file(owner, log).unlink()
 
-    def _expire(self, cutoff: float, but: str) -> None:
+    def _expire(self, cutoff: float, but: str) -> list[str]:
+        expired = []
         with self._write_lock():
             for folder in list(self.folder.glob(OWNER_FOLDERS)):
                 idle = all(file.stat().st_mtime < cutoff for file in folder.glob("*.jsonl"))
                 if idle and folder != self._owner_folder(but):
                     shutil.rmtree(folder)
+                    expired.append(folder.name.removeprefix("owner-"))
+        return expired

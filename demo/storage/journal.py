@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -28,13 +29,20 @@ class Journal:
         self.deleted = False  # here or by another process. Work that ends later is not saved
         self.check_room = check_room  # raises if its owner may store no more
         self._saved = 0
+        self._stored_since = 0.0  # an earlier deletion was of an earlier log with this name
         self._erased: set[str] = set()  # the ids that are yet to be erased in the store
         self._measured = 0, 0  # so many entries have so many bytes
         self._syncing = asyncio.Lock()
 
     @property
     def unsaved(self) -> bool:
-        return not self.deleted and (self._saved < len(self.entries) or bool(self._erased))
+        waiting = self._saved < len(self.entries) or bool(self._erased) or self.lost
+        return waiting and not self.deleted
+
+    @property
+    def lost(self) -> bool:
+        """It is gone from the store, though nobody deleted it. This is the only copy."""
+        return self.trouble is not None and self.trouble.key == "store_lost"
 
     @property
     def away(self) -> bool:
@@ -57,12 +65,19 @@ class Journal:
         self.entries = [{"id": e["id"]} if e["id"] in ids else e for e in self.entries]
         self._erased = self._erased | ids
 
+    def save_again(self) -> None:
+        """On the next sync. It is asked for, since the store may have lost a deletion as well."""
+        if self.lost:
+            self._saved, self.trouble = 0, None
+
     async def sync(self) -> bool:
         """Save what is new here and fetch what is new there. True if others had written."""
         async with self._syncing:
             if self.store is None or self.deleted:
                 return False
             ours, erased = list(self.entries), self._erased
+            if not self._saved:
+                self._stored_since = time.time()
             try:
                 start, stored = await asyncio.to_thread(self._exchange, self.store, ours, erased)
             except Problem as problem:
@@ -93,15 +108,20 @@ class Journal:
             return [entry if isinstance(entry.get("id"), str) else DAMAGED for entry in found]
 
         start = max(self._saved - 1, 0)  # rereading one entry shows if the log still exists
-        stored = read(start)
+        stored, unsaved = read(start), ours[self._saved :]
         if self._saved and _ids(stored[:1]) != _ids(ours[start : start + 1]):
             start, stored = 0, read(0)
             if not set(_ids(stored)) & set(_ids([*ours[: self._saved], DAMAGED])):
+                if not store.was_deleted(self.owner, self.name, self._stored_since):
+                    raise Problem("store_lost")
                 self.deleted = True
                 return 0, []
+            # The store may have gone back to an earlier copy of itself, without our latest.
+            unsaved = [entry for n, entry in enumerate(ours) if stored[n : n + 1] != [DAMAGED]]
+            erased = erased | {entry["id"] for entry in ours if entry.keys() == {"id"}}
         # An append that reported a failure may have worked, so only what is missing is sent again.
         there = set(_ids(stored)) - {DAMAGED["id"]}
-        missing = [entry for entry in ours[self._saved :] if entry["id"] not in there]
+        missing = [entry for entry in unsaved if entry["id"] not in there]
         for entry in missing:
             store.append(self.owner, self.name, entry)
         if erased:

@@ -66,12 +66,12 @@ class RedisStore(Store):
         with self.client.pipeline(transaction=True) as transaction:
             transaction.delete(list_key(owner, log)).zrem(index_key(owner), log).execute()
 
-    def _expire(self, cutoff: float, but: str) -> None:
-        for key in self.client.scan_iter(index_key("*"), count=1000):
-            if key != index_key(but):
-                self._delete_if_idle(key.rpartition(":")[2], cutoff)
+    def _expire(self, cutoff: float, but: str) -> list[str]:
+        keys = self.client.scan_iter(index_key("*"), count=1000)
+        owners = {key.rpartition(":")[2] for key in keys} - {but}
+        return [owner for owner in owners if self._delete_if_idle(owner, cutoff)]
 
-    def _delete_if_idle(self, owner: str, cutoff: float) -> None:
+    def _delete_if_idle(self, owner: str, cutoff: float) -> bool:
         def delete(transaction: Any) -> None:
             times = dict(transaction.zrange(index_key(owner), 0, -1, withscores=True))
             transaction.multi()
@@ -79,4 +79,4 @@ class RedisStore(Store):
                 transaction.delete(index_key(owner), *(list_key(owner, log) for log in times))
 
         # Redis watches the index, and `delete` runs again if an append came in between.
-        self.client.transaction(delete, index_key(owner))
+        return any(self.client.transaction(delete, index_key(owner)))

@@ -82,11 +82,13 @@ class SqlStore(Store):
         with self._writing() as connection:
             connection.execute(statement if log is None else statement.filter_by(log=log))
 
-    def _expire(self, cutoff: float, but: str) -> None:
+    def _expire(self, cutoff: float, but: str) -> list[str]:
         owners = sql.select(entries.c.owner).where(entries.c.owner != but).group_by(entries.c.owner)
         idle = owners.having(sql.func.max(entries.c.time) < cutoff)
         with self._writing() as connection:
+            expired = list(connection.scalars(idle))
             connection.execute(entries.delete().where(entries.c.owner.in_(idle)))
+        return expired
 
 
 class SqliteStore(SqlStore):

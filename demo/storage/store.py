@@ -16,6 +16,9 @@ from demo.texts import Problem
 
 FORMAT = 1
 UNREADABLE = "unreadable"  # stands for the name of a log in which every entry is damaged
+# An owner with a log for each other owner, of when their logs were deleted on purpose. A log that
+# is gone with no entry here was lost, and whoever has a copy should keep it.
+DELETIONS = "deletions"
 TIMEOUT_SECONDS = 3
 # A write may wait longer than that, since queueing behind other writers is not a failure.
 LOCK_TIMEOUT_SECONDS = 8
@@ -40,10 +43,8 @@ class Store(ABC):
 
     def append(self, owner: str, log: str, event: dict[str, Any]) -> None:
         """Add one event to the end of a log, whole or not at all."""
-        # json.dumps escapes everything outside printable ASCII: no NUL, no line break.
-        line = json.dumps({"format": FORMAT, "log": log, "time": time.time(), "event": event})
         with self._reporting_failures():
-            self._append(key_of(owner), key_of(log), line)
+            self._append(key_of(owner), key_of(log), _line(log, event))
 
     def read(self, owner: str, log: str, start: int = 0) -> list[dict[str, Any]]:
         """The events from position `start` on, counting from 0. A damaged one is `{}`."""
@@ -77,16 +78,30 @@ class Store(ABC):
 
     def delete(self, owner: str, log: str | None = None) -> None:
         """Delete one log, or all of an owner's."""
+        key = None if log is None else key_of(log)
         with self._reporting_failures():
-            self._delete(key_of(owner), None if log is None else key_of(log))
+            self._note_deletion(key_of(owner), key)
+            self._delete(key_of(owner), key)
+
+    def was_deleted(self, owner: str, log: str, since: float) -> bool:
+        """Whether `delete` or `expire` has removed it since that time."""
+        with self._reporting_failures():
+            entries = filter(None, map(_entry, self._read(key_of(DELETIONS), key_of(owner), 0)))
+        deleted = {entry["event"].get("log") for entry in entries if entry["time"] >= since}
+        return None in deleted or key_of(log) in deleted
 
     def expire(self, older_than_seconds: float, but: str = "") -> None:
         """Delete every owner whose newest entry is older than this, `but` for one."""
         with self._reporting_failures():
-            self._expire(time.time() - older_than_seconds, key_of(but))
+            for owner in self._expire(time.time() - older_than_seconds, key_of(but)):
+                if owner != key_of(DELETIONS):
+                    self._note_deletion(owner, None)
 
     def close(self) -> None:  # noqa: B027  (most backends hold nothing open between calls)
         """Let go of any connection."""
+
+    def _note_deletion(self, owner: str, log: str | None) -> None:
+        self._append(key_of(DELETIONS), owner, _line(owner, {"log": log}))
 
     @contextmanager
     def _reporting_failures(self) -> Iterator[None]:
@@ -113,7 +128,13 @@ class Store(ABC):
     def _delete(self, owner: str, log: str | None) -> None: ...
 
     @abstractmethod
-    def _expire(self, cutoff: float, but: str) -> None: ...
+    def _expire(self, cutoff: float, but: str) -> list[str]:
+        """Return the owners that were deleted."""
+
+
+def _line(log: str, event: dict[str, Any]) -> str:
+    # json.dumps escapes everything outside printable ASCII: no NUL, no line break.
+    return json.dumps({"format": FORMAT, "log": log, "time": time.time(), "event": event})
 
 
 def _entry(line: str | bytes) -> dict[str, Any] | None:

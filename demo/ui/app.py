@@ -87,6 +87,7 @@ def serve(
         blocks.launch(
             server_name="0.0.0.0" if classroom or space else "127.0.0.1",
             server_port=port,
+            share=False,  # in Colab, Gradio would open a public address unasked
             theme=THEME,
             css_paths=[*SHARED.glob("*.css"), *sorted(Path(__file__).parent.glob("*/*.css"))],
             footer_links=[],

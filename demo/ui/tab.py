@@ -31,7 +31,7 @@ class Trial(NamedTuple):
     instead_of: str  # the pane's own at the time. Once another tab changes that, the trial is over
 
 
-@dataclass
+@dataclass(eq=False)
 class View:
     """Choices that belong to one thread, and start afresh in another."""
 
@@ -55,12 +55,15 @@ class Tab:
     lobby: Lobby
     visitor: Visitor
     language: str
+    session: str = ""  # Gradio's name for it
+    is_private: bool = False  # nobody on the network can read what it sends
     section: str = "compare"
     tool: str = "scoreboard"  # which part of the Experiment section
     source_of: str = ""  # the step of the pipeline whose code is open
     table_page: int | None = None  # None follows the chosen report
     report: tuple[str, str] | None = None  # a table and a row. None follows the visitor's last
     chats_read: dict[str, OtherChat] = field(default_factory=dict)  # of a file that has several
+    pieces: list[bytes] = field(default_factory=list)  # of the file that is being uploaded
     projector: bool = False
     thread: str = ""
     receipt: str = ""  # for the last typed message; it is drawn, so a missed update repeats it
@@ -83,6 +86,10 @@ class Tab:
     @property
     def in_lesson(self) -> bool:
         return lessons.lesson_of(self.experiment) is not None
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.session) and self.visitor.tabs.get(self.session) is not self
 
     def t(self, key: str, /, **values: object) -> str:
         return say(key, self.language, **values)
@@ -128,6 +135,12 @@ class Tab:
         await self.visitor.require(thread)
         if thread != self.thread:
             self.open(thread)
+
+    def forget_everything(self) -> None:
+        """Keep nothing of what the visitor has deleted, here or in the browser."""
+        self.chats_read, self.pieces, self.report, self.table_page = {}, [], None, None
+        self.view = View()
+        self.screen.signal("forget")
 
     def ensure_thread(self) -> None:
         """Open another thread if this tab's was deleted, and make one if there is none."""

@@ -1,7 +1,10 @@
 """All that one visitor has, kept in step with a store that other processes write to as well."""
 
 import asyncio
+import sys
+import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from demo.lab.chat import Chat
@@ -26,6 +29,7 @@ class Belongings:
         self.tabs: dict[str, Any] = {}  # whatever the page keeps for each open tab
         self.seen = time.monotonic()
         self.work: dict[object, asyncio.Task[None]] = {}  # by the chat or table that it is for
+        self.scoring = threading.Lock()  # they have one scoreboard worked out at a time
         self._loading = asyncio.Lock()
         self._start_empty()
 
@@ -111,6 +115,37 @@ class Belongings:
                 if journal.away:
                     return  # each further try would wait for it again
 
+    async def save_again(self) -> None:
+        """Put back all that the store has lost."""
+        await self.load()  # so that every loss is known, and every deletion too
+        for journal in self.journals:
+            journal.save_again()
+        await self.save()
+
+    async def take_over(self, owner: str) -> None:
+        """Move here all that the same browser stored under another secret."""
+
+        def move() -> None:
+            logs = [log for log in self.store.logs(owner) if log != UNREADABLE]
+            for log in logs:
+                here = {entry.get("id") for entry in self.store.read(self.id, log)}
+                for entry in self.store.read(owner, log):
+                    if entry.get("id", "") not in here:  # an earlier try may have been cut short
+                        self.store.append(self.id, log, entry)
+            if logs:
+                self.store.delete(owner)
+
+        async with self._loading:
+            with suppress(
+                Problem
+            ):  # `load` reports an absent store, and the next visit tries again
+                await asyncio.to_thread(move)
+
+    def forget_vectors(self, thread: str = "") -> None:
+        """Retrieval keeps each thread's passages in memory, if it has been used at all."""
+        if vectors := sys.modules.get("memory_strategies.search.vectors"):
+            vectors.forget(f"{self.id}/{thread}")
+
     async def stop(self, target: object) -> None:
         if task := self.work.get(target):
             task.cancel()
@@ -151,6 +186,7 @@ class Belongings:
             chat.abandon()
         self.chats = {key: other for key, other in self.chats.items() if key != name}
         self.cleared.pop(name, None)
+        self.forget_vectors(name)
 
     def _hand_out_the_model(self) -> None:
         if self.model is not self._handed_out and self.patients in self.work:

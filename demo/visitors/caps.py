@@ -46,6 +46,7 @@ class Caps:
         if self._today.owner != spender_today() or self._today.deleted:
             self._today = Journal(self._store, spender_today(), "spent")
             self._spent, self._added = Counter(), set()
+        self._today.save_again()  # if the store has lost it
         if await self._today.sync():
             self._add_up(self._today.entries)
 

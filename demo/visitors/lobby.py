@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
+from demo.environment import tracing_hosts
 from demo.lab.events import LessonGiven
 from demo.lab.forecast import fixed_starts, pipeline_starts
 from demo.models.model import Model
@@ -46,6 +47,7 @@ class Lobby:
         self.sign_in = SignIn.offered_by(settings)
         self.hours_kept = settings.keep_hours or HOURS_KEPT_ON_A_SPACE * space
         self.scaffold_only = settings.scaffold_only
+        self.traced_to = tracing_hosts()
         per_visitor, per_day = settings.visitor_tokens, settings.daily_tokens
         if not model.embedded and (per_visitor or per_day or (model.has_key and (shared or space))):
             model.gate = Caps(store, per_visitor or PER_VISITOR, per_day or PER_DAY).gate
@@ -64,10 +66,7 @@ class Lobby:
             tidying.cancel()
 
     def visitor(self, token: str) -> Visitor:
-        """`token` is a random secret that the browser keeps. Only its hash is used or stored."""
-        if not 20 <= len(token) <= 200:
-            raise Problem("visitor_unknown")
-        id_ = hashlib.sha256(token.encode(errors="replace")).hexdigest()[:32]
+        id_ = id_of(token)
         if id_ not in self.visitors:
             self.visitors[id_] = Visitor(id_, self.store, self.model, self.recordings)
         self.visitors[id_].seen = time.monotonic()
@@ -89,8 +88,7 @@ class Lobby:
                 holding = any(j.unsaved for j in visitor.journals) and away < RELEASE_IDLE_AFTER
                 if not holding and visitor.seen < now - CANCEL_AFTER:
                     del self.visitors[visitor.id]
-                    if vectors := sys.modules.get("memory_strategies.search.vectors"):
-                        vectors.forget(visitor.id)
+                    visitor.forget_vectors()
         if self.hours_kept and now - self._expired_at > 600:
             self._expired_at = now
             with suppress(Problem):  # visitors are told of an absent store; this can wait
@@ -103,6 +101,13 @@ class Lobby:
             await self.tidy(time.monotonic())
             if len(self.visitors) < present:
                 _give_memory_back()
+
+
+def id_of(token: str) -> str:
+    """`token` is a random secret that the browser keeps. Only its hash is used or stored."""
+    if not 20 <= len(token) <= 200:
+        raise Problem("visitor_unknown")
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()[:32]
 
 
 def _give_memory_back() -> None:

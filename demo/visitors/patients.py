@@ -1,5 +1,6 @@
 """A visitor's reports, and how far each has got through the pipeline."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +16,7 @@ from demo.patient.samples import samples
 from demo.reports.reading import Report
 from demo.storage.journal import Entry, Journal, replay
 from demo.texts import Notice, Problem
-from demo.visitors.tables import RESULTS, SAMPLES, Row, Table, sample_table
+from demo.visitors.tables import PASTED, RESULTS, SAMPLES, Row, Table, sample_table
 
 UPLOADS_HELD = 3  # in memory; of an older one, only the rows that were run remain
 
@@ -32,6 +33,14 @@ class Kept(BaseModel):
     error: Notice | None
     failed_step: str | None
     afresh: bool = False
+
+
+class Twins(BaseModel):
+    """An entry of the log: rows of a file that show the results of another row with their text."""
+
+    table: str
+    file: str
+    twins: list[Report]
 
 
 class Patients:
@@ -61,9 +70,14 @@ class Patients:
     def has_results(self) -> bool:
         return any(run.results for run in list(self._runs.values()))
 
+    @property
+    def has_pasted(self) -> bool:
+        return any(row.table == PASTED for row in list(self._rows.values()))
+
     def hold(self, table: Table) -> None:
         others = [pair for pair in self._held.items() if pair[0] != table.id]
         self._held = dict([*others, (table.id, table)][-UPLOADS_HELD:])
+        self._keep_the_twins()
 
     def table(self, id_: str) -> Table:
         if id_ == SAMPLES or id_ in self._held:
@@ -131,6 +145,7 @@ class Patients:
                     raise Problem("reports_halted", row=row.report.row, left=left)
         finally:
             self.progress = None
+            self._keep_the_twins()
 
     def keep(self, row: Row, afresh: bool = False) -> None:
         run = self.run_of(row)
@@ -149,6 +164,24 @@ class Patients:
         self.journal.append(kept.model_dump(mode="json"))
         self._index(self.journal.entries[-1], row, kept)
 
+    def _keep_the_twins(self) -> None:
+        """A file is not stored, so a row that is not in the log would be gone after a restart."""
+        for table in self._held.values():
+            rows = [row for row in self.tried(table) if self.run_of(row).results]
+            if new := [row.report for row in rows if row.key not in self._rows]:
+                with suppress(Problem):  # with no room left, the file can still be looked at
+                    self.journal.check_room()
+                    self.journal.append(
+                        Twins(table=table.id, file=table.file, twins=new).model_dump()
+                    )
+                    self._read_twins(self.journal.entries[-1])
+
+    def _read_twins(self, entry: Entry) -> None:
+        kept = Twins.model_validate(entry)
+        self._indexed.add(entry["id"])
+        for row in (Row(kept.table, kept.file, report) for report in kept.twins):
+            self._rows.setdefault(row.key, row)
+
     async def _keep_the_step(self, row: Row) -> None:
         if self.run_of(row).finished:  # `run` is about to keep it
             return
@@ -159,8 +192,13 @@ class Patients:
     def _read_entry(self, entry: Entry) -> None:
         if entry["id"] in self._indexed:
             return
+        if "twins" in entry:
+            self._read_twins(entry)
+            return
         kept = Kept.model_validate(entry)
         table = kept.table or (SAMPLES if kept.row in samples().reports else RESULTS)
+        if not kept.file and table not in (SAMPLES, RESULTS):
+            table = PASTED  # in an older log, each pasted report is a table of its own
         row = Row(table, kept.file, kept.row)
         self._index(entry, row, kept)
         self.last, own = (table, row.key), self.run_of(row)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from demo.patient.samples import samples
 from demo.reports.reading import Report, ReportFile, check_report, read_reports
 
-SAMPLES, RESULTS = "samples", "results"
+SAMPLES, PASTED, RESULTS = "samples", "pasted", "results"
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,9 @@ def sample_table() -> Table:
     return Table(SAMPLES, [Row(SAMPLES, "", report) for report in samples().reports])
 
 
-def pasted_table(text: str) -> Table:
+def pasted_row(text: str) -> Row:
     check_report(text)
-    id_ = _digest(text.strip().encode())
-    return Table(id_, [Row(id_, "", Report(1, text.strip(), {}))])
+    return Row(PASTED, "", Report(1, text.strip(), {}))
 
 
 def uploaded_table(name: str, data: bytes, column: str | None, earlier: list[str]) -> Table:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from demo.lab.chat import Chat
-from demo.lab.events import PaneSetting
+from demo.lab.events import PaneSetting, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.models.call import new_id
 from demo.storage.journal import Entry, Journal
@@ -46,6 +46,7 @@ class Visitor(Belongings):
             ]
             fresh: dict[str, Any] = {"name": "", "panes": panes, "facts": [], "lesson": None}
             fresh |= {"example": False, "consultation": "", "branch_of": "", "profile": ""}
+            fresh["subject"] = ""
             if like.settings.lesson or like.settings.branch_of:  # its limit is for the lesson alone
                 fresh["context_limit"] = None
             for language in LANGUAGES:
@@ -104,6 +105,11 @@ class Visitor(Belongings):
         if chat.experiment.settings.profile not in ["", *profiles]:  # nothing could show it again
             self.profiles.erase(chat.experiment.settings.profile)
 
+    async def forget_fact(self, profile: str, fact: ProfileFact) -> None:
+        await self.load()  # another process may have a thread in which it was said
+        panes = [pane for chat in self.chats.values() for pane in chat.experiment.every_pane]
+        self.profiles.forget(profile, fact, {one for pane in panes for one in pane.dated_messages})
+
     async def delete_results(self) -> None:
         await self.stop(self.patients)
         await self.patients.journal.delete()
@@ -116,6 +122,7 @@ class Visitor(Belongings):
             for journal in self.journals:
                 journal.deleted = True
             self._start_empty()
+        self.forget_vectors()
 
     def use_key(self, provider: str, key: str, name: str) -> None:
         self.own_key.use(provider, key, name)

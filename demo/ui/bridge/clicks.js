@@ -1,6 +1,25 @@
 // Passes what happens in the server-drawn panels on to Python. `trigger` comes from gr.HTML.
 // <button data-action="open_thread" data-name="x"> calls open_thread(tab, name="x").
-const act = (action, values = {}, origin = {}) => trigger("click", { action, with: values, ...showing(), ...origin });
+const MOST_TEXT_BYTES = 10_000_000;
+const act = (action, values = {}, origin = {}) => {
+  if (new Blob([JSON.stringify(values)]).size > MOST_TEXT_BYTES) [action, values] = ["refuse_text", {}];
+  trigger("click", { action, with: values, ...showing(), ...origin });
+};
+
+// As `act`, with a promise that ends when the lab has done or refused it, or has long been silent.
+const ANSWER_MILLISECONDS = 15000;
+const unanswered = new Map();
+let serial = 0;
+const actAndWait = (action, values, origin) => new Promise((resolve) => {
+  unanswered.set(++serial, resolve);
+  setTimeout(resolve, ANSWER_MILLISECONDS);
+  act(action, values, { ...origin, serial });
+});
+window.addEventListener("lab:answered", ({ detail: number }) => {
+  unanswered.get(number)?.();
+  unanswered.delete(number);
+});
+
 window.addEventListener("pagehide", () => remember("Showing", showing()));
 
 // A link may name a lesson. It then leaves the address, so that a reload goes on with the same thread.
@@ -17,13 +36,13 @@ else window.addEventListener("drawn:header", followTheLink, { once: true });
 
 let grabbed = {}; // what was on screen when the slider that is held began to move
 
-const send = (source, more, action = source.dataset.action) => {
+const send = (source, more, action = source.dataset.action, how = act) => {
   const { action: _, confirm: question, limit, held, shown, onward, back, forward, from, ...rest } = source.dataset;
   if (from) rest.text = document.getElementById(from).value;
   for (const field of source.closest("fieldset")?.querySelectorAll("[name]") ?? []) rest[field.name] = field.value;
   // Unlike a disabled button, one that only says so keeps the focus.
   if (source.ariaDisabled === "true" || (question && !confirm(question))) return;
-  act(action, { ...rest, ...more }, held ? grabbed : {});
+  return how(action, { ...rest, ...more }, held ? grabbed : {});
 };
 
 const copy = async (button) => {
@@ -90,30 +109,10 @@ document.addEventListener("input", ({ target }) => {
 // One that is put back where it was gives no `change`.
 document.addEventListener("pointerdown", () => (grabbed = {}));
 
-document.addEventListener("change", ({ target }) => {
-  if (!target.dataset.action || target.type === "file") return;
-  const value = target.type === "checkbox" ? String(target.checked) : target.value;
-  moved = null;
-  if (target.reportValidity()) send(target, target.dataset.held ? { value, at: Date.now() } : { value });
-  grabbed = {};
-});
-
-// A redraw changes attributes only. This carries them over to what the controls really show,
-// and keeps open what the user opened.
-let held = null;
-document.addEventListener("pointerdown", ({ target }) => (held = target));
-document.addEventListener("pointerup", () => (held = null));
-const showWhatWasDrawn = (control) => {
-  if (control.type === "checkbox") control.checked = control.hasAttribute("checked");
-  else if (control !== held) control.value = control.dataset.shown ?? control.getAttribute("value");
-};
-document.addEventListener("focusout", ({ target }) => {
-  if (target.dataset?.action && target.validity?.valid === false) showWhatWasDrawn(target);
-});
+// A redraw would close what the user opened.
 new MutationObserver(() => {
-  document.querySelectorAll("[data-action]:is(select, input):not([type=file]):not(:focus)").forEach(showWhatWasDrawn);
   for (const details of document.querySelectorAll("details[data-key]")) {
     const wanted = opened.get(details.dataset.key) ?? details.open;
     if (details.open !== wanted) details.open = wanted;
   }
-}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["value", "data-shown", "max", "checked", "open", "data-key"] });
+}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["open", "data-key"] });

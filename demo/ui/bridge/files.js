@@ -8,14 +8,30 @@ const withoutTurns = async (file, limit) => {
   return log >= 0 ? new Blob([opening[0], tail.slice(log + 3)]) : file;
 };
 
-document.addEventListener("change", async ({ target }) => {
-  if (!target.dataset.action || target.type !== "file" || !target.files.length) return;
-  const [chosen, limit] = [target.files[0], Number(target.dataset.limit)];
-  const file = await withoutTurns(chosen, limit);
+const PIECE_BYTES = 2_000_000;
+
+const inBase64 = (blob) => new Promise((resolve) => {
   const reader = new FileReader();
-  reader.onload = () => send(target, { name: chosen.name, content: reader.result.split(",")[1] ?? "" });
-  if (file.size > limit) send(target, { name: chosen.name, content: null });
-  else reader.readAsDataURL(file);
+  reader.onload = () => resolve(reader.result.split(",")[1] ?? "");
+  reader.readAsDataURL(blob);
+});
+
+const sendFile = async (action, chosen, limit) => {
+  const [name, file] = [chosen.name, await withoutTurns(chosen, limit)];
+  if (file.size > limit) return act(action, { name, content: null });
+  for (let start = 0; ; start += PIECE_BYTES) {
+    const content = await inBase64(file.slice(start, start + PIECE_BYTES));
+    if (start + PIECE_BYTES >= file.size) return actAndWait(action, { name, content, start });
+    await actAndWait("receive_piece", { content, start });
+  }
+};
+
+let uploads = Promise.resolve(); // one after another, so that two files' pieces never mix
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.action || target.type !== "file" || !target.files.length) return;
+  const [chosen, { action, limit }] = [target.files[0], target.dataset];
+  const next = () => sendFile(action, chosen, Number(limit));
+  uploads = uploads.then(next, next);
   target.value = "";
   closeMenus();
 });

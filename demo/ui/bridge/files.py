@@ -6,13 +6,34 @@ from collections.abc import Callable, Iterable
 
 from demo.texts import Problem
 from demo.ui.bridge.screen import Screen
+from demo.ui.tab import Tab
+
+MOST_BYTES = 100_000_000  # the largest limit that any upload has
+MOST_TEXT_MEGABYTES = 10  # as in clicks.js
 
 
-def decode_upload(content: str | None, limit: int) -> bytes:
-    """The browser sends no content for a file that it can see is too large."""
-    if content is None or len(content) > limit * 4 // 3 + 4:
+def receive_piece(tab: Tab, content: str, start: int) -> None:
+    """All but a file's last piece. A whole file in one event would keep every visitor waiting."""
+    tab.pieces = _with_piece(tab, content, start, MOST_BYTES)
+
+
+def uploaded(tab: Tab, content: str | None, start: int, limit: int) -> bytes:
+    """The file that ends with this piece. One that the browser sees is too large has no content."""
+    return b"".join(_with_piece(tab, content, start, limit))
+
+
+def _with_piece(tab: Tab, content: str | None, start: int, limit: int) -> list[bytes]:
+    earlier, tab.pieces = tab.pieces if start else [], []
+    if content is None or start + len(content.rstrip("=")) * 3 // 4 > limit:
         raise Problem("upload_too_big", limit=limit // 1_000_000)
-    return base64.b64decode(content)
+    if sum(map(len, earlier)) != start:
+        raise Problem("upload_broken")
+    return [*earlier, base64.b64decode(content)]
+
+
+def refuse_text(tab: Tab) -> None:
+    """The browser asks for this in place of an action whose text is too large to send."""
+    raise Problem("text_too_big", limit=MOST_TEXT_MEGABYTES)
 
 
 async def download(screen: Screen, name: str, write: Callable[[], str | Iterable[str]]) -> None:

@@ -5,15 +5,19 @@ Among the routes left closed, the deep link would write every box to disk, the k
 """
 
 import re
+from urllib.parse import urlsplit
 
+import gradio as gr
+from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 ALLOWED = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|robots\.txt|(assets|static|svelte)/.+)"
     r"|/gradio_api/(queue/join|queue/data|heartbeat/[^/]+|cancel|info|app_id|startup-events)"
 )
-MOST_BYTES = 140_000_000  # the largest import, in base64
+MOST_BYTES = 12_000_000  # a file comes in pieces, and clicks.js sends no text of over 10 MB
+THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
 
 
 class Guard:
@@ -29,4 +33,28 @@ class Guard:
                 answer = PlainTextResponse("Memory Lab does not serve this route.", 404)
             elif int(headers.get(b"content-length", 0)) > MOST_BYTES:
                 answer = PlainTextResponse("The request is too large.", 413)
-        await answer(scope, receive, send)
+        await answer(scope, _bounded(receive), send)
+
+
+def _bounded(receive: Receive) -> Receive:
+    """A request need not declare its length, so what it sends is counted too."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MOST_BYTES:
+            raise HTTPException(413, "The request is too large.")
+        return message
+
+    return counted
+
+
+def is_private(request: gr.Request) -> bool:
+    """Whether nobody on the network could have read it: it came by HTTPS, or from this computer."""
+    # A proxy hides how the browser came, but passes on the address of the page that it was on.
+    page = urlsplit(request.headers.get("origin") or str(request.url))
+    sender = request.client.host if request.client else ""
+    from_here = sender == page.hostname or {sender, page.hostname} <= set(THIS_COMPUTER)
+    return page.scheme == "https" or from_here

@@ -8,6 +8,8 @@ from typing import Any
 
 import gradio as gr
 
+from demo.ui.bridge.files import receive_piece, refuse_text
+from demo.ui.bridge.guard import is_private
 from demo.ui.bridge.private import component_id, drop_session, payload
 from demo.ui.bridge.responder import Action, Handler, Origin, Responder
 from demo.ui.bridge.screen import Props
@@ -19,7 +21,9 @@ HERE = Path(__file__).parent
 LISTENERS = (
     "showing",
     "clicks",
+    "controls",
     "files",
+    "forgetting",
     "message_box",
     "system_box",
     "keys",
@@ -42,6 +46,7 @@ class Page:
         self._controls: list[tuple[Any, str | None, Callable[[Tab], Props]]] = []
         self._events: list[tuple[Any, Handler, Sequence[Any], Props]] = []
         self._actions = {"redraw": Action(redraw, on_thread=False, by_user=False)}
+        self.actions(receive_piece, refuse_text, on_thread=False)
         # The browser fills this with its secret and its language, and sends it with each event.
         self.identity = gr.Textbox(visible=False)
         self._origin = gr.Textbox(visible=False)
@@ -90,8 +95,10 @@ class Page:
             session, origin = request.session_hash or "", Origin.model_validate_json(showing)
             if secret:
                 drop_session(self.blocks, session)
-            action = Action(handler, on_thread)
-            async for message in self._respond(identity, session, origin, action, values, {}):
+            action, private = Action(handler, on_thread), is_private(request)
+            async for message in self._respond(
+                identity, session, origin, action, values, {}, private
+            ):
                 yield message
 
         with_origin = f"""(identity, _, ...values) => {{
@@ -108,10 +115,12 @@ class Page:
         """
         self._actions |= {handler.__name__: Action(handler, on_thread) for handler in handlers}
 
-    def click(self, identity: str, session: str, sent: dict[str, Any]) -> AsyncIterator[str]:
+    def click(
+        self, identity: str, session: str, sent: dict[str, Any], private: bool = False
+    ) -> AsyncIterator[str]:
         """Answer what clicks.js sent."""
         action, origin = self._actions[sent["action"]], Origin.model_validate(sent)
-        return self._respond(identity, session, origin, action, [], sent.get("with", {}))
+        return self._respond(identity, session, origin, action, [], sent.get("with", {}), private)
 
     def wire(self, actions_named: set[str]) -> None:
         """Connect it all. A button whose action has no handler is caught now, not when clicked."""
@@ -130,7 +139,8 @@ class Page:
             gr.on(events, respond, [self.identity, *inputs], **every | options)
 
         async def act(identity: str, data: gr.EventData, request: gr.Request) -> AsyncIterator[Any]:
-            async for message in self.click(identity, request.session_hash or "", payload(data)):
+            session = request.session_hash or ""
+            async for message in self.click(identity, session, payload(data), is_private(request)):
                 yield message
 
         self._clicks.click(act, self.identity, api_name="act", **every)

@@ -15,13 +15,14 @@ from demo.texts import LANGUAGES, Problem, notice
 from demo.ui.bridge.screen import Props
 from demo.ui.opening import open_where_it_left_off
 from demo.ui.tab import Tab
-from demo.visitors.lobby import Lobby
+from demo.visitors.lobby import Lobby, id_of
 
 REDRAW_SECONDS = 0.25
 SPARING_REDRAW_SECONDS = 0.75  # while the embedded model works: the browser may share its cores
 SLOWEST_REDRAW_SECONDS = 2  # each visitor at work slows the others' ticks, so a class is served
 SILENCE_SECONDS = 2  # Gradio notices a closed tab only when it has a message to send
 PRESUMED_DEAD_SECONDS = 5
+MOST_SECRETS = 20
 
 Handler = Callable[..., Any]  # takes the Tab and the event's inputs
 
@@ -40,6 +41,7 @@ class Origin(BaseModel):
     thread: str = ""
     own_key: bool = False
     ticket: str = ""  # of typed text, which the browser puts back unless it is taken
+    serial: int = 0  # of an action whose end the browser waits to hear of
 
 
 @dataclass
@@ -55,15 +57,16 @@ class Responder:
         action: Action,
         inputs: Sequence[Any],
         named: dict[str, Any],
+        is_private: bool,
     ) -> AsyncIterator[str]:
-        token, language = parse_identity(identity)
-        if not token:  # Gradio opens the first section before the browser has said who it is
+        tokens, language = parse_identity(identity)
+        if not tokens:  # Gradio opens the first section before the browser has said who it is
             return
         try:
-            tab = await self._tab(token, language, session, origin)
+            tab = await self._tab(tokens, language, session, origin)
         except Problem as problem:
             raise gr.Error(problem.notice.text(language), print_exception=False) from None
-        outcome = "refused"
+        outcome, tab.is_private = "refused", is_private
         if action.by_user:
             tab.warnings = []
         try:
@@ -81,6 +84,8 @@ class Responder:
             tab.warnings.append(notice("bad_value", name=first["loc"][0], reason=first["msg"]))
         if origin.ticket:
             tab.receipt = f"{origin.ticket} {outcome}"
+        if origin.serial:
+            tab.screen.signal("answered", origin.serial)
         tab.ensure_thread()
         tab.changed.set()
 
@@ -114,11 +119,14 @@ class Responder:
                 break
         tab.watched_at = None
 
-    async def _tab(self, token: str, language: str, session: str, origin: Origin) -> Tab:
+    async def _tab(self, tokens: list[str], language: str, session: str, origin: Origin) -> Tab:
+        token, *earlier = tokens
         visitor = self.lobby.visitor(token)
         if session not in visitor.tabs:
+            for other in earlier:
+                await visitor.take_over(id_of(other))
             await visitor.load()
-        tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language))
+        tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language, session))
         tab.language = language
         if not tab.thread:
             open_where_it_left_off(tab, origin.section, origin.thread)
@@ -147,6 +155,9 @@ async def _next_redraw(tab: Tab) -> None:
     acted.cancel()
 
 
-def parse_identity(identity: str) -> tuple[str, str]:
-    language, _, token = (identity or "").partition(":")
-    return token, language if language in LANGUAGES else "en"
+def parse_identity(identity: str) -> tuple[list[str], str]:
+    """The browser's secret, then any that it used before, and its language: see identity.js."""
+    language, _, tokens = (identity or "").partition(":")
+    return list(dict.fromkeys(tokens.split()))[
+        :MOST_SECRETS
+    ], language if language in LANGUAGES else "en"

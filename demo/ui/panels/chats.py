@@ -10,7 +10,7 @@ from demo.lessons import recorder
 from demo.lessons.consultations import all_consultations
 from demo.models.call import new_id
 from demo.texts import Problem, notice
-from demo.ui.bridge.files import decode_upload
+from demo.ui.bridge.files import uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
@@ -60,8 +60,8 @@ async def paste_chat(tab: Tab, text: str) -> None:
     await _read(tab, text)
 
 
-async def upload_chat(tab: Tab, name: str, content: str | None) -> None:
-    await _read(tab, decode_upload(content, chats.MAX_BYTES))
+async def upload_chat(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
+    await _read(tab, uploaded(tab, content, start, chats.MAX_BYTES))
 
 
 async def choose_chat(tab: Tab, value: str) -> None:

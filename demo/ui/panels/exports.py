@@ -12,7 +12,7 @@ from demo.exchange.spreadsheets import figure_records, to_csv
 from demo.lab.limits import check_imported
 from demo.lessons import own
 from demo.reports.folding import fold
-from demo.ui.bridge.files import decode_upload, download
+from demo.ui.bridge.files import download, uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.panels import reports, scoreboard
 from demo.ui.panels.lesson import open_teachers
@@ -70,8 +70,10 @@ async def save_lesson(tab: Tab, title: str, predict: str, explain: str) -> None:
     await download(tab.screen, name, lambda: own.as_file(experiment, **texts))
 
 
-async def import_experiment(tab: Tab, name: str, content: str | None) -> None:
-    document = await asyncio.to_thread(document_in, data := decode_upload(content, MAX_BYTES))
+async def import_experiment(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
+    document = await asyncio.to_thread(
+        document_in, data := uploaded(tab, content, start, MAX_BYTES)
+    )
     if "lesson" in document:
         open_teachers(tab, await asyncio.to_thread(own.from_file, data))
         return

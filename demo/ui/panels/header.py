@@ -12,6 +12,7 @@ def add(page: Page) -> None:
     page.html(draw, "header")
     page.html(lambda tab: render("warnings.html", tab), "warnings")
     page.actions(go_to, dismiss, sign_in, finish_sign_in, cannot_sign_in_here, on_thread=False)
+    page.actions(save_again, on_thread=False)
 
 
 def draw(tab: Tab) -> str:
@@ -33,8 +34,11 @@ def draw(tab: Tab) -> str:
 
 
 def destination(tab: Tab) -> str:
-    model = tab.visitor.model
-    return tab.t("sent_nowhere") if model.embedded else tab.t("sent_to", host=model.host)
+    model, traced_to = tab.visitor.model, tab.lobby.traced_to
+    said = [] if model.embedded else [tab.t("sent_to", host=model.host)]
+    if traced_to:
+        said.append(tab.t("traced_to", hosts=", ".join(traced_to)))
+    return " ".join(said) or tab.t("sent_nowhere")
 
 
 def go_to(tab: Tab, section: str) -> None:
@@ -44,6 +48,10 @@ def go_to(tab: Tab, section: str) -> None:
 
 def dismiss(tab: Tab) -> None:
     """Any action clears the warnings, so there is nothing left to do."""
+
+
+async def save_again(tab: Tab) -> None:
+    await tab.visitor.save_again()
 
 
 async def sign_in(tab: Tab) -> None:

@@ -9,7 +9,7 @@ from demo.models.call import new_id
 from demo.reports.folding import fold
 from demo.texts import Problem
 from demo.ui import opening
-from demo.ui.bridge.files import decode_upload
+from demo.ui.bridge.files import uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
@@ -62,8 +62,8 @@ def open_lesson(tab: Tab, name: str) -> None:
         raise Problem("lesson_unknown", name=name, names=", ".join([*shipped, *offered]))
 
 
-async def upload_lesson(tab: Tab, name: str, content: str | None) -> None:
-    data = decode_upload(content, own.MAX_BYTES)
+async def upload_lesson(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
+    data = uploaded(tab, content, start, own.MAX_BYTES)
     open_teachers(tab, await asyncio.to_thread(own.from_file, data))
 
 

@@ -6,6 +6,8 @@ from demo.exchange.code.steps import INPUTS, program
 from demo.lab.patient_memory import is_loaded
 from demo.lessons import example
 from demo.patient.run import STEPS
+from demo.reports.limits import MAX_REPORT_CHARS
+from demo.reports.reading import check_report
 from demo.texts import Notice, Problem
 from demo.ui.bridge.page import Page
 from demo.ui.opening import open_new_thread
@@ -43,6 +45,7 @@ def draw(tab: Tab) -> str:
         flags=[_with_names(flag, names) for flag in flags],
         languages=names,
         steps=STEPS,
+        longest=MAX_REPORT_CHARS,
         program=tab.source_of and program(tab.source_of, tab.language),
     )
 
@@ -59,6 +62,7 @@ async def run_sample(tab: Tab) -> None:
 
 async def run_report(tab: Tab, table: str, row: str) -> None:
     _, found = await turn_to(tab, table, row)
+    check_report(found.report.text)  # or else it would be stored, however long
     _run(tab, table, [found])
 
 

@@ -7,23 +7,27 @@ from contextlib import suppress
 import gradio as gr
 
 from demo.exchange.spreadsheets import run_records, to_csv
-from demo.reports.limits import MAX_BYTES
 from demo.texts import Problem
-from demo.ui.bridge.files import decode_upload, download
+from demo.ui.bridge.files import download, uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
 from demo.ui.tab import Tab
 from demo.visitors.tables import (
+    PASTED,
     RESULTS,
     SAMPLES,
     Row,
     Table,
-    pasted_table,
+    pasted_row,
     sample_table,
     uploaded_table,
 )
 
 ROWS_A_PAGE = 8
+FILES_OFFERED = 3  # the rows of an older one are under "Already run"
+MAX_BYTES = (
+    10_000_000  # half of what the command line reads: here, other visitors share the process
+)
 
 
 def add(page: Page) -> None:
@@ -63,13 +67,15 @@ def draw(tab: Tab) -> str:
     patients, (table, index) = tab.visitor.patients, on_screen(tab)
     last = (len(table.rows) - 1) // ROWS_A_PAGE
     current = index // ROWS_A_PAGE if tab.table_page is None else min(tab.table_page, last)
-    files = [(table.id, table.file)] if table.file else list(patients.files.items())[:1]
+    files = dict(list(patients.files.items())[:FILES_OFFERED])
+    files |= {table.id: table.file} if table.file else {}
+    pasted = [(PASTED, tab.t("pasted"))] if patients.has_pasted else []
     results = [(RESULTS, tab.t("earlier_results"))] if patients.has_results else []
     return render(
         "reports.html",
         tab,
         patients=patients,
-        tables=[(SAMPLES, tab.t("samples")), *files, *results],
+        tables=[(SAMPLES, tab.t("samples")), *files.items(), *pasted, *results],
         table=table,
         rows=table.rows[current * ROWS_A_PAGE :][:ROWS_A_PAGE],
         chosen=table.rows[index],
@@ -93,15 +99,15 @@ async def turn_table_page(tab: Tab, table: str, row: str, value: str) -> None:
 
 
 async def paste_report(tab: Tab, text: str) -> None:
-    table = pasted_table(text)
+    row = pasted_row(text)
     await tab.visitor.catch_up()
     tab.visitor.check_room()
-    tab.visitor.patients.keep(table.rows[0])
-    _show(tab, table)
+    tab.visitor.patients.keep(row)
+    await turn_to(tab, PASTED, row.key)
 
 
-async def upload_reports(tab: Tab, name: str, content: str | None) -> None:
-    await _open(tab, name, decode_upload(content, MAX_BYTES))
+async def upload_reports(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
+    await _open(tab, name, uploaded(tab, content, start, MAX_BYTES))
 
 
 async def choose_column(tab: Tab, table: str, value: str) -> None:

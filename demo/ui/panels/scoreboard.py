@@ -20,8 +20,11 @@ from demo.ui.tab import Tab
 MOST_TURNS_KEPT = 200  # a longer chat's prompts would take too much memory in every tab
 
 
-class Outdated(Exception):
+class Outdated(Problem):
     """Ends the scoring of a conversation that has changed since, or is no longer on screen."""
+
+    def __init__(self) -> None:
+        super().__init__("call_stopped")
 
 
 def add(page: Page) -> None:
@@ -38,23 +41,28 @@ def held_pane(tab: Tab) -> Pane:
 
 
 def board_for(tab: Tab, watched: bool = False) -> Scoreboard | None:
+    """Raises Outdated once nobody waits for it. A visitor's second scoring waits for the first."""
     experiment, view, model = tab.experiment, tab.view, tab.visitor.model
-    began = experiment.version, view.also, view.replies_of
-    what_if = WhatIf(experiment, held_pane(tab), model.counter, model.context)
+    began = view, experiment.version, view.also, view.replies_of
 
     def progress(share: float) -> None:
-        if tab.view is not view or began != (experiment.version, view.also, view.replies_of):
+        now = tab.view, experiment.version, view.also, view.replies_of
+        on_screen = (tab.section, tab.tool) == ("experiment", "scoreboard") and now == began
+        if tab.is_closed or (watched and not on_screen):
             raise Outdated
-        view.scored = share
+        view.scored = share if watched else None
 
-    if not what_if.turns:
-        return None
-    if view.what_if:
-        what_if.go_on_from(view.what_if)
-    elif (name := experiment.settings.consultation) in all_consultations():
-        what_if.go_on_from(scored(name, tab.language, model.counter))
-    view.what_if = what_if if len(what_if.turns) <= MOST_TURNS_KEPT else None
-    return score(what_if, view.also, progress) if watched else score(what_if, view.also)
+    with tab.visitor.scoring:
+        progress(0)
+        what_if = WhatIf(experiment, held_pane(tab), model.counter, model.context)
+        if not what_if.turns:
+            return None
+        if view.what_if:
+            what_if.go_on_from(view.what_if)
+        elif (name := experiment.settings.consultation) in all_consultations():
+            what_if.go_on_from(scored(name, tab.language, model.counter))
+        view.what_if = what_if if len(what_if.turns) <= MOST_TURNS_KEPT else None
+        return score(what_if, view.also, progress)
 
 
 def draw(tab: Tab) -> str:

@@ -2,13 +2,16 @@
 
 import gradio as gr
 
+from demo.lab.events import ProfileFact
 from demo.lab.limits import check_length
+from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.panels.header import destination
 from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
 from demo.ui.tab import Tab
 from demo.visitors.keys import HUGGING_FACE, PROVIDERS
+from memory_strategies.profile_store import patient_namespace
 
 LIMITS = ("temperature", "reply_limit", "context_limit")
 
@@ -18,7 +21,7 @@ def add(page: Page) -> None:
         with gr.Column(min_width=320):
             page.html(lambda tab: render("system.html", tab), "system-box", always=True)
             page.html(lambda tab: render("limits.html", tab), "limits")
-            with gr.Group():
+            with gr.Group(visible=False) as key_form:
                 with gr.Row():
                     provider = gr.Dropdown(list(PROVIDERS), min_width=140)
                     name = gr.Textbox(min_width=140)
@@ -28,11 +31,16 @@ def add(page: Page) -> None:
             page.control(provider, lambda tab: {"value": _own(tab)[0]}, always=True)
             page.control(name, lambda tab: {"value": _own(tab)[1]}, always=True)
             page.label(key, label="key_label", info="key_info")
-            use = page.label(gr.Button(size="md"), value="key_use")
+            use = page.label(gr.Button(size="md", visible=False), value="key_use")
+            for part in (key_form, use):
+                page.control(part, lambda tab: {"visible": tab.is_private}, always=True)
+            page.html(lambda tab: "" if tab.is_private else render("no_key.html", tab), "no-key")
         with gr.Column(min_width=320):
             page.html(draw_data, "data")
 
     def use_key(tab: Tab, provider: str, secret: str, model: str) -> None:
+        if not tab.is_private:
+            raise Problem("key_not_private")
         tab.visitor.use_key(provider, secret, model)
         tab.screen.set(key, value="")
 
@@ -56,9 +64,24 @@ def _own(tab: Tab) -> tuple[str, str]:
 
 
 def draw_data(tab: Tab) -> str:
-    facts = tab.visitor.profiles.facts(tab.experiment.settings.profile)
-    values = {"threads": thread_names(tab), "facts": facts, "destination": destination(tab)}
+    people: dict[tuple[str, ...], list[ProfileFact]] = {}
+    for fact in tab.visitor.profiles.facts(tab.experiment.settings.profile):
+        people.setdefault(fact.namespace, []).append(fact)
+    named = [(_whose(tab, namespace), facts) for namespace, facts in people.items()]
+    values = {"threads": thread_names(tab), "people": named, "destination": destination(tab)}
     return render("data.html", tab, **values)
+
+
+def _whose(tab: Tab, namespace: tuple[str, ...]) -> str:
+    if namespace[0] != "patient":  # a student's own strategy may have other namespaces
+        return tab.t("about_the_user") if namespace == ("user",) else "/".join(namespace)
+    chats = tab.visitor.chats
+    for thread, name in thread_names(tab):
+        experiment = chats[thread].experiment
+        if patient_namespace(experiment.subject) == namespace:
+            label = experiment.patient.label if experiment.patient else ""
+            return tab.t("about_the_patient", thread=name if label in name else f"{name} · {label}")
+    return tab.t("about_a_former_patient")
 
 
 def set_system(tab: Tab, text: str) -> None:
@@ -71,11 +94,11 @@ def set_limit(tab: Tab, setting: str, value: str) -> None:
         tab.change(**{setting: value or None})
 
 
-def forget_fact(tab: Tab, namespace: str, key: str) -> None:
-    profile, profiles = tab.experiment.settings.profile, tab.visitor.profiles
-    for fact in profiles.facts(profile):
+async def forget_fact(tab: Tab, namespace: str, key: str) -> None:
+    profile = tab.experiment.settings.profile
+    for fact in tab.visitor.profiles.facts(profile):
         if ("/".join(fact.namespace), fact.key) == (namespace, key):
-            profiles.forget(profile, fact)
+            await tab.visitor.forget_fact(profile, fact)
 
 
 def forget_key(tab: Tab) -> None:
@@ -88,4 +111,6 @@ async def delete_results(tab: Tab) -> None:
 
 async def delete_everything(tab: Tab) -> None:
     await tab.visitor.delete_everything()
+    for one in {tab, *tab.visitor.tabs.values()}:
+        one.forget_everything()
     tab.open_another()
