@@ -18,25 +18,25 @@ from playwright.sync_api import Page, sync_playwright
 
 from tests.browser import NO_MODEL, Lab, go_to, launch_chromium
 
-CAP = 6
+CAP = 10
 SPARE_BYTES = 200_000_000  # for the stacks of new threads, which count before they are used
 REPLY = "Tome paracetamol cada ocho horas y vuelva si la fiebre continúa. 🙂 " * 8
 
 
 def write_reports(path: Path) -> Path:
-    """It is within the limit on bytes, and far past the one on rows."""
+    """Just past the page's limit."""
     path.write_text("Informe\n" + "Tos y fiebre\n" * 808_000, encoding="utf-8")
     return path
 
 
-def write_chats(path: Path) -> Path:
-    """As ChatGPT exports them, with an emoji, which makes Python's text four times as large."""
+def write_chats(path: Path, escaped: bool) -> Path:
+    """In ChatGPT's form. Unless it is escaped, an emoji makes Python's text four times as large."""
     nodes = {}
     for number in range(40):
         role, text = ("assistant", REPLY) if number % 2 else ("user", f"¿Y el día {number}?")
         message = {"author": {"role": role}, "content": {"content_type": "text", "parts": [text]}}
         nodes[str(number)] = {"parent": str(number - 1) if number else None, "message": message}
-    chat = json.dumps({"mapping": nodes, "current_node": "39"}, ensure_ascii=False).encode()
+    chat = json.dumps({"mapping": nodes, "current_node": "39"}, ensure_ascii=escaped).encode()
     path.write_bytes(b"[" + b",".join([chat] * (99_000_000 // (len(chat) + 1))) + b"]")
     return path
 
@@ -70,13 +70,14 @@ def measure(page: Page, lab: Lab, path: Path) -> None:
             while not done.wait(0.02):
                 waits.append(client.get(f"{lab.url}/robots.txt").elapsed.total_seconds())
 
-    threading.Thread(target=be_another_visitor, daemon=True).start()
+    (visitor := threading.Thread(target=be_another_visitor, daemon=True)).start()
     start = time.perf_counter()
     said = upload(page, path)
     seconds = time.perf_counter() - start
     done.set()
+    visitor.join()
     status = Path(f"/proc/{process.pid}/status").read_text()
-    more = int(status.partition("VmHWM:")[2].split()[0]) * 1024 - before.rss
+    more = max(int(status.partition("VmHWM:")[2].split()[0]) * 1024 - before.rss, 0)
     memory = f"{more / 1e6:.0f} MB, {more / size:.1f} times the file"
     print(f"| {path.name}, {size / 1e6:.1f} MB | {seconds:.1f} s | {memory} ", end="")
     print(f"| {max(waits):.2f} s | {said} |", flush=True)
@@ -87,7 +88,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         paths = [Path(name) for name in sys.argv[1:]] or [
             write_reports(Path(folder, "reports.csv")),
-            write_chats(Path(folder, "conversations.json")),
+            write_chats(Path(folder, "escaped.json"), escaped=True),
+            write_chats(Path(folder, "unescaped.json"), escaped=False),
         ]
         for path in paths:
             lab = Lab(folder, "--store", "sqlite:///lab.db", **NO_MODEL)

@@ -200,7 +200,8 @@ def test_a_visitor_signs_in_with_a_browser(server, hub, served, browser):
 
     kept = page.evaluate("JSON.stringify([localStorage, sessionStorage])") + page.content()
     assert token not in kept + export(page, "json").read_text("utf-8") + served.log.read_text()
-    assert page.context.cookies() == []
+    assert [cookie["name"] for cookie in page.context.cookies()] == ["memoryLabSecret"]  # loopback
+    assert token not in str(page.context.cookies())
     control(page, "forget_key").click()
     expect(page.locator("#header .model")).to_contain_text("the lab's key")
 

@@ -156,6 +156,7 @@ def _paired(draft: Draft) -> OtherChat | None:
     if not exchanges:
         return None
     system = _joined((said for said in draft.messages if said.role == "system"), counts)
+    draft.messages = []  # or else a large file's texts would all be held twice
     remarks = [notice(key, count=count) for key, count in counts.items() if count]
     return OtherChat(_title(draft.title or exchanges[0][0]), system, exchanges, remarks)
 

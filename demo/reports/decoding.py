@@ -14,7 +14,7 @@ SIGNATURES = {
 }
 MARKUP = re.compile(r"\s*+(\{\\rtf|<(\?xml|!doctype|html|table|svg))", re.I)
 JSON = re.compile(r'\s*+(\[?\s*\{\s*"|\[\s*")')
-INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1a\ufeff]")  # control characters and byte order marks
+INVISIBLE = [*map(chr, [*range(9), *range(14, 27)]), "\ufeff"]  # controls, and a byte order mark
 TEXT_EDITORS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 SPREADSHEETS = (*TEXT_EDITORS, "mac-roman", "cp850")  # Excel's "CSV (Macintosh)" and "(MS-DOS)"
 
@@ -32,7 +32,8 @@ def decode(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS, allow_json: b
         text = data.decode(encoding_of(data, encodings))
     except UnicodeDecodeError as error:
         raise Problem("file_encoding", line=data.count(b"\n", 0, error.start) + 1) from None
-    text = INVISIBLE.sub("", text)
+    for character in INVISIBLE:  # on a large file, one pattern would keep other visitors waiting
+        text = text.replace(character, "")
     if MARKUP.match(text[:10_000]) or (JSON.match(text[:10_000]) and not allow_json):
         raise Problem("file_document")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -40,7 +41,7 @@ def decode(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS, allow_json: b
 
 def encoding_of(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS) -> str:
     # chardet takes any file that begins "BM" for a picture, and a report may begin "BMI".
-    sample = re.sub(rb"^[A-Z]{2}", b"", data)
+    sample = data[2:] if re.match(rb"[A-Z]{2}", data) else data
     found = chardet.detect(sample, include_encodings=encodings, max_bytes=len(data) + 1)
     if found["encoding"] is None:
         raise Problem("file_binary")
