@@ -65,11 +65,10 @@ class Profile(Strategy):
             values: dict[tuple[str, str], list[str]] = {}
             for fact in facts_in(reply):
                 about: str = "patient" if read == conversation.report_exchange else fact.about
-                told = values.setdefault((about, "_".join(words(fact.key))), [])
-                if set(words(fact.value)) & set(words(message)):  # or the model invented it
-                    told += fact.value.split(", ")
+                key = "_".join(words(fact.key))
+                values.setdefault((about, key), []).extend(fact.value.split(", "))
             for (about, key), told in values.items():
-                store.tell(about, key, list(dict.fromkeys(told)), read)
+                store.tell(about, key, told, read)
             return {"read": read + 1, **store.notes}
 
         prompt = PROMPT.format(known=known_facts(conversation) or "(none)", message=message)

@@ -8,15 +8,18 @@ saying "not" to it or by giving it another figure. In doubt, a list loses nothin
 import json
 import re
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from langchain_core.utils.json import parse_json_markdown
 from pydantic import BaseModel, ConfigDict
 
 ONE_AT_A_TIME = {
     "name", "age", "city", "country", "home", "location", "residence", "address", "job",
-    "occupation", "profession", "nombre", "edad", "ciudad", "país", "dirección", "profesión",
+    "occupation", "profession", "weight", "nombre", "edad", "ciudad", "país", "dirección",
+    "profesión", "peso",
 }  # fmt: skip
+ALLERGY = re.compile("all?erg|intoleran|reac")
+NEGATIONS = {"no", "not", "sin", "without"}
 # The two ways to say "not" to a value, in English and Spanish, as `words` writes them.
 IS_NOT = r"(not|isn t|no longer|no (es|era|soy))( allergic| al[eé]rgic[oa])?"
 HAS_NOT = r"(no|not|do(es)?n t|no longer|stopped|dej[éó] de)( have| tak\w+| tengo| tiene| tom\w+)?"
@@ -50,6 +53,59 @@ def facts_in(reply: str) -> list[Extracted]:
     raise ValueError("the reply holds no list of facts as JSON")
 
 
+class Change(NamedTuple):
+    added: list[str]
+    taken_back: list[str]
+
+
+def change_in(message: str, key: str, known: list[str], read: list[str]) -> Change:
+    """What a message does to a fact. `read` is what the model found in it, and may be wrong.
+
+    >>> change_in("Sorry, I am allergic to latex", "allergy", ["nuts"], ["latex", "no nuts"])
+    Change(added=['latex'], taken_back=[])
+    >>> change_in("Now it is iron 9 mg", "medication", ["iron 5 mg", "zinc"], ["iron 9 mg"])
+    Change(added=['iron 9 mg'], taken_back=['iron 5 mg'])
+    """
+    known = [value for value in known if not is_nothing(key, value)]
+    denied = [value for value in known if denies(message, key, value)]
+    added = [
+        value
+        for value in dict.fromkeys(read)
+        if comes_from(message, value)
+        and not denies(message, key, value)
+        and not is_negation_of(value, known)  # only the message itself takes a value back
+    ]
+    named = [value for value in known if holds(message, name_in(value))]
+    retold = [value for value in named if any(retells(new, value) for new in added)]
+    return Change(added, denied + retold)
+
+
+def updated(key: str, old: list[str], change: Change) -> list[str]:
+    """A fact's values after a change.
+
+    >>> updated("city", ["Cali"], Change(["Bogotá"], []))
+    ['Bogotá']
+    >>> updated("allergy", ["penicillin", "nuts"], Change(["latex"], ["nuts"]))
+    ['penicillin', 'latex']
+    """
+    if change.added and key in ONE_AT_A_TIME:
+        return change.added
+    values = [value for value in old if value not in change.taken_back]
+    values = [value for value in values if not is_nothing(key, value)]
+    for new in change.added:
+        if not is_nothing(key, new) and not any(holds(value, new) for value in values):
+            values = [value for value in values if not holds(new, value)] + [new]
+    return values or [f"no longer {value}" for value in change.taken_back] or change.added
+
+
+def comes_from(message: str, value: str) -> bool:
+    """A model also invents values, and copies them from the facts that it was shown."""
+    said, its_words = set(words(message)), set(words(value)) - NEGATIONS
+    said_figures, its_figures = (set(re.findall(r"\d+", text)) for text in (message, value))
+    has_other_figures = said_figures and its_figures and not said_figures & its_figures
+    return bool(said & its_words) and not has_other_figures
+
+
 def denies(message: str, key: str, value: str) -> bool:
     """Whether the message says "not" to this very value, other than in a question.
 
@@ -59,8 +115,7 @@ def denies(message: str, key: str, value: str) -> bool:
     False
     """
     # Whoever is allergic to something does not take it, so that takes no allergy back.
-    is_allergy = re.search("erg|intoleran|reac", key)
-    denial = IS_NOT if is_allergy else f"({IS_NOT}|{HAS_NOT})"
+    denial = IS_NOT if ALLERGY.search(key) else f"({IS_NOT}|{HAS_NOT})"
     name = re.escape(name_in(value) or " ".join(words(value)))
     clauses = [clause for clause in re.split(r"(?<=[,;:.!?\n])", message) if clause[-1:] != "?"]
     said = " | ".join(" ".join(words(clause)) for clause in clauses)
@@ -69,38 +124,24 @@ def denies(message: str, key: str, value: str) -> bool:
     return any(re.search(rf"\b{denial}( to| the| al?| el| las?| los)* $", text) for text in before)
 
 
-def updated(key: str, old: list[str], told: list[str], denied: list[str]) -> list[str]:
-    """A fact's values, after a message that told some and denied others.
-
-    >>> updated("city", ["Cali"], ["Bogotá"], [])
-    ['Bogotá']
-    >>> updated("allergy", ["penicillin", "nuts"], ["latex"], ["nuts"])
-    ['penicillin', 'latex']
-    >>> updated("medication", ["iron", "losartan 50 mg"], ["losartan 100 mg"], [])
-    ['iron', 'losartan 100 mg']
-    """
-    if told and key in ONE_AT_A_TIME:
-        return told
-    known = [value for value in old if value not in denied and not is_nothing(key, value)]
-    new = [value for value in told if not is_nothing(key, value)]
-    new = [value for value in new if not any(holds(other, value) for other in known)]
-    kept = [value for value in known if not any(retells(other, value) for other in new)]
-    return [*kept, *new] or [f"no longer {value}" for value in denied] or told
+def is_negation_of(value: str, others: list[str]) -> bool:
+    negations = NEGATIONS.intersection(words(value))
+    return any(holds(value, name_in(other)) and negations - set(words(other)) for other in others)
 
 
-def holds(value: str, other: str) -> bool:
-    return set(words(other)) <= set(words(value))
+def holds(text: str, value: str) -> bool:
+    return set(words(value)) <= set(words(text))
 
 
 def retells(value: str, other: str) -> bool:
-    """Whether a value is the other one again, with more detail or with another figure."""
+    """Whether a value is the other one again, with another figure."""
     both_have_figures = all(re.search(r"\d", text) for text in (value, other))
-    return holds(value, other) or (both_have_figures and name_in(value) == name_in(other))
+    return both_have_figures and name_in(value) == name_in(other) and not holds(other, value)
 
 
 def is_nothing(key: str, value: str) -> bool:
     """Such as "no allergies", which is no allergy. But "no appetite" is a symptom."""
-    said, subject = " ".join(words(value)), key[:5]
+    said, subject = " ".join(words(value)), "" if ALLERGY.search(key) else key[:5]
     return bool(re.match(rf"(none|ningun[oa]|no)$|no longer |(no|not|sin) .*{subject}", said))
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from memory_strategies.profile_facts import denies, holds, is_nothing, name_in, updated
+from memory_strategies.profile_facts import Change, change_in, updated
 from memory_strategies.strategy import Conversation, Notes
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ class Telling(TypedDict):
 
     thread: str
     message: str  # a digest of it and of all that the user said before it
-    told: list[str]
-    denied: list[str]
+    added: list[str]
+    taken_back: list[str]
     edited_away: bool
 
 
@@ -59,14 +59,14 @@ class FactStore:
             (t["thread"], t["message"]) == (self.thread, mark) for t in tellings
         ):
             return  # it is being read again, and must not undo what was said since
-        known = [value for value in self._values(key, item) if not is_nothing(key, value)]
-        denied = [value for value in known if denies(message, key, value)]
-        # A model often lists the very thing that the message denies.
-        told = [value for value in told if not denies(message, key, value)]
-        told = [value for value in told if not any(holds(value, name_in(d) or d) for d in denied)]
-        if key and (told or denied):
+        added, taken_back = change_in(message, key, self._values(key, item), told)
+        if key and (added or taken_back):
             new = Telling(
-                thread=self.thread, message=mark, told=told, denied=denied, edited_away=False
+                thread=self.thread,
+                message=mark,
+                added=added,
+                taken_back=taken_back,
+                edited_away=False,
             )
             self._put(about, key, [*tellings, new])
 
@@ -112,7 +112,7 @@ def tellings_of(item: "Item | None") -> list[Telling]:
     if item is None:
         return []
     told = str(item.value["value"]).split(", ")
-    plain = Telling(thread="", message="", told=told, denied=[], edited_away=False)
+    plain = Telling(thread="", message="", added=told, taken_back=[], edited_away=False)
     return list(item.value.get("tellings", [plain]))
 
 
@@ -120,7 +120,7 @@ def values_after(key: str, tellings: list[Telling]) -> list[str]:
     values: list[str] = []
     for telling in tellings:
         if not telling["edited_away"]:
-            values = updated(key, values, telling["told"], telling["denied"])
+            values = updated(key, values, Change(telling["added"], telling["taken_back"]))
     return values
 
 

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from demo.analysis.what_if import WhatIf
-from demo.ui.panels import scoreboard
+from demo.lab.prompts import Moment
+from demo.ui.panels import experiment, facts, scoreboard
 from tests.screens import chatting
 from tests.waiting import wait_until
 
@@ -87,3 +88,18 @@ def test_a_file_with_a_piece_missing_is_not_read(window):
     tab.process.restart()
     tab.act("upload_reports", name="a.txt", content="VG9z", start=3)
     assert "did not arrive" in tab.warning
+
+
+@pytest.mark.parametrize(("tool", "draw"), [("cost", experiment.draw_cost), ("facts", facts.draw)])
+def test_the_other_tools_stop_too(tool, draw, window, monkeypatch):
+    chatting(page := window(), "One", "Two")
+    tab, reached, at = page.process.visitor.tabs[page.session], [], Moment.at
+
+    def leave_at_once(*arguments):
+        reached.append(tab.lobby.close_tab(page.session))
+        return at(*arguments)
+
+    monkeypatch.setattr(Moment, "at", leave_at_once)
+    tab.show_tool(tool)
+    draw(tab)
+    assert len(reached) == 1

@@ -1,5 +1,6 @@
 """What each setting of each pane has spent, at a model's prices, and where it is heading."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -108,7 +109,9 @@ def model_to_price(experiment: Experiment) -> str:
     return chosen if chosen and price(chosen, 1, 1) else own_priced_model(experiment)
 
 
-def projection(experiment: Experiment, pane: Pane, model: str) -> tuple[int, float] | None:
+def projection(
+    experiment: Experiment, pane: Pane, model: str, after_turn: Callable[[], None] = lambda: None
+) -> tuple[int, float] | None:
     """Tokens and dollars for 100 turns at its setting: these, repeated, with no limit hit."""
     try:
         strategy = pane.strategy
@@ -129,15 +132,19 @@ def projection(experiment: Experiment, pane: Pane, model: str) -> tuple[int, flo
     steps = [step for step, answer in enumerate(what_if.answers) if answer.reply]
     if not steps:
         return None
-    turns = [(step, what_if.conversation(step)) for step in steps]
+    turns = []
+    for step in steps:
+        turns.append((step, what_if.conversation(step)))
+        after_turn()
     history = list(pane.history)
     for step in (steps[n % len(steps)] for n in range(to_go)):
         asked, reply = experiment.turns[what_if.turns[step]].user, what_if.answers[step].reply
         future = [message.langchain for message in history]
         turns.append((step, replace(turns[-1][1], history=future, question=asked.content)))
         history += filter(None, [asked, reply])
-    calls = [
-        (what_if.prompt(step, strategy, talk).prompt, what_if.answers[step].reply_tokens)
-        for step, talk in turns
-    ]
+    calls = []
+    for step, talk in turns:
+        prompt = what_if.prompt(step, strategy, talk).prompt
+        calls.append((prompt, what_if.answers[step].reply_tokens))
+        after_turn()
     return sum(map(sum, calls)), sum(price(model, *call) or 0 for call in calls)

@@ -1,6 +1,7 @@
 """The facts grid: where each fact was on each turn, with a line for each setting of each pane."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -32,10 +33,14 @@ class FactGrid:
     quiz: AskedAside | None
 
 
-def fact_grids(experiment: Experiment) -> list[FactGrid]:
+def fact_grids(
+    experiment: Experiment, after_turn: Callable[[], None] = lambda: None
+) -> list[FactGrid]:
     turns = range(len(experiment.turns))[-TURNS_IN_THE_GRID:]
     quizzes = {aside.question: aside for aside in experiment.asides if aside.kind == "quiz"}
-    panes = [(pane, _prompts(experiment, pane, turns)) for pane in experiment.every_pane]
+    panes = [
+        (pane, _prompts(experiment, pane, turns, after_turn)) for pane in experiment.every_pane
+    ]
     grids = []
     for fact in experiment.settings.facts:
         quiz, lines = quizzes.get(fact.question), []
@@ -55,7 +60,7 @@ def _place(fact: Fact, prompt: Prompt | None) -> Place:
 
 
 def _prompts(
-    experiment: Experiment, pane: Pane, turns: range
+    experiment: Experiment, pane: Pane, turns: range, after_turn: Callable[[], None]
 ) -> dict[str, dict[int, Prompt | None]]:
     """By setting and turn. Where the reply came with the chat, it is what the pane would send."""
     found: dict[str, dict[int, Prompt | None]] = defaultdict(dict)
@@ -64,6 +69,7 @@ def _prompts(
         answer = what_if.answers[step]
         if number not in turns or not (answer.given or pane.own_answer(experiment.turns[number])):
             continue
+        after_turn()
         moment = Moment.at(experiment, pane, number)
         if not answer.given:
             call = answer.call

@@ -4,6 +4,7 @@ from demo.analysis import cost
 from demo.ui.bridge.page import Page
 from demo.ui.panels import chats, exports, facts, picking, scoreboard
 from demo.ui.render import render
+from demo.ui.slow_work import Check, while_on_screen
 from demo.ui.tab import Tab
 
 TOOLS = ["scoreboard", "facts", "cost", "export"]
@@ -24,10 +25,10 @@ def add(page: Page) -> None:
 def draw_cost(tab: Tab) -> str:
     if tab.tool != "cost" or not tab.experiment.turns:
         return ""
-    return tab.soon("cost", None, lambda: _draw_cost(tab)) or ""
+    return while_on_screen(tab, lambda check: _draw_cost(tab, check)) or ""
 
 
-def _draw_cost(tab: Tab) -> str:
+def _draw_cost(tab: Tab, check: Check) -> str:
     experiment, model = tab.experiment, cost.model_to_price(tab.experiment)
     lines = cost.spending(experiment)
     return render(
@@ -36,7 +37,7 @@ def _draw_cost(tab: Tab) -> str:
         lines=lines,
         cost=lambda calls: cost.cost(calls, model),
         projections={
-            (place, pane.memory): cost.projection(experiment, pane, model)
+            (place, pane.memory): cost.projection(experiment, pane, model, check)
             for place, pane in enumerate(experiment.panes)
         },
         model=model,

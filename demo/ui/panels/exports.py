@@ -18,6 +18,7 @@ from demo.ui.panels import reports, scoreboard
 from demo.ui.panels.lesson import open_teachers
 from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
+from demo.ui.slow_work import while_open
 from demo.ui.tab import Tab
 
 
@@ -42,7 +43,7 @@ async def export(tab: Tab, form: str) -> None:
     writers: dict[str, Callable[[], Iterable[str]]] = {
         "json": lambda: to_pieces(experiment),
         "csv": lambda: to_csv(figure_records(experiment), language),
-        "html": lambda: to_html(experiment, language, scoreboard.board_for(tab)),
+        "html": lambda: to_html(experiment, language, scoreboard.board_for(tab, while_open(tab))),
     }
     name = file_name(dict(thread_names(tab))[tab.thread])
     await download(tab.screen, f"{name}.{form}", writers[form])

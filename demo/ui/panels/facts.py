@@ -11,6 +11,7 @@ from demo.reports.folding import fold
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
+from demo.ui.slow_work import while_on_screen
 from demo.ui.tab import Tab
 
 
@@ -41,7 +42,7 @@ def add(page: Page) -> None:
 def draw(tab: Tab) -> str:
     if tab.tool != "facts":
         return ""
-    grids = tab.soon("grids", None, lambda: fact_grids(tab.experiment))
+    grids = while_on_screen(tab, lambda check: fact_grids(tab.experiment, check))
     offered, busy = suggestions(tab.experiment, tab.language), tab.chat in tab.visitor.work
 
     def draw_afresh() -> str:

@@ -15,16 +15,10 @@ from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.panels import panes
 from demo.ui.render import render
+from demo.ui.slow_work import Check, while_on_screen
 from demo.ui.tab import Tab
 
 MOST_TURNS_KEPT = 200  # a longer chat's prompts would take too much memory in every tab
-
-
-class Outdated(Problem):
-    """Ends the scoring of a conversation that has changed since, or is no longer on screen."""
-
-    def __init__(self) -> None:
-        super().__init__("call_stopped")
 
 
 def add(page: Page) -> None:
@@ -40,20 +34,16 @@ def held_pane(tab: Tab) -> Pane:
     return next(chosen, None) or usual_pane(tab.experiment)
 
 
-def board_for(tab: Tab, watched: bool = False) -> Scoreboard | None:
-    """Raises Outdated once nobody waits for it. A visitor's second scoring waits for the first."""
+def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
+    """A visitor's second scoring waits for the first."""
     experiment, view, model = tab.experiment, tab.view, tab.visitor.model
-    began = view, experiment.version, view.also, view.replies_of
 
     def progress(share: float) -> None:
-        now = tab.view, experiment.version, view.also, view.replies_of
-        on_screen = (tab.section, tab.tool) == ("experiment", "scoreboard") and now == began
-        if tab.is_closed or (watched and not on_screen):
-            raise Outdated
-        view.scored = share if watched else None
+        check()
+        view.scored = share
 
     with tab.visitor.scoring:
-        progress(0)
+        check()
         what_if = WhatIf(experiment, held_pane(tab), model.counter, model.context)
         if not what_if.turns:
             return None
@@ -69,20 +59,15 @@ def draw(tab: Tab) -> str:
     view = tab.view
     if tab.tool != "scoreboard" or not tab.experiment.turns:
         return ""
-    state = view.also, view.replies_of, tab.visitor.model.counter
-    try:
-        drawn = tab.soon("scoreboard", state, lambda: _draw(tab))
-    except Outdated:
-        del view.remembered["scoreboard"]
-        drawn, tab.unfinished = None, True
+    drawn = while_on_screen(tab, lambda check: _draw(tab, check))
     view.scored = None if drawn is not None else view.scored or 0
     view.scoreboard = view.scoreboard if drawn is None else drawn
     # While the new one is worked out, the last stays in place, dimmed.
     return view.scoreboard if drawn is not None else f"<div inert>{view.scoreboard}</div>"
 
 
-def _draw(tab: Tab) -> str:
-    every, board = tab.experiment.panes, board_for(tab, watched=True)
+def _draw(tab: Tab, check: Check) -> str:
+    every, board = tab.experiment.panes, board_for(tab, check)
     if board is None:
         return ""
     choices = [(pane.id, f"{letter(place)} · {pane.memory}") for place, pane in enumerate(every)]

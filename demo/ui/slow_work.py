@@ -1,0 +1,47 @@
+"""The Experiment tools can take minutes on a long chat. Their work stops when nobody waits."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from demo.texts import Problem
+from demo.ui.tab import Tab
+
+T = TypeVar("T")
+Check = Callable[[], None]  # the work calls it after each turn, and it raises to end the work
+
+
+class Unwanted(Problem):
+    def __init__(self) -> None:
+        super().__init__("call_stopped")
+
+
+def while_on_screen(tab: Tab, work: Callable[[Check], T]) -> T | None:
+    """What `work` gives for the open tool, or None until it is done."""
+    view, tool = tab.view, tab.tool
+
+    def asked_for() -> object:
+        return tab.view, tab.section, tab.tool, view.also, view.replies_of
+
+    experiment, began = tab.experiment, (asked_for(), tab.experiment.version)
+
+    def check() -> None:
+        if tab.is_closed or (asked_for(), experiment.version) != began:
+            raise Unwanted
+
+    state, name = (view.also, view.replies_of, tab.visitor.model.counter), f"work on {tool}"
+    try:
+        return tab.soon(name, state, lambda: work(check))
+    except Unwanted:  # it was stopped earlier, and is wanted again now
+        del view.remembered[name]
+        tab.unfinished = True
+        return None
+
+
+def while_open(tab: Tab) -> Check:
+    """For a file, which is still wanted when the user looks at something else."""
+
+    def check() -> None:
+        if tab.is_closed:
+            raise Unwanted
+
+    return check
