@@ -23,6 +23,7 @@ NEGATIONS = {"no", "not", "sin", "without"}
 # The two ways to say "not" to a value, in English and Spanish, as `words` writes them.
 IS_NOT = r"(not|isn t|no longer|no (es|era|soy))( allergic| al[eé]rgic[oa])?"
 HAS_NOT = r"(no|not|do(es)?n t|no longer|stopped|dej[éó] de)( have| tak\w+| tengo| tiene| tom\w+)?"
+FIRST_PERSON = re.compile(r"\b(i|soy|tengo|tomo|dejé)\b")
 CLOSED = ConfigDict(json_schema_extra={"additionalProperties": False})
 
 
@@ -58,21 +59,21 @@ class Change(NamedTuple):
     taken_back: list[str]
 
 
-def change_in(message: str, key: str, known: list[str], read: list[str]) -> Change:
+def change_in(message: str, about: str, key: str, known: list[str], read: list[str]) -> Change:
     """What a message does to a fact. `read` is what the model found in it, and may be wrong.
 
-    >>> change_in("Sorry, I am allergic to latex", "allergy", ["nuts"], ["latex", "no nuts"])
+    >>> change_in("Sorry, it is latex", "user", "allergy", ["nuts"], ["latex", "no nuts"])
     Change(added=['latex'], taken_back=[])
-    >>> change_in("Now it is iron 9 mg", "medication", ["iron 5 mg", "zinc"], ["iron 9 mg"])
+    >>> change_in("Now iron 9 mg", "user", "medication", ["iron 5 mg", "zinc"], ["iron 9 mg"])
     Change(added=['iron 9 mg'], taken_back=['iron 5 mg'])
     """
     known = [value for value in known if not is_nothing(key, value)]
-    denied = [value for value in known if denies(message, key, value)]
+    denied = [value for value in known if denies(message, about, key, value)]
     added = [
         value
         for value in dict.fromkeys(read)
         if comes_from(message, value)
-        and not denies(message, key, value)
+        and not denies(message, about, key, value)
         and not is_negation_of(value, known)  # only the message itself takes a value back
     ]
     named = [value for value in known if holds(message, name_in(value))]
@@ -95,7 +96,7 @@ def updated(key: str, old: list[str], change: Change) -> list[str]:
     for new in change.added:
         if not is_nothing(key, new) and not any(holds(value, new) for value in values):
             values = [value for value in values if not holds(new, value)] + [new]
-    return values or [f"no longer {value}" for value in change.taken_back] or change.added
+    return values or [f"not {value} (taken back)" for value in change.taken_back] or change.added
 
 
 def comes_from(message: str, value: str) -> bool:
@@ -106,22 +107,35 @@ def comes_from(message: str, value: str) -> bool:
     return bool(said & its_words) and not has_other_figures
 
 
-def denies(message: str, key: str, value: str) -> bool:
-    """Whether the message says "not" to this very value, other than in a question.
+def denies(message: str, about: str, key: str, value: str) -> bool:
+    """Whether the message says "not" to this very value, of this person, other than in a question.
 
-    >>> denies("I am not allergic to penicillin", "allergy", "penicillin")
+    >>> denies("I am not allergic to penicillin", "user", "allergy", "penicillin")
     True
-    >>> denies("No, penicillin. Or is it not penicillin?", "allergy", "penicillin")
+    >>> denies("Luis is not allergic to penicillin", "user", "allergy", "penicillin")
     False
     """
-    # Whoever is allergic to something does not take it, so that takes no allergy back.
-    denial = IS_NOT if ALLERGY.search(key) else f"({IS_NOT}|{HAS_NOT})"
     name = re.escape(name_in(value) or " ".join(words(value)))
-    clauses = [clause for clause in re.split(r"(?<=[,;:.!?\n])", message) if clause[-1:] != "?"]
-    said = " | ".join(" ".join(words(clause)) for clause in clauses)
     # Its last mention decides, as in "not iron 5 mg but iron 10 mg".
-    before = [said[: mention.start()] for mention in re.finditer(rf"\b{name}\b", said)][-1:]
-    return any(re.search(rf"\b{denial}( to| the| al?| el| las?| los)* $", text) for text in before)
+    before = ""
+    for clause in clauses_stated(message):
+        for mention in re.finditer(rf"\b{name}\b", clause):
+            before = clause[: mention.start()]
+    # Whoever is allergic to something does not take it, so that takes no allergy back.
+    ways = IS_NOT if ALLERGY.search(key) else f"({IS_NOT}|{HAS_NOT})"
+    denial = re.search(rf"\b(ya )?{ways}( to| the| al?| el| las?| los)* $", before)
+    if denial is None:
+        return False
+    if FIRST_PERSON.search(before):
+        return about == "user"
+    names_nobody = denial.start() == 0
+    return about == "patient" or names_nobody
+
+
+def clauses_stated(message: str) -> list[str]:
+    sentences = re.split(r"(?<=[.!?])\s|\n", message)
+    statements = [sentence for sentence in sentences if "?" not in sentence]
+    return [" ".join(words(clause)) for one in statements for clause in re.split("[,;:] ", one)]
 
 
 def is_negation_of(value: str, others: list[str]) -> bool:
@@ -141,8 +155,11 @@ def retells(value: str, other: str) -> bool:
 
 def is_nothing(key: str, value: str) -> bool:
     """Such as "no allergies", which is no allergy. But "no appetite" is a symptom."""
-    said, subject = " ".join(words(value)), "" if ALLERGY.search(key) else key[:5]
-    return bool(re.match(rf"(none|ningun[oa]|no)$|no longer |(no|not|sin) .*{subject}", said))
+    said = " ".join(words(value))
+    denies_the_key = re.match(rf"(no|not|sin) .*{re.escape(key[:5])}", said)
+    denies_an_allergy = ALLERGY.search(key) and re.match(r"(no|not|sin) (\w+$|.*al+[eé]rg)", said)
+    is_empty = said in ("no", "none", "ninguno", "ninguna") or said.endswith("taken back")
+    return bool(denies_the_key or denies_an_allergy or is_empty)
 
 
 def name_in(value: str) -> str:

@@ -59,7 +59,7 @@ class FactStore:
             (t["thread"], t["message"]) == (self.thread, mark) for t in tellings
         ):
             return  # it is being read again, and must not undo what was said since
-        added, taken_back = change_in(message, key, self._values(key, item), told)
+        added, taken_back = change_in(message, about, key, self._values(key, item), told)
         if key and (added or taken_back):
             new = Telling(
                 thread=self.thread,
