@@ -69,6 +69,13 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
+def expect(locator):
+    """Playwright's own, imported late: the quick tests share files with these, and run without it."""
+    from playwright.sync_api import expect
+
+    return expect(locator)
+
+
 @pytest.fixture
 def browser():
     from playwright.sync_api import expect, sync_playwright

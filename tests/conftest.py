@@ -42,6 +42,13 @@ def places_in(experiment, fact=0):
     return [line.places for line in fact_grids(experiment)[fact].lines]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
+
+
 @pytest.fixture(autouse=True)
 def own_settings(monkeypatch, tmp_path):
     """No test sees the developer's key, .env file or stored threads."""

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 PASSWORD = "only-for-tests"
+ON_A_SERVER = [pytest.param(kind, marks=pytest.mark.server) for kind in ("postgres", "redis")]
 SERVERS = pytest.StashKey[dict]()
 
 
@@ -141,7 +142,7 @@ def empty_server(config, kind):
     return servers[kind]
 
 
-@pytest.fixture(params=["sqlite", "file", "postgres", "redis"])
+@pytest.fixture(params=["sqlite", "file", *ON_A_SERVER])
 def store_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'new folder' / 'lab.sqlite'}"

@@ -1,6 +1,6 @@
 """All that the lab takes from Gradio that Gradio has not promised to keep.
 
-tests/test_gradio.py has a test for each, and requirements.txt names the version that they pass on.
+tests/ui/test_gradio.py has a test for each, and requirements.txt names the version that they pass on.
 gradio.css does the same for the class names in Gradio's markup.
 """
 

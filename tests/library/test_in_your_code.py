@@ -26,7 +26,10 @@ def examples_in(folder):
     return [(found[0], example) for example in found]  # the others build on the first
 
 
-EXAMPLES = list(dict.fromkeys(examples_in("docs") + examples_in("tests/released/690be42")))
+EXAMPLES = [
+    pytest.param(first, example, marks=[pytest.mark.server] * ("_URL" in example))
+    for first, example in dict.fromkeys(examples_in("docs") + examples_in("tests/released/690be42"))
+]
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
@@ -45,6 +48,7 @@ def test_each_example_sends_what_its_comment_says(first, example, server, reques
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.server
 @pytest.mark.parametrize("streamed", [False, True])
 def test_a_summary_outlives_the_messages_that_mongodb_returns(streamed, server, request):
     from langchain_mongodb import MongoDBChatMessageHistory

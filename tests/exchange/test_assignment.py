@@ -13,7 +13,7 @@ from nbclient import NotebookClient
 from demo.cli import main
 from demo.exchange.code.assignment import Reports
 from demo.reports.reading import read_reports
-from tests.test_code import imported_by
+from tests.exchange.test_code import imported_by
 
 TEXTS = ["Niña con tos; fiebre de 38,5 °C", 'Dice "me duele" {aquí}\n# %% y\n%pip \\n', "Mareo"]
 

@@ -6,13 +6,13 @@ import re
 import httpx
 import psutil
 import pytest
-from playwright.sync_api import expect
 
 from tests.browser import (
     NO_MODEL,
     ROOT,
     action,
     control,
+    expect,
     export,
     free_port,
     go_to,

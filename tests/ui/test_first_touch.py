@@ -3,10 +3,8 @@
 import socket
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
 
-from tests.browser import NO_MODEL, Lab, control, go_to, new_chat, pane, send
+from tests.browser import NO_MODEL, Lab, control, expect, go_to, new_chat, pane, send
 
 SMALLEST = """(selector) => Math.min(...[...document.querySelectorAll(selector)]
     .filter((one) => one.checkVisibility()).map((one) => MEASURE))"""
@@ -205,6 +203,8 @@ def test_on_a_phone_all_is_in_reach_and_what_starts_comes_into_view(modelless, v
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_axe_finds_nothing_serious(scheme, modelless, visit):
+    from axe_playwright_python.sync_playwright import Axe
+
     page, found = visit(modelless, color_scheme=scheme), []
 
     def check(once_there):

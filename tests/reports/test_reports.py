@@ -7,7 +7,6 @@ import random
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import openpyxl
 import pytest
@@ -16,6 +15,7 @@ from hypothesis import strategies as st
 
 from demo.reports.reading import MAX_BYTES, MAX_REPORT_CHARS, MAX_ROWS, check_report, read_reports
 from demo.texts import Problem
+from tests.browser import ROOT
 
 TEXTS = [
     "Niño de 9 años con otalgia; fiebre de 39,2 °C desde anoche.",
@@ -321,4 +321,4 @@ def test_an_empty_or_long_report_spoils_only_its_own_row(read):
 
 def test_importing_loads_no_workbook_reader():
     code = "import sys, demo.reports.reading; assert 'openpyxl' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parent.parent)
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)

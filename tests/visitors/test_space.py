@@ -9,7 +9,6 @@ import pytest
 import yaml
 from genai_prices.data_snapshot import get_snapshot
 from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
-from playwright.sync_api import expect
 
 from demo.models.choice import DEFAULT_HOSTED
 from demo.models.local import convert, weights
@@ -17,7 +16,7 @@ from demo.texts import Problem
 from demo.ui.panels import patient
 from demo.visitors import lobby, sign_in
 from demo.visitors.keys import HUGGING_FACE, SUGGESTED
-from tests.browser import ROOT, control, export, go_to, new_chat, send
+from tests.browser import ROOT, control, expect, export, go_to, new_chat, send
 from tests.screens import chatting
 from tests.space import SECRET, a_class_arrives
 from tests.stores import free_port

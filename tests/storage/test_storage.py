@@ -6,17 +6,16 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from demo.settings import default_store
 from demo.storage import open_store
 from demo.texts import Problem
-from tests.stores import PASSWORD, empty_server, store_url  # noqa: F401
+from tests.browser import ROOT
+from tests.stores import ON_A_SERVER, PASSWORD, empty_server
 from tests.waiting import wait_until
 
-ROOT = Path(__file__).parent.parent
 NAMES = [
     "",
     "a",
@@ -223,7 +222,7 @@ def test_something_else_in_the_stores_place_is_reported_and_left_alone(tmp_path,
     assert essay.read_text() == "Not a database. " * 100
 
 
-@pytest.mark.parametrize("kind", ["postgres", "redis"])
+@pytest.mark.parametrize("kind", ON_A_SERVER)
 def test_a_server_that_stops_or_hangs_is_reported_and_can_come_back(request, kind):
     server = empty_server(request.config, kind)
     with closing(open_store(server.url)) as store:
@@ -245,7 +244,7 @@ def test_a_server_that_stops_or_hangs_is_reported_and_can_come_back(request, kin
         assert store.read("ana", "1") == [{"n": 0}, {"n": 1}]
 
 
-@pytest.mark.parametrize("kind", ["postgres", "redis"])
+@pytest.mark.parametrize("kind", ON_A_SERVER)
 def test_a_wrong_password_is_reported_but_not_shown(request, kind):
     url = empty_server(request.config, kind).url.replace(PASSWORD, PASSWORD + "%40")
     with closing(open_store(url)) as store:

@@ -46,10 +46,8 @@ def model(monkeypatch):
     return model
 
 
-@pytest.fixture(params=["memory", "chroma"])
+@pytest.fixture(params=["memory", pytest.param("chroma", marks=pytest.mark.server)])
 def each_store(request, monkeypatch):
-    if request.param == "chroma":
-        pytest.importorskip("langchain_chroma")
     monkeypatch.setenv("MEMORY_LAB_VECTORS", request.param)
 
 
@@ -168,8 +166,8 @@ def test_indexes_are_bounded_and_can_be_forgotten(monkeypatch):
     assert list(vectors._indexes) == ["luis/1"]
 
 
+@pytest.mark.server
 def test_chroma_sends_no_telemetry_and_drops_what_is_forgotten(monkeypatch):
-    pytest.importorskip("langchain_chroma")
     monkeypatch.setenv("MEMORY_LAB_VECTORS", "chroma")
     Retrieval().scores(Conversation(chat(), "Why?"))
     client = vectors._indexes[""].store._client
@@ -226,6 +224,7 @@ def folder_of(name):
         missing(f"{name} ({error})")
 
 
+@pytest.mark.model
 def test_english_stands_in_for_the_multilingual_model(unloaded, monkeypatch, tmp_path):
     folder_of(embeddings.ENGLISH)
     monkeypatch.setattr(embeddings, "MULTILINGUAL", str(tmp_path))
@@ -235,6 +234,7 @@ def test_english_stands_in_for_the_multilingual_model(unloaded, monkeypatch, tmp
     assert embeddings.is_multilingual() is False
 
 
+@pytest.mark.model
 def test_the_default_model_finds_a_spanish_fact_with_no_word_in_common(unloaded):
     folder_of(embeddings.MULTILINGUAL)
     history = chat("Vive en Cali", "Es maestra", "Tiene dos perros", "Fuma un paquete al día")
@@ -244,6 +244,7 @@ def test_the_default_model_finds_a_spanish_fact_with_no_word_in_common(unloaded)
     assert embeddings.is_multilingual()
 
 
+@pytest.mark.model
 def test_a_large_vocabulary_cuts_text_as_the_whole_tokenizer_does():
     path = folder_of(embeddings.MULTILINGUAL) / "tokenizer.json"
     ours, whole = load_tokenizer(path), Tokenizer.from_file(str(path))
@@ -262,6 +263,7 @@ def test_a_large_vocabulary_cuts_text_as_the_whole_tokenizer_does():
         assert ours(text) == whole.encode(text).ids
 
 
+@pytest.mark.model
 def test_minilm_equals_the_onnx_export_of_the_same_model():
     model = MiniLM(folder_of(embeddings.ENGLISH))
     _, vector = model.embed_documents(["Another text in the batch", "This is an example sentence"])

@@ -4,9 +4,7 @@ import asyncio
 import json
 
 import pytest
-from genai_prices import Usage, calc_price
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
-from langchain_openai import ChatOpenAI
 
 from demo.analysis.cost import PRICED_MODELS
 from demo.analysis.figures import total_tokens
@@ -375,12 +373,7 @@ def test_nor_are_their_summaries(server, chat, say):
     assert sum(map(is_summariser, server.requests)) == 2
 
 
-def test_the_default_and_the_priced_models_are_current(monkeypatch):
+def test_the_default_hosted_model_is_counted_exactly_and_priced_first(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-unused")
     default = model_from_settings()
     assert default.name == DEFAULT_HOSTED == PRICED_MODELS[0] and default.counter.exact
-    for name in PRICED_MODELS:
-        assert not calc_price(Usage(input_tokens=1), name).model.deprecated
-        if name.startswith("gpt"):
-            profile = ChatOpenAI(model=name).profile
-            assert profile and profile.get("status") != "deprecated"

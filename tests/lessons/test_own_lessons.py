@@ -5,13 +5,12 @@ import json
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from demo.cli import main
 from demo.exchange.document import to_document
 from demo.lab.events import Fact
 from demo.lessons import own
-from tests.browser import NO_MODEL, control, go_to, new_chat, send
+from tests.browser import NO_MODEL, control, expect, go_to, new_chat, send
 from tests.screens import chatting
 
 TEXTS = {"title": "¿Quién <b>es</b>?", "predict": "Guess {first}", "explain": "Because k was 1."}

@@ -30,6 +30,7 @@ from tests.conftest import AWKWARD
 from tests.waiting import until, wait_until
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+pytestmark = pytest.mark.model
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from demo.analysis import cost
 from demo.analysis.facts import states
@@ -17,7 +16,7 @@ from demo.lessons import consultations, recorder
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import counter_for
-from tests.browser import NO_MODEL, control, go_to, pane
+from tests.browser import NO_MODEL, control, expect, go_to, pane
 from tests.screens import chatting
 
 TRANSCRIPT = """Human: My locker is 4821 and I live in Cusco

@@ -3,9 +3,8 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
 
-from tests.browser import control, go_to, new_chat, send
+from tests.browser import control, expect, go_to, new_chat, send
 
 CHATS = [{"messages": [{"role": "user", "content": "SECRET"}, {"role": "ai", "content": "Ok"}]}] * 2
 EVERYTHING = """() => [
