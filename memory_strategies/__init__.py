@@ -1,6 +1,6 @@
 """Chatbot memory strategies over plain LangChain messages, one short file each."""
 
-from memory_strategies.adapters import as_middleware, as_runnable
+from memory_strategies.adapters.steps import as_middleware, as_runnable
 from memory_strategies.buffer import Buffer
 from memory_strategies.checkpointer import Checkpointer
 from memory_strategies.none import NoMemory

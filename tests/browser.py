@@ -70,7 +70,7 @@ def launch_chromium(playwright):
 
 
 def expect(locator):
-    """Playwright's own, imported late: the quick tests share files with these, and run without it."""
+    """Playwright's own, imported late: quick tests share files with these, and run without it."""
     from playwright.sync_api import expect
 
     return expect(locator)

@@ -55,7 +55,7 @@ class Row:
         return any(cell.estimated for cell in self.cells)
 
 
-class Noted(NamedTuple):
+class TurnNotes(NamedTuple):
     """What a memory that needs the model had for one turn, and what it then spent."""
 
     notes: Notes
@@ -205,7 +205,7 @@ class WhatIf:
             store=store_of(profile) if strategy.uses_store else None,
         )
 
-    def _noted_afresh(self, key: str) -> list[Noted]:
+    def _noted_afresh(self, key: str) -> list[TurnNotes]:
         """Another pane's notes count only if its replies were the same as this one's."""
         same = self.pane.history, self.pane.answers.keys()
         panes = self.experiment.all_panes.values()
@@ -221,5 +221,5 @@ class WhatIf:
                 calls += update.calls
                 notes = notes if update.error else update.notes
                 before = notes if (update.history or 0) <= start else before
-            noted.append(Noted(before, calls, pane))
+            noted.append(TurnNotes(before, calls, pane))
         return noted

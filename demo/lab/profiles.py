@@ -14,7 +14,8 @@ from memory_strategies.profile_store import patient_namespace
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore, Item
 
-# For a fact that came with no time: before any that has one, yet after any exchange that has none.
+# The time of a fact that came with none, as in an import. It must lose to any real time, which is
+# over 1e9 seconds, and win over an old exchange whose time is only its number in the thread.
 UNDATED = 1e6
 
 

@@ -69,10 +69,6 @@ def test_a_components_id_is_the_one_that_the_browser_is_given():
     assert private.component_id(box) == ids["box"]
 
 
-def test_an_event_carries_what_the_script_gave_it():
-    assert private.payload(gr.EventData(None, {"action": "stop"})) == {"action": "stop"}
-
-
 def test_gradio_keeps_no_copy_of_a_key_or_of_a_tab_that_left(lobby, served):
     blocks, url = served
     client, sessions = Client(url, verbose=False), blocks.state_holder.session_data

@@ -1,4 +1,4 @@
-"""A pane as a program of its own. tests/exchange/test_code.py checks that both send the same prompts."""
+"""A pane as a program of its own. The tests check that both send the same prompts."""
 
 import inspect
 from functools import cache

@@ -10,7 +10,7 @@ import gradio as gr
 
 from demo.ui.bridge.files import receive_piece, refuse_text
 from demo.ui.bridge.guard import is_private
-from demo.ui.bridge.private import component_id, drop_session, payload
+from demo.ui.bridge.private import component_id, drop_session
 from demo.ui.bridge.responder import Action, Handler, Origin, Responder
 from demo.ui.bridge.screen import Props
 from demo.ui.opening import follow_the_language
@@ -139,8 +139,9 @@ class Page:
             gr.on(events, respond, [self.identity, *inputs], **every | options)
 
         async def act(identity: str, data: gr.EventData, request: gr.Request) -> AsyncIterator[Any]:
-            session = request.session_hash or ""
-            async for message in self.click(identity, session, payload(data), is_private(request)):
+            session, keys = request.session_hash or "", ("action", "with", *Origin.model_fields)
+            sent = {key: getattr(data, key) for key in keys if hasattr(data, key)}
+            async for message in self.click(identity, session, sent, is_private(request)):
                 yield message
 
         self._clicks.click(act, self.identity, api_name="act", **every)

@@ -1,6 +1,6 @@
 """All that the lab takes from Gradio that Gradio has not promised to keep.
 
-tests/ui/test_gradio.py has a test for each, and requirements.txt names the version that they pass on.
+tests/ui/test_gradio.py has a test for each, and requirements.txt names the tested version.
 gradio.css does the same for the class names in Gradio's markup.
 """
 
@@ -53,11 +53,6 @@ def drop_the_space_badge(blocks: gr.Blocks) -> None:
 def component_id(component: Any) -> int:
     """The number by which the browser knows a component."""
     return int(component._id)
-
-
-def payload(event: gr.EventData) -> dict[str, Any]:
-    """What a script gave to `trigger`."""
-    return dict(event._data)
 
 
 def drop_session(blocks: gr.Blocks, session: str) -> None:

@@ -11,7 +11,7 @@ from memory_strategies.messages import as_usual, tool_calls
 
 
 @dataclass(frozen=True)
-class Given:
+class PromptParts:
     system: list[BaseMessage]
     history: list[BaseMessage]
     turn: list[BaseMessage]  # the question and what has followed it; empty for a history alone

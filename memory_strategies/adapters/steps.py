@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 
-from memory_strategies.chooser import Chooser
-from memory_strategies.given import are_variables, as_messages, history_key, question_in
+from memory_strategies.adapters.chooser import Chooser
+from memory_strategies.adapters.inputs import are_variables, as_messages, history_key, question_in
 from memory_strategies.strategy import Strategy
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from cachetools import LRUCache
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from memory_strategies.given import Given
-from memory_strategies.jobs import JobRunner
+from memory_strategies.adapters.inputs import PromptParts
+from memory_strategies.adapters.jobs import JobRunner
+from memory_strategies.adapters.threads import Thread
 from memory_strategies.strategy import Conversation, Strategy
-from memory_strategies.threads import Thread
 from memory_strategies.trim import BudgetTooSmall
 
 if TYPE_CHECKING:
@@ -48,28 +48,28 @@ class Chooser:
             if any(message.type == "chat" for message in messages):
                 warn('No message has the role "user", so the memory has no turns and sends all.')
             return messages
-        given, ids = Given.of(messages, to_answer), config.get("configurable", {})
+        parts, ids = PromptParts.of(messages, to_answer), config.get("configurable", {})
         name = next((ids[key] for key in THREAD_KEYS if ids.get(key) is not None), "")
         conversation = Conversation(
-            given.history,
-            question=given.turn[0].text if given.turn else "",
-            system=given.system[0].text if given.system else "",
+            parts.history,
+            question=parts.turn[0].text if parts.turn else "",
+            system=parts.system[0].text if parts.system else "",
             thread_id=str(name),
             store=self.store,
             subject=str(ids.get("subject", "")),
             saver=self.saver,
-            always_sent=[*given.system[1:], *given.turn],
+            always_sent=[*parts.system[1:], *parts.turn],
         )
         if self.runner:
             with self.lock:
                 last = self.threads.get(conversation.thread_id, Thread())
                 if conversation.thread_id:
-                    thread = last.continued(given.history, given.turn)
+                    thread = last.continued(parts.history, parts.turn)
                 else:
-                    thread = last.repeated_whole(given.history)
+                    thread = last.repeated_whole(parts.history)
                 self.threads[conversation.thread_id] = thread
             conversation = self.with_notes(conversation, thread, self.runner)
-        return given.to_send(self.prompt(conversation))
+        return parts.to_send(self.prompt(conversation))
 
     def with_notes(self, talk: Conversation, thread: Thread, runner: JobRunner) -> Conversation:
         talk = replace(talk, history=thread.history, notes=thread.notes)
