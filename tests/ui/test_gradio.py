@@ -140,6 +140,7 @@ def test_an_action_with_no_handler_fails_at_start_up(lobby, monkeypatch, tmp_pat
     [
         ({}, True),
         ({"Origin": "http://localhost:7860"}, True),
+        ({"Origin": "http://0.0.0.0:7860"}, True),
         ({"Origin": "https://lab.example", "X-Forwarded-For": "192.0.2.7"}, True),
         ({"X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.7"}, True),
         ({"X-Forwarded-For": "192.0.2.7"}, False),

@@ -17,7 +17,7 @@ ALLOWED = re.compile(
     r"|/gradio_api/(queue/join|queue/data|heartbeat/[^/]+|cancel|info|app_id|startup-events)"
 )
 MOST_BYTES = 12_000_000  # a file comes in pieces, and clicks.js sends no text of over 10 MB
-THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
+THIS_COMPUTER = ("127.0.0.1", "localhost", "::1", "0.0.0.0")  # --classroom prints the last
 
 
 class Guard:

@@ -9,7 +9,7 @@
   };
   // A browser has another storage for each port, but the same cookies. So on the user's own computer
   // a cookie names the secret. Those that this port had before follow it, and the lab joins them.
-  const isOwnComputer = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
+  const isOwnComputer = ["127.0.0.1", "localhost", "[::1]", "0.0.0.0"].includes(location.hostname);
   let shared;
   try {
     shared = isOwnComputer ? document.cookie.match(/\bmemoryLabSecret=([\w-]{20,200})/)?.[1] : undefined;
