@@ -22,7 +22,7 @@ from demo.models.local.embedded import WRITING_STEP, EmbeddedModel
 from demo.models.local.slots import SLOTS, Slots
 from demo.models.local.templates import as_one_text
 from demo.patient.prompts import EXTRACT, Indicators
-from demo.patient.run import Run
+from demo.patient.run import REPLY_LIMITS, Run
 from demo.reports.reading import Report
 from demo.texts import Problem
 from tests.browser import missing
@@ -30,6 +30,7 @@ from tests.conftest import AWKWARD
 from tests.waiting import until, wait_until
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LIMIT = REPLY_LIMITS["indicators"]
 pytestmark = pytest.mark.model
 
 
@@ -280,14 +281,18 @@ def test_json_is_spaced_as_its_examples_are(model, run, separators):
 
     asked = EXTRACT.format_messages(summary="Fever and a cough for two days.")
     asked = [AIMessage(spaced(m.text)) if m.type == "ai" else m for m in asked]
-    call = run(model.ask(Request("indicators", asked, 600, 0, Indicators.model_json_schema()), []))
+    call = run(
+        model.ask(Request("indicators", asked, LIMIT, 0, Indicators.model_json_schema()), [])
+    )
     assert call.reply == spaced(call.reply)
     assert call.reply_tokens <= model.counter.text(call.reply) + 5
 
 
 def test_json_with_no_example_is_spaced_as_usual_and_not_indented_even_on_request(model, run):
     asked = [HumanMessage("Describe a cough in JSON, indented by eight spaces, a key a line.")]
-    call = run(model.ask(Request("indicators", asked, 600, 0, Indicators.model_json_schema()), []))
+    call = run(
+        model.ask(Request("indicators", asked, LIMIT, 0, Indicators.model_json_schema()), [])
+    )
     assert Indicators.model_validate_json(call.reply)
     assert "\n" not in call.reply and "  " not in call.reply
     assert call.reply == json.dumps(json.loads(call.reply), ensure_ascii=False)
