@@ -107,17 +107,19 @@ def _left_out(results: dict[str, Any]) -> Iterator[Notice]:
 
 
 def medicines_listed_with(medicines: list[str], text: str) -> list[str]:
-    """The names in each sentence that lists at least three of these medicines.
+    """The other names in each sentence that lists at least three of these medicines.
 
     >>> text = "Has gout, takes iron, zinc 5 mg, senna and aspirin, and lives alone."
     >>> medicines_listed_with(["iron", "senna", "aspirin"], text)
-    ['zinc', 'senna', 'aspirin']
+    ['zinc']
     """
     known, names = [" ".join(_words(medicine)) for medicine in medicines if _words(medicine)], []
     for sentence in re.split(r"\.(?!\d)|\n\n", fold(text)):
         items = re.split(r",(?!\d)|[;\n]|\band\b", sentence)
         places = [n for n, item in enumerate(items) if any(_names(item, one) for one in known)]
-        for item in items[places[0] :] if len(places) >= 3 else []:
+        if len(places) < 3:
+            continue
+        for item in (items[n] for n in range(places[0], len(items)) if n not in places):
             name = _words(re.split(r"\d", item)[0])
             if len(name) == 1 or (name and doses(item)):
                 names.append(" ".join(name[-2:]))

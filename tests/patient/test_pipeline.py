@@ -4,7 +4,7 @@ import json
 import pytest
 
 from demo.models.recordings import Recordings
-from demo.patient.checks import allergens, check, lost_numbers
+from demo.patient.checks import allergens, check, lost_numbers, medicines_listed_with
 from demo.patient.prompts import SUMMARISE, Indicators
 from demo.patient.reminders import with_reminders
 from demo.patient.run import STEPS, Run
@@ -310,3 +310,8 @@ def test_fourteen_medicines_are_all_kept_or_named_as_left_out(dose, skipped, ser
 def test_a_list_that_is_full_says_so():
     full = FAITHFUL["indicators"] | {"symptoms": [f"fever {'!' * n}" for n in range(30)]}
     assert [flag.key for flag in check(FAITHFUL | {"indicators": full})] == ["check_list_full"]
+
+
+def test_the_words_that_open_a_list_of_medicines_are_no_lost_medicine():
+    text = "Usual treatment: enalapril 10 mg, iron and omeprazole 20 mg. She lives alone."
+    assert medicines_listed_with(["enalapril 10 mg", "iron", "omeprazole"], text) == []
