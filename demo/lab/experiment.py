@@ -79,9 +79,7 @@ class Experiment:
         if self.patient and self.settings.subject:
             return self.settings.subject
         # A copy of a thread has another name, and goes on with the patient that its log has.
-        filed = (fact.namespace for update in self.updates for fact in update.learned)
-        patients = (namespace[-1] for namespace in filed if namespace[0] == "patient")
-        return next(patients, self.journal.name or "unnamed")
+        return self.state.filed_under or self.journal.name or "unnamed"
 
     @property
     def version(self) -> object:

@@ -61,11 +61,12 @@ class Profiles:
     ) -> list[ProfileFact]:
         """Return those that it takes. An older message undoes no correction and no deletion."""
         corrected = {noted.slot for noted in self._noted() if noted.said > said}
+        deletions = self._deletions()
         taken = [
             fact
             for fact in facts
             if (profile, fact.namespace, fact.key) not in corrected
-            and not any(one.silences(profile, fact, said) for one in self._deletions())
+            and not any(one.silences(profile, fact, said) for one in deletions)
         ]
         for fact in taken:
             self._append(Noted(**dict(fact), profile=profile, said=said))
@@ -94,8 +95,8 @@ class Profiles:
         self.journal.erase({noted.id for noted in self._noted() if noted.profile == profile})
 
     def _delete(self, told: list[Noted], said: float, told_at: list[float] | None) -> None:
-        for last in told[-1:]:
-            whose = last.model_dump(include={"profile", "namespace"})
+        if told:
+            whose = told[0].model_dump(include={"profile", "namespace"})
             self._append(Deletion(**whose, said=said, erases=[n.id for n in told], told_at=told_at))
 
     def _append(self, entry: Noted | Deletion) -> None:

@@ -86,6 +86,7 @@ class State:
         self.all_panes: dict[str, Pane] = {}  # by id, including those that were removed
         self.removed: tuple[int, PaneSetting] | None = None  # and its place, until the next turn
         self.profile: list[ProfileFact] = []  # as far as this log has seen it
+        self.filed_under = ""  # the first patient about whom a profile learned a fact here
         self.packer = Packer()
         self._turn_ids: set[str] = set()
         self._in_doubt = False  # an entry since the last turn was damaged
@@ -148,6 +149,8 @@ class State:
                 self.updates.append(event)
                 facts = {(f.namespace, f.key): f for f in [*self.profile, *event.learned]}
                 self.profile = list(facts.values())
+                patients = (f.namespace[-1] for f in event.learned if f.namespace[0] == "patient")
+                self.filed_under = self.filed_under or next(patients, "")
             case AskedAside():
                 self.asides.append(event)
             case LessonGiven():

@@ -23,9 +23,8 @@ def without_denials(items: list[str]) -> list[str]:
 
 # A small model can repeat an item without end. With `maxItems`, the server closes the list.
 MOST_ITEMS = 30
-Items = Annotated[
-    list[str], Field(json_schema_extra={"maxItems": MOST_ITEMS}), AfterValidator(tidy)
-]
+BOUNDED = Field(json_schema_extra={"maxItems": MOST_ITEMS})
+Items = Annotated[list[str], BOUNDED, AfterValidator(tidy)]
 Substances = Annotated[Items, AfterValidator(without_denials)]
 
 

@@ -171,9 +171,8 @@ class Patients:
             if new := [row.report for row in rows if row.key not in self._rows]:
                 with suppress(Problem):  # with no room left, the file can still be looked at
                     self.journal.check_room()
-                    self.journal.append(
-                        Twins(table=table.id, file=table.file, twins=new).model_dump()
-                    )
+                    twins = Twins(table=table.id, file=table.file, twins=new)
+                    self.journal.append(twins.model_dump())
                     self._read_twins(self.journal.entries[-1])
 
     def _read_twins(self, entry: Entry) -> None:

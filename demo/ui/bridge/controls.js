@@ -35,9 +35,12 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("change", async ({ target }) => {
   if (!target.dataset.action || target.type === "file") return;
   const value = target.type === "checkbox" ? String(target.checked) : target.value;
-  const [more, change] = [target.dataset.held ? { value, at: Date.now() } : { value }, beginChanging(target)];
+  const more = target.dataset.held ? { value, at: Date.now() } : { value };
+  const change = beginChanging(target);
   const answer = target.reportValidity() && send(target, more, target.dataset.action, actAndWait);
-  [moved, grabbed, change.sent] = [null, {}, Boolean(answer)];
+  change.sent = Boolean(answer);
+  moved = null; // a slider has been let go, so clicks.js must send no further preview of it
+  grabbed = {};
   if (!answer) return;
   // Until another thread is on screen, a click acts on this one, so the menu goes on naming it.
   if (target.dataset.action === "open_thread") stopChanging(change);

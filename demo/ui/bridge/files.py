@@ -23,7 +23,8 @@ def uploaded(tab: Tab, content: str | None, start: int, limit: int) -> bytes:
 
 
 def _with_piece(tab: Tab, content: str | None, start: int, limit: int) -> list[bytes]:
-    earlier, tab.pieces = tab.pieces if start else [], []
+    earlier = tab.pieces if start else []  # a new file drops what is left of an unfinished one
+    tab.pieces = []
     if content is None or start + len(content.rstrip("=")) * 3 // 4 > limit:
         raise Problem("upload_too_big", limit=limit // 1_000_000)
     if sum(map(len, earlier)) != start:

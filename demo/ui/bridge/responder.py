@@ -158,6 +158,5 @@ async def _next_redraw(tab: Tab) -> None:
 def parse_identity(identity: str) -> tuple[list[str], str]:
     """The browser's secret, then any that it used before, and its language: see identity.js."""
     language, _, tokens = (identity or "").partition(":")
-    return list(dict.fromkeys(tokens.split()))[
-        :MOST_SECRETS
-    ], language if language in LANGUAGES else "en"
+    secrets = list(dict.fromkeys(tokens.split()))[:MOST_SECRETS]
+    return secrets, language if language in LANGUAGES else "en"

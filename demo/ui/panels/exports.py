@@ -72,9 +72,8 @@ async def save_lesson(tab: Tab, title: str, predict: str, explain: str) -> None:
 
 
 async def import_experiment(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
-    document = await asyncio.to_thread(
-        document_in, data := uploaded(tab, content, start, MAX_BYTES)
-    )
+    data = uploaded(tab, content, start, MAX_BYTES)
+    document = await asyncio.to_thread(document_in, data)
     if "lesson" in document:
         open_teachers(tab, await asyncio.to_thread(own.from_file, data))
         return

@@ -25,9 +25,8 @@ from demo.visitors.tables import (
 
 ROWS_A_PAGE = 8
 FILES_OFFERED = 3  # the rows of an older one are under "Already run"
-MAX_BYTES = (
-    10_000_000  # half of what the command line reads: here, other visitors share the process
-)
+# Half of what the command line reads: here, other visitors share the process.
+MAX_BYTES = 10_000_000
 
 
 def add(page: Page) -> None:
@@ -103,7 +102,8 @@ async def paste_report(tab: Tab, text: str) -> None:
     await tab.visitor.catch_up()
     tab.visitor.check_room()
     tab.visitor.patients.keep(row)
-    await turn_to(tab, PASTED, row.key)
+    table = tab.visitor.patients.table(PASTED)
+    _show(tab, table, table.index(row.key) or 0)
 
 
 async def upload_reports(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
