@@ -3,7 +3,8 @@
     python -m benchmarks.page [start] [drag] [scoreboard] [growth] [overhead] [exports] …
 
 The model is the tests' recording server on loopback, so that only the lab is measured. `memory`
-runs the embedded model as well.
+runs the embedded model as well. The server and the browser or load generator share the cores with
+the lab. With no name, every measure runs.
 """
 
 import asyncio

@@ -2,6 +2,8 @@
 
 memory-lab pipeline FILE --json > results.jsonl
 python -m benchmarks.pipeline results.jsonl [more.jsonl ...]
+
+long_notes.csv has five model-written notes to try as FILE.
 """
 
 import json

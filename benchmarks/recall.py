@@ -1,18 +1,18 @@
-"""Print the tables of docs/recall.md and draw its chart.
+"""How much of a question's evidence each memory sends: the figures of docs/recall.md.
 
-    python -m benchmarks.recall [FILE [--chart docs/recall.svg]]
+    python -m benchmarks.recall [FILE]
 
 FILE is in LoCoMo's form, and its first three chats, on which retrieval was tuned, are left out.
-With no FILE it scores the lab's consultations.
+The other two were scored a few times during tuning, to check that nothing was lost. Each question
+is asked after the whole chat, with no system prompt, and tokens are counted with o200k_base.
+
+With no FILE it scores the lab's consultations, which were not used in tuning.
 """
 
 import argparse
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from matplotlib.figure import Figure
 
 from demo.analysis.recall import recall
 from demo.analysis.what_if import WhatIf
@@ -25,23 +25,6 @@ from memory_strategies.search.embeddings import embedding_model_in_use
 TUNED_ON = 3
 BUDGETS = (500, 1000, 2000)
 EXCHANGE = 66  # tokens in a usual LoCoMo exchange: a window has no budget, so its k stands for one
-LINES = {"retrieval": ("#0072B2", "o-"), "trim": ("#D55E00", "s-"), "window": ("#009E73", "^--")}
-
-
-def draw(rows: list[dict[str, Any]], path: Path) -> None:
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    for name, (colour, style) in LINES.items():
-        own = [row for row in rows if row["memory"].startswith(name)][: len(BUDGETS)]
-        tokens = [row["mean_prompt_tokens"] for row in own]
-        found = [100 * row["evidence_recall"] for row in own]
-        axes.plot(tokens, found, style, color=colour, label=name)
-    axes.set(xlabel="Mean prompt tokens", ylabel="Evidence in the prompt (%)", xticks=BUDGETS)
-    axes.set(title="Recall per token on held-out LoCoMo chats", ylim=(0, 100))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.3)
-    axes.legend(loc="center right", frameon=False)
-    figure.savefig(path, metadata={"Date": None})
 
 
 def consultations() -> None:
@@ -58,9 +41,8 @@ def consultations() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Recall per token, as a table and a chart.")
+    parser = argparse.ArgumentParser(description="Recall per token, as a table.")
     parser.add_argument("file", type=Path, nargs="?", help="a LoCoMo JSON file")
-    parser.add_argument("--chart", type=Path, help="where to save the chart, as SVG")
     arguments = parser.parse_args()
     if arguments.file is None:
         consultations()
@@ -81,8 +63,6 @@ def main() -> None:
     for row in rows:
         print("| `{memory}` | {evidence_recall:.1%} | {mean_prompt_tokens:,.0f} |".format(**row))
     print(f"\n{rows[0]['questions']} questions. Embeddings: {embedding_model_in_use() or 'none'}.")
-    if arguments.chart:
-        draw(rows, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def in_slices(*plays: Play) -> list[Any]:
 
 
 class Player:
-    """A play's process, with those that it starts: a lab, a browser."""
+    """A play's process, with any that it starts."""
 
     def __init__(self, play: Play, stack: ExitStack) -> None:
         self._suspended = SPAWN.RawValue("d")

@@ -1,10 +1,17 @@
-"""The wait on the embedded model, each figure as a ratio to a baseline in the same run.
+"""The wait on the embedded model, in the lab and the course's way (course.py).
 
     python -m benchmarks.wait [--model HUB_ID_OR_GGUF] [--save FOLDER]
 
 It plays what users play: the first sample through the pipeline, then six questions about her, with
-the default panes and reply limit. With --save, finished plays are kept, and a run that was stopped
-goes on from them.
+the default panes and reply limit. Neither side's first summary, of the patient, is timed. The
+course and the lab with a pause take turns on the cores (slices.py), and together hold 14 GB. On two
+cores of an AMD EPYC it takes 12 minutes. With --save, finished plays are kept, and a run that was
+stopped goes on from them.
+
+With the pause, most of the wait is the writing of the answers, whose lengths differ with the
+processor and the engine's settings even at temperature 0. Two words in a prompt can move the ratio
+between 3 and 4, so measure again after any change to a prompt or to the engine. Token counts hardly
+drift, so trust them over the seconds.
 """
 
 import argparse
@@ -15,8 +22,6 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from langchain_core.messages import HumanMessage
-
 from benchmarks.course import play_as_the_course_does
 from benchmarks.slices import Play, clock, in_slices, sleep
 from demo.lab.chat import Chat
@@ -24,10 +29,8 @@ from demo.lab.experiment import Experiment
 from demo.lab.forecast import fixed_starts
 from demo.lab.patient_memory import load_patient
 from demo.lessons.example import ABOUT_A_PATIENT
-from demo.models.call import Call, Request
 from demo.models.local.embedded import DEFAULT, EmbeddedModel
 from demo.models.local.engine import Engine
-from demo.models.local.templates import as_one_text
 from demo.models.local.weights import find_gguf
 from demo.patient.run import Run
 from demo.patient.samples import samples
@@ -86,20 +89,13 @@ async def lab(source: str, results: Results, paused: bool) -> Results:
     while chat.updating():  # the course's first summary is not timed either
         await asyncio.sleep(0.01)
 
-    pauses, waits, firsts, first_calls = [], [], [], []
+    pauses, waits = [], []
     for question in QUESTIONS:
         pauses.append(next_pause())
         await sleep(pauses[-1])
-        started, sending = clock(), asyncio.create_task(chat.send(question))
-        done: list[Call] = []
-        while not done and not sending.done():
-            await asyncio.sleep(0.02)
-            answers = chat.live.answers.values() if chat.live else []
-            done = [answer.call for answer in answers if answer.reply and answer.call]
-        firsts.append(clock() - started)
-        await sending
+        started = clock()
+        await chat.send(question)
         waits.append(clock() - started)
-        first_calls.append((done or chat.experiment.turns[-1].answers[0].calls)[0])
     chat.abandon()
     await chat.settle()
     model.expect(list)
@@ -112,22 +108,7 @@ async def lab(source: str, results: Results, paused: bool) -> Results:
         "waits": waits,
         "read": sum(call.prompt_tokens - call.cached_tokens for call in calls),
         "written": sum(call.reply_tokens for call in calls),
-        "firsts": firsts,
-        "first_calls": [call.model_dump(mode="json") for call in first_calls],
     }
-
-
-async def alone(source: str, first_calls: list[Results]) -> Results:
-    """Each turn's first finished call again, on an idle engine that has read as much of it."""
-    model, seconds = EmbeddedModel(source), []
-    await model.ask(Request("warm up", [HumanMessage("Hola")], 1), [])
-    for call in map(Call.model_validate, first_calls):
-        prompt = model.engine.tokenize(as_one_text(call), start=True)
-        model.engine.read(prompt[: max(call.cached_tokens, 1)], slot=0)
-        started = clock()
-        model.engine.write(prompt, 0, call.parameters["max_tokens"], 0)
-        seconds.append(clock() - started)
-    return {"seconds": seconds}
 
 
 def main() -> None:
@@ -163,9 +144,6 @@ def main() -> None:
     report("the lab, with the pause", paused, baseline)
     [hurried] = played("hurried", partial(lab, source, results, paused=False))
     report("the lab, no pause", hurried, baseline)
-    [again] = played("alone", partial(alone, source, hurried["first_calls"]))
-    first, idle = sum(hurried["firsts"]), sum(again["seconds"])
-    print(f"first answers, no pause: {first:.1f} s; alone {idle:.1f} s, ratio {first / idle:.2f}")
 
 
 if __name__ == "__main__":
