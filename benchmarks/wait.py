@@ -85,8 +85,8 @@ async def lab(source: str, results: Results, paused: bool) -> Results:
     model.fixed_starts = fixed_starts
     await model.ready()
     chat = Chat(with_the_patient(results, model), model)
-    chat.prepare()
-    while chat.updating():  # the course's first summary is not timed either
+    chat.start_upkeep(chat.experiment.panes)
+    while chat.upkeep.busy:  # the course's first summary is not timed either
         await asyncio.sleep(0.01)
 
     pauses, waits = [], []
@@ -96,7 +96,7 @@ async def lab(source: str, results: Results, paused: bool) -> Results:
         started = clock()
         await chat.send(question)
         waits.append(clock() - started)
-    chat.abandon()
+    chat.upkeep.cancel()
     await chat.settle()
     model.expect(list)
 

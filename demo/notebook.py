@@ -1,14 +1,16 @@
-"""An exported experiment in Jupyter. Earlier releases' notebooks call these: they are public."""
+"""An exported experiment in Jupyter. Users' notebooks call these functions, so they stay."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from demo.analysis import charts
+from demo.analysis.charts import token_chart
 from demo.analysis.sweep import expand, sweep_lines
 from demo.environment import load_env_file, only_asked_for_tracing
 from demo.exchange.importing import from_json
 from demo.exchange.spreadsheets import figure_records
+from demo.exchange.templating import templates_in, wording
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.choice import model_from_settings
@@ -40,9 +42,9 @@ def table(experiment: Experiment) -> pd.DataFrame:
 
 def chart(experiment: Experiment, cumulative: bool = False, language: str = "en") -> Picture:
     """Tokens per turn, or their running total."""
-    series = charts.token_series(experiment, cumulative)
-    svg = charts.as_svg(charts.tokens_chart, series, cumulative, language)
-    return Picture(svg.replace("<svg ", '<svg style="background: white" ', 1))
+    macros: Any = templates_in().get_template("charts.html").make_module(wording(language))
+    style = "background: white; color: black; width: 620px; max-width: 100%"
+    return Picture(macros.line_chart(token_chart(experiment, cumulative, language), style))
 
 
 def prompts(experiment: Experiment, turn: int) -> str:

@@ -12,6 +12,8 @@ from pydantic import Field, PositiveInt, ValidationError, model_validator
 from demo.texts import Problem
 from memory_strategies.search.settings import SearchSettings
 
+THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
+
 
 def default_store() -> str:
     """An SQLite file in this user's data folder."""

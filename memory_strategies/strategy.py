@@ -96,8 +96,10 @@ class Strategy(BaseModel):
     tagline: ClassVar[str] = ""  # one sentence, for the pane's menu
     colour: ClassVar[str] = "#94a3b8"  # of its panes and its lines in charts, as #rrggbb
     needs_model: ClassVar[bool] = False  # True if it has jobs
-    uses_store: ClassVar[bool] = False
-    not_previewable: ClassVar[tuple[str, ...]] = ()  # settings that change what the jobs write
+    uses_store: ClassVar[bool] = False  # True if it reads or writes `conversation.store`
+    # The settings that change what its jobs write, such as a summary's length. A new value needs
+    # new model calls, so the page gives these no slider, and keeps the notes of each value apart.
+    not_previewable: ClassVar[tuple[str, ...]] = ()
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         """The messages to send between the system prompt and the question."""
@@ -127,14 +129,19 @@ class Strategy(BaseModel):
         """By default the first whole-number setting, up to where a larger one adds nothing."""
         for setting, declared in declared_settings(type(self)).items():
             if declared.get("type") == "integer" and setting not in self.not_previewable:
-                # It may count exchanges or tokens. Trying both tells which.
-                few, many = max(len(conversation.exchanges), 5), conversation.tokens
-                one, other = (self.model_copy(update={setting: n}) for n in (few, many))
-                most = few if one.prompt(conversation) == other.prompt(conversation) else many
                 least = declared.get("minimum", 0)
-                most = max(most, declared.get("default", 0), least + 1)
+                most = max(
+                    self._enough(setting, conversation), declared.get("default", 0), least + 1
+                )
                 return Slider(setting, least, min(most, declared.get("maximum", most)))
         return None
+
+    def _enough(self, setting: str, conversation: Conversation) -> int:
+        """A setting may count exchanges or tokens. If both give one prompt, it is exchanges."""
+        exchange_count = max(len(conversation.exchanges), 5)
+        by_exchanges = self.model_copy(update={setting: exchange_count}).prompt(conversation)
+        by_tokens = self.model_copy(update={setting: conversation.tokens}).prompt(conversation)
+        return exchange_count if by_exchanges == by_tokens else conversation.tokens
 
     @classmethod
     def contenders(cls) -> list["Strategy"]:

@@ -36,7 +36,9 @@ class Trim(Strategy):
     )
 
     def prompt(self, conversation: Conversation) -> list[BaseMessage]:
-        system: list[BaseMessage] = [SystemMessage(conversation.system)] * bool(conversation.system)
+        system: list[BaseMessage] = []
+        if conversation.system:
+            system = [SystemMessage(conversation.system)]
         question = HumanMessage(conversation.question)
         by_tokens = self.count_by == "tokens"
 

@@ -47,6 +47,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+        elif "lab" in item.fixturenames:  # the lab itself, served by a process of its own
+            item.add_marker(pytest.mark.server)
 
 
 @pytest.fixture(autouse=True)

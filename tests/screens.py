@@ -40,7 +40,7 @@ class Tags(HTMLParser):
 
 
 class Window:
-    """Does for a tab what clicks.js and screen.js do."""
+    """A client of `Page.click`. It sends a control's data as drawn, and keeps what comes back."""
 
     def __init__(self, process, run):
         self.process, self.run, self.session = process, run, secrets.token_hex(6)
@@ -72,8 +72,7 @@ class Window:
         self.press(self.controls(action, **data)[place])
 
     def press(self, control, **more):
-        own = ("action", "confirm", "limit", "held", "shown", "from", "onward")
-        self.act(control["action"], **{k: v for k, v in control.items() if k not in own} | more)
+        self.act(control["action"], **control | more)
 
     def go_to(self, section):
         self.act("go_to", section=section)
@@ -82,7 +81,7 @@ class Window:
     def upload(self, action, name, text):
         self.act(action, name=name, content=base64.b64encode(text.encode()).decode())
 
-    def act(self, action, **values):
+    def act(self, action, /, **values):
         async def messages():
             sent = self.header | {"action": action, "with": values, "ticket": "1"}
             return [m async for m in self.process.page.click(f"en:{TOKEN}", self.session, sent)]
@@ -92,8 +91,7 @@ class Window:
             self.signals |= dict(message["signals"])
             for name, file in message["signals"]:
                 if name == "download":
-                    self.download_name = file["name"]
-                    self.downloaded = "".join(file["pieces"][n] for n in file["order"])
+                    self.download_name, self.downloaded = file["name"], file["text"]
 
 
 def chatting(tab, *messages, memories=None):

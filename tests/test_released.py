@@ -90,13 +90,12 @@ def test_its_notebook_runs(monkeypatch):
     assert "Hola, mi nombre es Juan" in str([cell.get("outputs") for cell in notebook.cells])
 
 
-def test_its_threads_keep_their_system_prompt_and_new_ones_get_todays(open_tab, tmp_path):
+def test_its_threads_keep_their_system_prompt_and_pass_it_on(open_tab, tmp_path):
     visitor = open_tab(store_of(RELEASE, "file", tmp_path)).visitor
     own, usual = (chat.experiment for chat in visitor.chats.values())
-    assert usual.system == say("former_system_prompt", "es")
-    threads = [visitor.new_thread(like) for like in (own, usual)]
-    systems = [visitor.chats[thread].experiment.system for thread in threads]
-    assert systems == ["Sé breve.", say("system_prompt", "es")]
+    assert usual.system == usual.turns[0].answers[0].system.content != say("system_prompt", "es")
+    thread = visitor.new_thread(own)
+    assert visitor.chats[thread].experiment.system == "Sé breve."
 
 
 def test_the_second_releases_export_opens_whole():

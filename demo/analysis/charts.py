@@ -1,94 +1,75 @@
-"""Charts, the same for the page, the report and the notebook."""
+"""Where a chart's lines and ticks go. The template charts.html draws them as SVG."""
 
-import io
-import re
-import threading
-from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 from demo.analysis.colours import letter, pane_colours
 from demo.analysis.figures import by_turn
 from demo.lab.experiment import Experiment
 from demo.texts import say
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-MARKERS = "osD^"  # so that colour is never the only cue
-INK = "#010101"  # stands for the page's text colour, whether that is light or dark
-
-Series = tuple[tuple[str, str, tuple[tuple[int, int], ...]], ...]  # by pane: label, colour, points
-
-_drawing = threading.Lock()  # matplotlib's settings are global
+LEFT, RIGHT, TOP, BOTTOM = 62, 500, 16, 226  # of a plot, in a picture of 520 by 270
+SHAPES = "●■▲◆▼✚✖◐◑◒◓"  # so that colour is never the only cue
 
 
-def token_series(experiment: Experiment, cumulative: bool) -> Series:
-    """A pane whose setting was changed is labelled with the first and last that answered."""
-    series, panes = [], experiment.every_pane
-    for place, (pane, colour) in enumerate(zip(panes, pane_colours(panes), strict=True)):
+@dataclass(frozen=True)
+class Axis:
+    """From a value between 0 and `most`, to its place between `start` and `end`."""
+
+    most: int
+    start: int
+    end: int
+
+    def __call__(self, value: float) -> float:
+        return round(self.start + (self.end - self.start) * value / max(self.most, 1), 1)
+
+    @property
+    def ticks(self) -> range:
+        """
+        >>> list(Axis(47_000, 0, 100).ticks)
+        [0, 10000, 20000, 30000, 40000]
+        """
+        steps = (n * 10**power for power in range(12) for n in (1, 2, 5))
+        return range(0, self.most + 1, next(step for step in steps if self.most / step <= 6))
+
+
+class Style(NamedTuple):
+    colour: str
+    shape: str
+
+    @classmethod
+    def each_of(cls, colours: list[str]) -> list["Style"]:
+        return [cls(colour, SHAPES[n % len(SHAPES)]) for n, colour in enumerate(colours)]
+
+
+class Line(NamedTuple):
+    label: str
+    style: Style
+    points: list[tuple[int, int]]  # a turn, and its tokens
+
+
+class LineChart:
+    def __init__(self, title: str, lines: list[Line]) -> None:
+        self.title, self.lines = title, lines
+        points = [point for line in lines for point in line.points]
+        self.turns = Axis(max((turn for turn, _ in points), default=1), LEFT, RIGHT)
+        self.tokens = Axis(max((tokens for _, tokens in points), default=1), BOTTOM, TOP)
+
+
+def token_chart(experiment: Experiment, cumulative: bool, language: str) -> LineChart:
+    """Each pane's tokens on each turn, or their running total."""
+    lines, panes = [], experiment.every_pane
+    styles = Style.each_of(pane_colours(panes))
+    for place, pane in enumerate(panes):
         rows = by_turn(experiment, pane)
         memories = [memory for memory, _ in groupby(row.memory for row in rows)] or [pane.memory]
-        label = " → ".join(memories if len(memories) < 3 else [memories[0], "…", memories[-1]])
-        points = tuple((row.turn, row.total if cumulative else row.tokens) for row in rows)
-        series.append((f"{letter(place)} · {label}", colour, points))
-    return tuple(series)
+        if len(memories) > 2:  # its setting was changed often, so only the first and last are named
+            memories = [memories[0], "…", memories[-1]]
+        points = [(row.turn, row.total if cumulative else row.tokens) for row in rows]
+        lines.append(Line(f"{letter(place)} · {' → '.join(memories)}", styles[place], points))
+    return LineChart(say("chart_cumulative" if cumulative else "chart_per_turn", language), lines)
 
 
-def token_charts(experiment: Experiment, language: str) -> list[str]:
-    """Tokens by turn and their running total, as SVG."""
-    return [
-        as_svg(tokens_chart, token_series(experiment, cumulative), cumulative, language)
-        for cumulative in (False, True)
-    ]
-
-
-def tokens_chart(series: Series, cumulative: bool, language: str) -> "Figure":
-    title = say("chart_cumulative" if cumulative else "chart_per_turn", language)
-    figure, axes = _frame(title, say("chart_turn", language), "tokens")
-    for place, (label, colour, points) in enumerate(series):
-        axes.plot(
-            [turn for turn, _ in points],
-            [tokens for _, tokens in points],
-            label=label.replace("$", r"\$"),
-            color=colour,
-            marker=MARKERS[place % 4],
-            markersize=9 - 1.5 * (place % 4),  # so that equal lines still show one another
-            linewidth=3 - 0.5 * (place % 4),
-            markevery=max(len(points) // 25, 1),
-        )
-    axes.set_ylim(bottom=0)
-    figure.legend(frameon=False, labelcolor=INK, loc="outside lower center", ncols=2)
-    return figure
-
-
-@lru_cache(maxsize=64)
-def as_svg(chart: Callable[..., "Figure"], *data: Any) -> str:
-    import matplotlib
-
-    svg = io.StringIO()
-    with _drawing, matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lab"}):
-        blank = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        chart(*data).savefig(svg, format="svg", transparent=True, metadata=blank)
-    text = svg.getvalue()
-    text = text[text.index("<svg") :].replace(INK, "currentColor")
-    return re.sub(r"<style.*?</style>", "", text, flags=re.S)  # it would style the whole page
-
-
-def _frame(title: str, across: str, upright: str) -> tuple["Figure", Any]:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator
-
-    figure = Figure(figsize=(6.2, 3.4), layout="constrained")
-    axes = figure.subplots()
-    axes.set_title(title, color=INK, loc="left", fontweight="bold", fontsize=11)
-    axes.set_xlabel(across, color=INK)
-    axes.set_ylabel(upright, color=INK)
-    axes.tick_params(colors=INK)
-    axes.grid(color=INK, alpha=0.12)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color(INK)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    return figure, axes
+def token_charts(experiment: Experiment, language: str) -> list[LineChart]:
+    return [token_chart(experiment, cumulative, language) for cumulative in (False, True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from demo.lab.state import Pane
+from demo.lab.pane import Pane
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
 

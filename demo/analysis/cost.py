@@ -9,8 +9,8 @@ from statistics import mean
 from demo.analysis.figures import by_turn
 from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.specs import notes_key, parse_memory
-from demo.lab.state import Pane
 from demo.models.call import Call
 from demo.models.choice import DEFAULT_HOSTED
 from demo.texts import Problem

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from demo.lab.events import Answer, Fact
-from demo.lab.experiment import Experiment
+from demo.lab.events import Answer, Fact, TurnAnswered
+from demo.lab.pane import Pane
 from demo.lab.prompts import Moment
-from demo.lab.state import Pane
 from demo.models.call import Message, Source
 from demo.patient.matching import mentions
 from demo.reports.folding import fold
@@ -61,7 +60,7 @@ def place_of(
     for message, source in zip(prompt, sources, strict=True):
         if not states(message.content, fact):
             continue
-        place = len(moment.history) if source.kind == "question" else source.place
+        place = len(moment.history) if source.kind == "question" else source.place  # in `said`
         if source.kind == "system" and states(moment.system, fact):
             found.add("pinned")
         elif place is None or not any(states(text, fact) for text in said[place : place + 1]):
@@ -70,40 +69,35 @@ def place_of(
             found.add("original")
         else:
             found.add("repeated" if message.role == "user" else "reply")
-    was_said = original is not None or states(moment.system, fact)
-    missing: Place = "outdated" if _has_outdated(prompt, fact) else "lost"
-    return next((place for place in KEPT if place in found), missing if was_said else "unsaid")
+    if found:
+        return min(found, key=KEPT.index)
+    if original is None and not states(moment.system, fact):
+        return "unsaid"
+    return "outdated" if _has_outdated(prompt, fact) else "lost"
 
 
 def _has_outdated(prompt: Sequence[Message], fact: Fact) -> bool:
     return any(_states(message.content, *fact.outdated) for message in prompt)
 
 
-def asked_and_told(
-    experiment: Experiment, pane: Pane, numbers: list[int]
-) -> tuple[list[set[int]], list[set[int]]]:
-    """For each of these turns, the facts that it asks for, and those that were said by then.
+def told_by(fact: Fact, pane: Pane, turns: Sequence[TurnAnswered]) -> list[TurnAnswered]:
+    """The turns on which the fact had been said: before, in the system prompt or just then."""
+    places = (place for place, said in enumerate(pane.history) if states(said.content, fact))
+    first_place = next(places, len(pane.history))
 
-    A fact that no later turn asks for counts on the last one.
-    """
-    turns = [experiment.turns[number] for number in numbers]
-    asked: list[set[int]] = [set() for _ in turns]
-    told: list[set[int]] = [set() for _ in turns]
-    for n, fact in enumerate(experiment.settings.facts):
-        first = next((p for p, m in enumerate(pane.history) if states(m.content, fact)), None)
-        steps = []
-        for step, turn in enumerate(turns):
-            answer = pane.answers[turn.turn]
-            here = filter(None, [answer.system, turn.user])
-            earlier = first is not None and first < answer.history
-            if earlier or any(states(message.content, fact) for message in here):
-                told[step].add(n)
-                steps.append(step)
-        how = {step: asks_for(turns[step].user.content, fact) for step in steps}
-        surely, perhaps = ([s for s in steps if how[s] == one] for one in ("surely", "perhaps"))
-        for step in surely or perhaps or steps[-1:]:
-            asked[step].add(n)
-    return asked, told
+    def is_told(turn: TurnAnswered) -> bool:
+        answer = pane.answers[turn.turn]
+        in_system = answer.system is not None and states(answer.system.content, fact)
+        return first_place < answer.history_count or in_system or states(turn.user.content, fact)
+
+    return [turn for turn in turns if is_told(turn)]
+
+
+def scored_on(fact: Fact, told: list[TurnAnswered]) -> list[TurnAnswered]:
+    """Of the turns on which it had been told, those that ask for it. If none does, the last."""
+    surely = [turn for turn in told if asks_for(turn.user.content, fact) == "surely"]
+    perhaps = [turn for turn in told if asks_for(turn.user.content, fact) == "perhaps"]
+    return surely or perhaps or told[-1:]
 
 
 def verdict(fact: Fact, answer: Answer) -> Verdict | None:

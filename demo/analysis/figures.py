@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.prompts import token_split
-from demo.lab.state import Pane
 from demo.models.call import Call
 
 
@@ -14,15 +14,15 @@ class TurnFigures:
 
     turn: int
     memory: str
-    prompt: int
+    prompt: int  # in tokens, as are the figures after it. The next three add up to it
     system: int
-    history: int
+    remembered: int  # what the memory put between the system prompt and the question
     question: int
-    reported: int | None
+    reported: int | None  # the provider's own count of the prompt
     reply: int
     upkeep: int  # the memory's own calls, prompts and replies
-    tokens: int
-    total: int
+    tokens: int  # all that this turn spent
+    total: int  # and all turns so far
     context_share: float | None
     seconds: float
     queued: float

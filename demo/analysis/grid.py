@@ -9,8 +9,8 @@ from demo.analysis.facts import Place, Verdict, place_of, verdict
 from demo.analysis.what_if import WhatIf
 from demo.lab.events import Answer, AskedAside, Fact
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.prompts import Moment, Prompt
-from demo.lab.state import Pane
 from demo.texts import Problem
 
 TURNS_IN_THE_GRID = 40

@@ -1,45 +1,16 @@
-"""Where the scoreboard's marks go. The template scoreboard.html draws them as SVG.
+"""Where the marks of the scoreboard's charts go. The template scoreboard.html draws them."""
 
-Matplotlib takes longer over one chart than the whole scoreboard may, and its marks take no clicks.
-"""
-
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from demo.analysis.charts import BOTTOM, LEFT, RIGHT, TOP, Axis, Style
 from demo.analysis.colours import colours_of
 from demo.analysis.scoreboard import Family, Scoreboard
 from demo.analysis.what_if import Row
 from memory_strategies import Window
 
-LEFT, RIGHT, TOP, BOTTOM = 62, 500, 16, 226  # of a plot, in a picture of 520 by 270
-SHAPES = "●■▲◆▼✚✖◐◑◒◓"  # so that colour is never the only cue
 SHADES = 4  # of the map, beyond none
 MAP_ROWS = 40
-
-
-@dataclass(frozen=True)
-class Axis:
-    most: int
-    start: int
-    end: int
-
-    def __call__(self, value: float) -> float:
-        return round(self.start + (self.end - self.start) * value / max(self.most, 1), 1)
-
-    @property
-    def ticks(self) -> range:
-        """
-        >>> list(Axis(47_000, 0, 100).ticks)
-        [0, 10000, 20000, 30000, 40000]
-        """
-        steps = (n * 10**power for power in range(12) for n in (1, 2, 5))
-        return range(0, self.most + 1, next(step for step in steps if self.most / step <= 6))
-
-
-class Style(NamedTuple):
-    colour: str
-    shape: str
 
 
 class Patch(NamedTuple):
@@ -53,12 +24,8 @@ class Patch(NamedTuple):
 class Plots:
     def __init__(self, board: Scoreboard) -> None:
         self.board, families = board, board.families
-        colours = colours_of([family.strategy.spec for family in families])
-        self.styles = {
-            row: Style(colours[n], SHAPES[n % len(SHAPES)])
-            for n, family in enumerate(families)
-            for row in family.rows
-        }
+        styles = Style.each_of(colours_of([family.strategy.spec for family in families]))
+        self.styles = {row: styles[n] for n, family in enumerate(families) for row in family.rows}
         turns = len(board.what_if.turns)
         self.tokens = Axis(max(row.total for row in board.rows), LEFT, RIGHT)
         self.facts = Axis(board.asked, BOTTOM, TOP)

@@ -8,8 +8,8 @@ from itertools import accumulate, count, takewhile
 
 from demo.analysis.what_if import Row, WhatIf
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.specs import notes_key
-from demo.lab.state import Pane
 from demo.texts import Problem
 from memory_strategies import Buffer, Conversation, Strategy
 from memory_strategies.registry import strategies

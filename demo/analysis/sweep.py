@@ -5,8 +5,8 @@ import re
 
 from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.specs import notes_key, parse_memory
-from demo.lab.state import Pane
 from demo.texts import Problem
 from memory_strategies import Strategy
 
@@ -16,7 +16,7 @@ MOST_SETTINGS = 10_000
 def sweep_lines(
     experiment: Experiment, strategies: list[Strategy], panes: list[Pane]
 ) -> list[dict[str, object]]:
-    """Each is scored on the first pane that ran its kind, or else the one that answered most."""
+    """Each is scored on a pane of its own kind if there is one, and the one that answered most."""
     chosen = [_nearest(panes, strategy) for strategy in strategies]
     lines = {}
     for pane in dict.fromkeys(chosen):

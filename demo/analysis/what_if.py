@@ -1,16 +1,19 @@
-"""What other memories would have sent, with one pane's replies held fixed. No model is called."""
+"""What other memories would have sent, with one pane's replies held fixed. No model is called.
+
+A pane may have been added late, or removed for a while. A "step" counts only the turns that it had.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from demo.analysis.facts import Held, asked_and_told, held_in
+from demo.analysis.facts import Held, held_in, scored_on, told_by
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.profiles import store_of
 from demo.lab.prompts import Moment, build_prompt
 from demo.lab.specs import notes_key
-from demo.lab.state import Pane
 from demo.models.call import Call, KnownCounts, Message
 from demo.texts import Problem
 from memory_strategies import Buffer, Conversation, Strategy, counter_for
@@ -80,10 +83,8 @@ class WhatIf:
         self.turns = [n for n, turn in enumerate(experiment.turns) if turn.turn in pane.answers]
         self.answers = [pane.answers[experiment.turns[n].turn] for n in self.turns]
         self.facts = experiment.settings.facts
-        self.asked, self.told = asked_and_told(experiment, pane, self.turns)
-        context = next((c.context for c in reversed(experiment.calls) if c.context), context)
-        limits = experiment.settings.context_limit, context and context - 1  # a reply needs one
-        self.limit = min(filter(None, limits), default=None)
+        self.asked, self.told = self._asked_and_told()
+        self.limit = _longest_prompt(experiment, context)
         self._counters: dict[tuple[str, int], TokenCounter] = {}
         self._weighed: dict[int, dict[tuple[str, str], tuple[Message, Held | None]]] = {}
         self.noted = cache(self._noted_afresh)
@@ -159,9 +160,8 @@ class WhatIf:
             estimated = estimated or counted.counter == "estimate"
             if facts:
                 held.append(facts)
-        as_long = sent and len(sent.messages) == len(texts)
-        if sent and as_long and texts == [message.content for message in sent.messages]:
-            tokens, estimated = sent.prompt_tokens, sent.estimated  # template and all
+        if sent and _is_the_same(texts, sent):  # its count has the chat template's tokens too
+            tokens, estimated = sent.prompt_tokens, sent.estimated
         return Cell(tokens, tokens, estimated, Held.together(held))
 
     def has_notes(self, strategy: Strategy) -> bool:
@@ -188,9 +188,22 @@ class WhatIf:
             )
         return self._counters[name, answer.primer]
 
+    def _asked_and_told(self) -> tuple[list[set[int]], list[set[int]]]:
+        """For each step, the numbers of the facts that it asks for, and of those said by then."""
+        turns = [self.experiment.turns[number] for number in self.turns]
+        asked: dict[str, set[int]] = {turn.turn: set() for turn in turns}
+        told: dict[str, set[int]] = {turn.turn: set() for turn in turns}
+        for number, fact in enumerate(self.facts):
+            since_told = told_by(fact, self.pane, turns)
+            for turn in since_told:
+                told[turn.turn].add(number)
+            for turn in scored_on(fact, since_told):
+                asked[turn.turn].add(number)
+        return list(asked.values()), list(told.values())
+
     def _without(self, refused: Steps, talk: Conversation) -> Conversation:
         """As in a real pane, a message that was refused never joins the history."""
-        gone = {self.answers[step].history for step in refused if self.answers[step].reply}
+        gone = {self.answers[step].history_count for step in refused if self.answers[step].reply}
         kept = (m for n, m in enumerate(talk.history) if n not in gone and n - 1 not in gone)
         return replace(talk, history=list(kept))
 
@@ -213,13 +226,25 @@ class WhatIf:
         pane = max([self.pane, *twins], key=lambda twin: len(twin.updates_of(key)))
         updates, noted = pane.updates_of(key), []
         notes: Notes = {}
-        starts = [answer.history for answer in self.answers]
+        starts = [answer.history_count for answer in self.answers]
         for start, end in zip(starts, [*starts[1:], len(pane.history)], strict=False):
             calls, before = [], notes
-            while updates and (updates[0].history or 0) <= end:
+            while updates and updates[0].history_count <= end:
                 update = updates.pop(0)
                 calls += update.calls
                 notes = notes if update.error else update.notes
-                before = notes if (update.history or 0) <= start else before
+                before = notes if update.history_count <= start else before
             noted.append(TurnNotes(before, calls, pane))
         return noted
+
+
+def _longest_prompt(experiment: Experiment, context_at_hand: int | None) -> int | None:
+    """The lower of the simulated limit and the model's own, which needs one token for a reply."""
+    logged = (call.context for call in reversed(experiment.calls) if call.context)
+    context = next(logged, context_at_hand)
+    limits = [experiment.settings.context_limit, context - 1 if context else None]
+    return min(filter(None, limits), default=None)
+
+
+def _is_the_same(texts: list[str], sent: Call) -> bool:
+    return len(texts) == len(sent.messages) and texts == [m.content for m in sent.messages]

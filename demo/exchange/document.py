@@ -1,27 +1,26 @@
 """The experiment as a JSON document: its turns written out for people, and its log."""
 
 import json
-import secrets
-from collections.abc import Iterator
 from typing import Any
 
 from demo.exchange.sharing import shared_log
-from demo.lab.events import Answer, SettingsChanged
+from demo.lab.events import Answer
 from demo.lab.experiment import Experiment
-from demo.models.call import Call, Message, PromptWriter, as_sent
-from demo.storage.journal import Entry
+from demo.models.call import Call
 
 FORMAT = 1
+MOST_WRITTEN_OUT = 50_000_000  # characters of prompts. Sending more would stall other visitors
+JSON_AROUND = len('{"role": "assistant", "content": ""}, ')
 
 
-def to_document(experiment: Experiment, prompt: PromptWriter = as_sent) -> dict[str, Any]:
+def to_document(experiment: Experiment) -> dict[str, Any]:
     def written_out(answer: Answer, upkeep: list[Call]) -> dict[str, Any]:
         return {
             "memory": answer.memory,
             "answer": answer.reply.content if answer.reply else None,
             "error": answer.error.text() if answer.error else None,
             "warning": answer.warning.text() if answer.warning else None,
-            "calls": [call.exported(prompt) for call in [*answer.calls, *upkeep]],
+            "calls": [call.exported() for call in [*answer.calls, *upkeep]],
         }
 
     order = {pane.id: place for place, pane in enumerate(experiment.panes)}
@@ -51,52 +50,21 @@ def to_document(experiment: Experiment, prompt: PromptWriter = as_sent) -> dict[
         for u in experiment.updates
         if u.afterwards
     ]
-    return {"format": FORMAT, "turns": turns, "asides": asides, "log": _log(experiment)}
-
-
-def _log(experiment: Experiment) -> list[Entry]:
-    """Its last `settings` event is whole and current, for programs that look only at that."""
     log = shared_log(experiment, experiment.settings)
-    last = next((e for e in reversed(log) if e["event"] in ("settings", "amended")), None)
-    if last and last["event"] == "amended":
-        whole = SettingsChanged(settings=experiment.settings)
-        log.append({"id": f"{last['id']}+", **whole.model_dump(mode="json", exclude_none=True)})
-    return log
-
-
-def to_pieces(experiment: Experiment) -> Iterator[str]:
-    """The JSON text, with each message of a prompt as a piece.
-
-    A buffer's prompts grow with the square of its turns, but the pieces that differ do not.
-    """
-    prompts: list[list[Message]] = []
-    written: dict[str, str] = {}
-    gap = secrets.token_hex()
-
-    def set_aside(messages: list[Message]) -> str:
-        prompts.append(messages)
-        return gap
-
-    first, *rest = _text(to_document(experiment, set_aside)).split(_text(gap))
-    yield first
-    for (opening, *others), after in zip(prompts, rest, strict=True):
-        yield "["
-        yield _text(as_sent([opening])[0])
-        for message in others:
-            if message.id not in written:
-                written[message.id] = ", " + _text(as_sent([message])[0])
-            yield written[message.id]
-        yield "]" + after
+    return {"format": FORMAT, "turns": turns, "asides": asides, "log": log}
 
 
 def to_json(experiment: Experiment) -> str:
-    return "".join(to_pieces(experiment))
+    return json.dumps(to_document(experiment), ensure_ascii=False)
 
 
 def log_as_json(experiment: Experiment) -> str:
     """All that an import needs."""
-    return _text({"format": FORMAT, "log": _log(experiment)})
+    log = shared_log(experiment, experiment.settings)
+    return json.dumps({"format": FORMAT, "log": log}, ensure_ascii=False)
 
 
-def _text(data: object) -> str:
-    return json.dumps(data, ensure_ascii=False)
+def is_too_long_to_write_out(experiment: Experiment) -> bool:
+    """A buffer repeats its history on each turn, so `turns` grows with their number squared."""
+    messages = (message for call in experiment.calls for message in call.messages)
+    return sum(len(message.content) + JSON_AROUND for message in messages) > MOST_WRITTEN_OUT

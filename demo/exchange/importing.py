@@ -123,7 +123,8 @@ def _from_turns(written: list[Any]) -> Experiment:
         experiment.set_memories([pane.memory for pane in turn.panes])
         answers = []
         for pane, given in zip(experiment.panes, turn.panes, strict=True):
-            answer = Answer(pane=pane.id, memory=pane.memory, history=len(pane.history))
+            answer = Answer(pane=pane.id, memory=pane.memory)
+            answer.history_count = len(pane.history)
             answer.system = Message.counted("system", system, counter) if system else None
             if given.answer:
                 answer.reply = Message.counted("assistant", given.answer, counter)

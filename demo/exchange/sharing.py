@@ -1,7 +1,7 @@
 """The log as it may leave the lab. A file is handed to others, so it holds only what it shows.
 
-The stored log also has what the user typed and then replaced, and an older one has a copy of every
-patient's profile facts. Those are taken out here. No call's record is touched.
+The stored log also has what the user typed and then replaced, and it may have other patients'
+profile facts. Those are taken out here. No call's record is touched.
 """
 
 from copy import deepcopy

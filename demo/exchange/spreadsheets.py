@@ -30,7 +30,7 @@ def figure_records(experiment: Experiment) -> list[dict[str, Any]]:
                     "error": answer.error.text() if answer.error else "",
                     "prompt_tokens": row.prompt,
                     "system_tokens": row.system,
-                    "memory_tokens": row.history,
+                    "memory_tokens": row.remembered,
                     "question_tokens": row.question,
                     "reported_prompt_tokens": row.reported,
                     "reply_tokens": row.reply,

@@ -1,7 +1,7 @@
 """Putting one question to one pane. Equal requests made together are sent once."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from demo.lab.events import Answer, Settings
@@ -36,8 +36,8 @@ class Round:
 
     async def ask(self, request: Request, calls: list[Call], pane: str) -> Call:
         """Add a record of each attempt to `calls`, and return the last."""
-        key = request.key if self._is_fixed(request) else None
-        self._asked_by[pane] = key = key or new_id()
+        key = request.key if request.key and self._is_repeatable(request) else new_id()
+        self._asked_by[pane] = key
         if key not in self._sent:
             asking = self.recordings.ask(self.model, request, calls)
             self._sent[key] = asyncio.create_task(asking), calls
@@ -46,12 +46,14 @@ class Round:
         try:
             await task
         finally:
-            if fixed := self._is_fixed(request):  # the server may just have refused temperature 0
+            can_share = self._is_repeatable(request)  # the server may just have refused temperature
+            if can_share:
                 own = {"shared": True, "sources": list(request.sources)}
                 calls += [call.model_copy(update=own | {"id": new_id()}) for call in theirs]
-        return calls[-1] if fixed else await self.ask(request, calls, pane)
+        return calls[-1] if can_share else await self.ask(request, calls, pane)
 
-    def _is_fixed(self, request: Request) -> bool:
+    def _is_repeatable(self, request: Request) -> bool:
+        """A model that takes no temperature may answer the same request in two ways."""
         return self.model.takes_temperature or self.recordings.holds(request)
 
     def so_far(self, answer: Answer) -> Call | None:
@@ -71,7 +73,8 @@ class Round:
         """Fill in `answer` with a reply or an error."""
 
         def prepare(counter: TokenCounter) -> Request:
-            answer.history, answer.primer = len(moment.history), counter.primer
+            answer.history_count = len(moment.history)
+            answer.primer = counter.primer
             answer.context_limit = limit = settings.context_limit
             if moment.system:
                 answer.system = Message.counted("system", moment.system, counter)
@@ -81,15 +84,23 @@ class Round:
             answer.scores = prompt.scores
             if limit and prompt.tokens > limit:
                 raise Problem("memory_over_limit", tokens=prompt.tokens, limit=limit)
-            limits, sources = (settings.reply_limit, settings.temperature), in_runs(prompt.sources)
-            return Request(purpose, prompt.built, *limits, visitor=self.visitor, sources=sources)
+            return Request(
+                purpose,
+                prompt.built,
+                settings.reply_limit,
+                settings.temperature,
+                visitor=self.visitor,
+                sources=in_runs(prompt.sources),
+            )
 
         try:
-            request = await self._in_step(prepare, counter := self.counter)
+            counter = self.counter
+            request = await self._in_step(prepare, counter)
             if not self.recordings.holds(request):
                 await self.model.ready()
                 if counter is not self.model.counter:  # its own counts may choose other messages
-                    request = await self._in_step(prepare, counter := self.model.counter)
+                    counter = self.model.counter
+                    request = await self._in_step(prepare, counter)
             call = await self.ask(request, answer.calls, answer.pane)
         except Problem as problem:
             answer.error = problem.notice
@@ -97,8 +108,8 @@ class Round:
         answer.error = call.error
         if not call.error:
             answer.reply = Message.counted("assistant", call.reply, counter)
-            answer.warning = answer.warning or (notice("answer_cut") if call.cut else None)
-            answer.warning = call.drop_warning or answer.warning
+            cut_warning = notice("answer_cut") if call.cut else None
+            answer.warning = call.drop_warning or answer.warning or cut_warning
 
     async def _in_step(
         self, prepare: Callable[[TokenCounter], Request], counter: TokenCounter
@@ -107,7 +118,32 @@ class Round:
 
         But a slow strategy, such as retrieval fetching its model, does not hold up the rest.
         """
-        self._preparing.append(own := asyncio.create_task(asyncio.to_thread(prepare, counter)))
-        await asyncio.sleep(0)
+        own = asyncio.create_task(asyncio.to_thread(prepare, counter))
+        self._preparing.append(own)
+        await asyncio.sleep(0)  # the other panes get this far too
         await asyncio.wait(self._preparing, timeout=PATIENCE_SECONDS)
         return await own
+
+
+@dataclass
+class LiveTurn:
+    """A turn that is being answered, or asked again. It joins the log when every pane is done."""
+
+    turn: str
+    question: str
+    answers: dict[str, Answer]  # by pane
+    round: Round
+    again: int | None = None  # the number of the past turn that is being asked again
+
+
+async def together(work: Sequence[Awaitable[None]]) -> None:
+    """Run them at once. Even when stopped, wait until each has finished recording its calls."""
+    for outcome in await asyncio.gather(*work, return_exceptions=True):
+        if isinstance(outcome, Exception):
+            raise outcome
+
+
+def closed(answers: Iterable[Answer]) -> list[Answer]:
+    """An answer that has neither a reply nor an error by now was stopped, and must say so."""
+    stopped = {"error": notice("call_stopped")}
+    return [a if a.reply or a.error else a.model_copy(update=stopped) for a in answers]

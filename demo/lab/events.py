@@ -81,6 +81,16 @@ class SettingsAmended(BaseModel):
     changes: dict[str, Any] = {}
     memories: dict[str, str] = {}  # by pane
 
+    @classmethod
+    def between(cls, old: Settings, new: Settings) -> "SettingsAmended":
+        names = {name for name, value in new if value != getattr(old, name)}
+        memories = {pane.id: pane.memory for pane in new.panes if pane not in old.panes}
+        if old.with_memories(memories).panes == new.panes:  # no pane was added, removed or moved
+            names.discard("panes")
+        else:
+            memories = {}
+        return cls(changes=new.model_dump(mode="json", include=names), memories=memories)
+
 
 class PatientLoaded(BaseModel):
     """The report and its results, as a user's message and the reply, or pinned in the system."""
@@ -101,14 +111,14 @@ class ProfileFact(BaseModel, frozen=True):
     value: str
 
 
-class Answer(BaseModel):
+class Answer(BaseModel, serialize_by_alias=True):
     """What one pane made of one question."""
 
     pane: str
     memory: str
     system: PackedMessage | None = None
-    history: Count = 0  # how many messages the pane's history had
-    primer: Count = 0
+    history_count: Count = Field(default=0, alias="history")  # the messages that the pane had
+    primer: Count = 0  # the tokens that open a reply, which every prompt pays for
     context_limit: Count | None = None
     reply: PackedMessage | None = None
     given_tokens: Count | None = None  # of a reply that came with the chat, and from no call
@@ -124,6 +134,7 @@ class Answer(BaseModel):
 
     @property
     def given(self) -> bool:
+        """Whether the reply came with an imported or written chat, so that no model made it."""
         return self.given_tokens is not None
 
     @property
@@ -142,12 +153,14 @@ class TurnAnswered(BaseModel):
     recorded: bool = False  # all of its calls were played from recordings
 
 
-class MemoryUpdated(BaseModel):
+class MemoryUpdated(BaseModel, serialize_by_alias=True):
+    """The calls that a memory made for itself, such as a summary, and the notes that they gave."""
+
     event: Literal["memory"] = "memory"
     pane: str
     key: str  # the strategy, and those of its settings that shape the notes
     after_turn: str | None = None  # None: in preparation for the next turn
-    history: int | None = None  # how many messages the pane's history had
+    history_count: int = Field(default=0, alias="history")  # the messages that it could read
     afterwards: bool = False  # written later, for the scoreboard, on that much of the history
     calls: list[PackedCall] = []
     notes: dict[str, Any] = {}
@@ -165,7 +178,7 @@ class AskedAside(BaseModel):
     answers: list[Answer]
 
 
-class LessonGiven(BaseModel):
+class LessonAttached(BaseModel):
     """A teacher's own lesson. The thread keeps it, so it can go on when the file is gone."""
 
     event: Literal["lesson"] = "lesson"
@@ -184,6 +197,6 @@ Event = (
     | TurnAnswered
     | MemoryUpdated
     | AskedAside
-    | LessonGiven
+    | LessonAttached
 )
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

@@ -13,8 +13,9 @@ from demo.lab.events import (
     SettingsChanged,
     TurnAnswered,
 )
+from demo.lab.pane import Pane
 from demo.lab.specs import parse_memory
-from demo.lab.state import Pane, State
+from demo.lab.state import State
 from demo.models.call import Call, new_id
 from demo.storage.journal import Journal
 
@@ -62,6 +63,12 @@ class Experiment:
         return [*self.panes, *removed]
 
     @property
+    def failed_panes(self) -> list[Pane]:
+        """The panes that have no reply to the last question."""
+        last = self.turns[-1].turn if self.turns else ""
+        return [pane for pane in self.panes if last in pane.answers and pane.answers[last].error]
+
+    @property
     def calls(self) -> list[Call]:
         """Every model call: the answers, the asides and the memories' own."""
         answers = [pane.own_answer(turn) for turn in self.turns for pane in self.all_panes.values()]
@@ -99,37 +106,29 @@ class Experiment:
         old, new = self.settings, self.settings.changed(**settings)
         if new == old:
             return
-        if not self.journal.entries:
-            self.add(SettingsChanged(settings=new))
-            return
-        self.journal.check_room()
-        names = {name for name, value in new if value != getattr(old, name)}
-        memories = {pane.id: pane.memory for pane in new.panes if pane not in old.panes}
-        if old.with_memories(memories).panes == new.panes:
-            names.discard("panes")
+        if self.journal.entries:
+            self.journal.check_room()
+            self.add(SettingsAmended.between(old, new))
         else:
-            memories = {}
-        changes = new.model_dump(mode="json", include=names)
-        self.add(SettingsAmended(changes=changes, memories=memories))
+            self.add(SettingsChanged(settings=new))
 
     def set_memories(self, specs: list[str]) -> None:
         """A pane for each spec, in order: one that has it already, or a spare one, or a copy."""
         specs = [parse_memory(spec).spec for spec in specs]
-        spare = list(self.settings.panes)
-        kept: dict[int, str] = {}
-        for must_match in (True, False):
-            for place, spec in enumerate(specs):
-                pane = next((p for p in spare if p.memory == spec or not must_match), None)
-                if pane and place not in kept:
-                    spare.remove(pane)
-                    kept[place] = pane.id
-        first = self.settings.panes[0].id
-        panes = [
-            PaneSetting(id=kept[place], memory=spec)
-            if place in kept
-            else PaneSetting(id=new_id(), memory=spec, copy_of=first)
-            for place, spec in enumerate(specs)
-        ]
+        spare, first = list(self.settings.panes), self.settings.panes[0]
+        matching: dict[int, PaneSetting] = {}
+        for place, spec in enumerate(specs):
+            if same := [pane for pane in spare if pane.memory == spec]:
+                matching[place] = same[0]
+                spare.remove(same[0])
+        panes = []
+        for place, spec in enumerate(specs):
+            if place in matching:
+                panes.append(PaneSetting(id=matching[place].id, memory=spec))
+            elif spare:
+                panes.append(PaneSetting(id=spare.pop(0).id, memory=spec))
+            else:
+                panes.append(PaneSetting(id=new_id(), memory=spec, copy_of=first.id))
         self.change(panes=panes)
 
     async def sync(self) -> None:

@@ -1,10 +1,12 @@
 """How a pane's next prompts will begin. That is known before the question is."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from langchain_core.messages import BaseMessage
 
 from demo.lab.prompts import Moment, build_prompt
+from demo.lab.upkeep import Upkeep
 from demo.patient.prompts import EXTRACT
 from memory_strategies import Strategy, Summary
 from memory_strategies.summary_prompt import WORDING, summariser_prompt
@@ -20,6 +22,21 @@ def fixed_starts() -> list[list[BaseMessage]]:
     """Those, and the summariser's at its usual length. They hold nothing that a user wrote."""
     words = Summary().max_words
     return pipeline_starts() + [summariser_prompt("", "", code, words)[:-1] for code in WORDING]
+
+
+def next_starts(upkeep: Upkeep, counter: TokenCounter) -> list[list[BaseMessage]]:
+    """Those of every pane's next answer, and then those of the memories' own calls."""
+    experiment = upkeep.experiment
+    # Trim needs to know the question's length, so the last one stands in for it.
+    question = experiment.turns[-1].user.content[:100] if experiment.turns else "?"
+    answers, jobs = [], []
+    for pane in experiment.panes:
+        with suppress(Exception):  # a strategy that fails will say so when it is asked
+            moment = Moment.now(experiment, pane, question, upkeep.profiles)
+            if not (pane.strategy.needs_model and upkeep.is_updating(pane)):
+                answers.append(answer_start(pane.strategy, moment, counter))
+            jobs.append(job_start(pane.strategy, moment, counter))
+    return [start for start in [*answers, *jobs] if start]
 
 
 def answer_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> list[BaseMessage]:

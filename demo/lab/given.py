@@ -13,12 +13,12 @@ def add_exchanges(
 ) -> None:
     system = Message.counted("system", experiment.system, counter) if experiment.system else None
     for question, reply in exchanges:
-        given = Answer(pane="", memory="", system=system, primer=counter.primer)
-        given.reply = Message.counted("assistant", reply, counter)
-        given.given_tokens = counter.text(reply)
-        answers = [
-            given.model_copy(update={"pane": p.id, "memory": p.memory, "history": len(p.history)})
-            for p in experiment.panes
-        ]
+        shared = Answer(pane="", memory="", system=system, primer=counter.primer)
+        shared.reply = Message.counted("assistant", reply, counter)
+        shared.given_tokens = counter.text(reply)
+        answers = []
+        for pane in experiment.panes:
+            own = {"pane": pane.id, "memory": pane.memory, "history_count": len(pane.history)}
+            answers.append(shared.model_copy(update=own))
         user = Message.counted("user", question, counter)
         experiment.add(TurnAnswered(turn=new_id(), user=user, answers=answers))

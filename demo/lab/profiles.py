@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from demo.lab import upgrade
 from demo.lab.events import ProfileFact
 from demo.storage.journal import Entry, Journal, replay
 from memory_strategies.profile_facts import words
@@ -14,17 +15,13 @@ from memory_strategies.profile_store import patient_namespace
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore, Item
 
-# The time of a fact that came with none, as in an import. It must lose to any real time, which is
-# over 1e9 seconds, and win over an old exchange whose time is only its number in the thread.
-UNDATED = 1e6
-
 
 class Noted(ProfileFact, frozen=True):
     """An entry of the log: a fact's value from then on."""
 
     id: str = ""
     profile: str
-    said: float = UNDATED  # when the message that told it was written, whenever that was read
+    said: float  # when the message that told it was written, however much later it was read
 
     @property
     def slot(self) -> tuple[object, ...]:
@@ -57,7 +54,7 @@ class Profiles:
         return [ProfileFact(**dict(noted)) for noted in latest.values() if noted.value]
 
     def learn(
-        self, profile: str, facts: list[ProfileFact], said: float = UNDATED
+        self, profile: str, facts: list[ProfileFact], said: float = upgrade.LONG_AGO
     ) -> list[ProfileFact]:
         """Return those that it takes. An older message undoes no correction and no deletion."""
         corrected = {noted.slot for noted in self._noted() if noted.said > said}
@@ -79,25 +76,27 @@ class Profiles:
         told = [n for n in self._noted() if n.slot == (profile, fact.namespace, fact.key)]
         its_words = {word for noted in told for word in _telling_words(noted.value)}
         times = {at for at, text in messages if its_words.intersection(words(text))}
-        self._delete(told, time.time(), sorted(times | {noted.said for noted in told}))
+        if told:
+            deletion = Deletion(
+                profile=profile,
+                namespace=fact.namespace,
+                said=time.time(),
+                erases=[noted.id for noted in told],
+                told_at=sorted(times | {noted.said for noted in told}),
+            )
+            self._append(deletion)
         self.erase_the_deleted()
 
     def erase_the_deleted(self) -> None:
-        """Another process may have deleted a fact, or a release that only blanked its value."""
+        """Take deleted facts out of the store, also those that another process deleted."""
         noted = self._noted()
-        for blank in (one for one in noted if not one.value):
-            earlier = [one for one in noted if one.slot == blank.slot and one.said <= blank.said]
-            self._delete(earlier, blank.said, told_at=None)
+        for deletion in upgrade.deletions_of_blanked_facts([dict(one) for one in noted]):
+            self._append(Deletion.model_validate(deletion))
         erased = {id_ for deletion in self._deletions() for id_ in deletion.erases}
         self.journal.erase({one.id for one in noted if one.id in erased})
 
     def erase(self, profile: str) -> None:
         self.journal.erase({noted.id for noted in self._noted() if noted.profile == profile})
-
-    def _delete(self, told: list[Noted], said: float, told_at: list[float] | None) -> None:
-        if told:
-            whose = told[0].model_dump(include={"profile", "namespace"})
-            self._append(Deletion(**whose, said=said, erases=[n.id for n in told], told_at=told_at))
 
     def _append(self, entry: Noted | Deletion) -> None:
         self.journal.append(entry.model_dump(mode="json", exclude_defaults=True))
@@ -114,12 +113,17 @@ class Profiles:
         found: dict[str, Noted | Deletion] = {}
 
         def take(entry: Entry) -> None:
-            if entry.keys() != {"id"}:
-                kind = Deletion if "erases" in entry else Noted
-                found[entry["id"]] = self._read.get(entry["id"]) or kind.model_validate(entry)
+            if entry.keys() != {"id"}:  # or else it has been erased
+                found[entry["id"]] = self._read.get(entry["id"]) or _parsed(entry)
 
         self.damaged, self._read = replay(list(self.journal.entries), take), found
         return list(found.values())
+
+
+def _parsed(entry: Entry) -> Noted | Deletion:
+    if "erases" in entry:
+        return Deletion.model_validate(entry)
+    return Noted.model_validate(upgrade.dated_fact(entry))
 
 
 def _telling_words(value: str) -> list[str]:

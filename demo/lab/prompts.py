@@ -8,11 +8,11 @@ from langchain_core.messages import BaseMessage
 
 from demo.lab.events import Answer, ProfileFact
 from demo.lab.experiment import Experiment
-from demo.lab.profiles import store_of, within_sight
-from demo.lab.sources import sources_of, trace, with_own_ids
+from demo.lab.pane import Pane
+from demo.lab.profiles import Profiles, store_of, within_sight
+from demo.lab.sources import trace, with_own_ids
 from demo.lab.specs import notes_key
-from demo.lab.state import Pane
-from demo.models.call import Call, Message, Source
+from demo.models.call import Call, Message, Source, one_by_one
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy
 from memory_strategies.strategy import Notes
@@ -36,13 +36,18 @@ class Moment:
     report_exchange: int | None
 
     @classmethod
-    def now(
-        cls, experiment: Experiment, pane: Pane, question: str, profile: list[ProfileFact]
-    ) -> "Moment":
-        history, where = list(pane.history), _where(experiment, pane)
-        notes = pane.notes_afterwards(len(history)) | pane.notes
-        facts = within_sight(profile, experiment.subject)
-        return cls(experiment.system, history, question, notes, facts, *where)
+    def now(cls, experiment: Experiment, pane: Pane, question: str, profiles: Profiles) -> "Moment":
+        history = list(pane.history)
+        return cls(
+            experiment.system,
+            history,
+            question,
+            notes=pane.notes_afterwards(len(history)) | pane.notes,
+            profile=within_sight(profiles.facts(experiment.settings.profile), experiment.subject),
+            thread_id=_thread_id(experiment, pane),
+            subject=experiment.subject,
+            report_exchange=_report_exchange(experiment, pane),
+        )
 
     @classmethod
     def at(cls, experiment: Experiment, pane: Pane, number: int) -> "Moment":
@@ -51,16 +56,14 @@ class Moment:
         answer = pane.answers[turn.turn]
         return cls(
             answer.system.content if answer.system else "",
-            pane.history[: answer.history],
+            pane.history[: answer.history_count],
             turn.user.content,
-            pane.notes_afterwards(answer.history) | pane.notes_at[turn.turn],
-            answer.profile,
-            *_where(experiment, pane),
+            notes=pane.notes_afterwards(answer.history_count) | pane.notes_at[turn.turn],
+            profile=answer.profile,
+            thread_id=_thread_id(experiment, pane),
+            subject=experiment.subject,
+            report_exchange=_report_exchange(experiment, pane),
         )
-
-    def sources(self, call: Call) -> list[Source]:
-        """Where each message came from, in the call that a pane made at this moment."""
-        return sources_of(call, self.history, self.system, self.question)
 
     def conversation(self, strategy: Strategy, counter: TokenCounter) -> Conversation:
         return Conversation(
@@ -118,14 +121,17 @@ class Prompt:
 
     @classmethod
     def sent(cls, call: Call, moment: Moment, scores: dict[int, float]) -> "Prompt":
-        sources = moment.sources(call)
+        sources = one_by_one(call.sources)
         return cls(moment, call.messages, sources, call.prompt_tokens, call.estimated, scores)
 
 
-def _where(experiment: Experiment, pane: Pane) -> tuple[str, str, int | None]:
-    journal, patient = experiment.journal, experiment.patient
-    report_exchange = 0 if patient and pane.history[:1] == patient.messages[:1] else None
-    return f"{journal.owner}/{journal.name}/{pane.id}", experiment.subject, report_exchange
+def _thread_id(experiment: Experiment, pane: Pane) -> str:
+    return f"{experiment.journal.owner}/{experiment.journal.name}/{pane.id}"
+
+
+def _report_exchange(experiment: Experiment, pane: Pane) -> int | None:
+    patient = experiment.patient
+    return 0 if patient and pane.history[:1] == patient.messages[:1] else None
 
 
 def build_prompt(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:

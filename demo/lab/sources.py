@@ -2,15 +2,15 @@
 
 Every message in a history has an id, which a copy of it keeps, even a shortened one. So a strategy
 has nothing to declare. A message with no such id is the memory's own note, unless it quotes the
-history: a strategy may well write `HumanMessage(message.content[:50])`. Only such a quotation, and
-a call in a log from before sources were recorded, is placed by its words.
+history: a strategy may well write `HumanMessage(message.content[:50])`. Such a quotation is
+placed by its words.
 """
 
 from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
-from demo.models.call import Call, Message, Source, one_by_one, same_start
+from demo.models.call import Message, Source, same_start
 from memory_strategies import Conversation
 from memory_strategies.tokens import role_of
 
@@ -45,11 +45,12 @@ def trace(prompt: Sequence[BaseMessage], conversation: Conversation) -> list[Sou
     )
 
 
-def sources_of(call: Call, history: Sequence[Message], system: str, question: str) -> list[Source]:
-    """A source for each message that a pane sent: as recorded, or for an old log, as guessed."""
-    if call.sources:
-        return one_by_one(call.sources)
-    sent, said = ([(m.role, m.content) for m in some] for some in (call.messages, history))
+def sources_by_words(
+    prompt: Sequence[Message], history: Sequence[Message], system: str, question: str
+) -> list[Source]:
+    """As `trace`, for a prompt that was sent with no record of where its messages came from."""
+    sent = [(message.role, message.content) for message in prompt]
+    said = [(message.role, message.content) for message in history]
     return _sources(sent, [None] * len(sent), said, system, question)
 
 

@@ -2,11 +2,14 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from demo.lab.asking import Round
 from demo.lab.events import MemoryUpdated, ProfileFact
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles, as_fact, items_in
 from demo.lab.prompts import Moment
 from demo.lab.specs import notes_key
@@ -16,63 +19,116 @@ from memory_strategies import Conversation, Job, Strategy
 from memory_strategies.summary import whole_sentences
 
 
-async def bring_up_to_date(
-    experiment: Experiment,
-    pane_id: str,
-    strategy: Strategy,
-    profiles: Profiles,
-    round_: Round,
-    after_turn: str | None = None,
-    as_of: int | None = None,
-) -> bool:
-    """Run jobs until there is none. False if one fails, which leaves the last good notes.
+class Upkeep:
+    """It works between turns, in a task for each pane, so that a question seldom waits for it."""
 
-    With `as_of`, write the notes that it would have had when its history had so many messages.
-    """
-    profile = experiment.settings.profile
-    # The loop is bounded in case a student's `next_job` never returns None.
-    history = experiment.all_panes[pane_id].history
-    for _ in range(1 + sum(1 + message.tokens // 500 for message in history)):
-        known, pane = profiles.facts(profile), experiment.all_panes[pane_id]
-        moment, said_at = Moment.now(experiment, pane, "", known), list(pane.said_at)
-        update = MemoryUpdated(pane=pane_id, key=notes_key(strategy), after_turn=after_turn)
-        if as_of is not None:
-            past = pane.history[:as_of]
-            moment = replace(moment, history=past, notes=pane.notes_afterwards(as_of))
-        update.history, update.afterwards = len(moment.history), as_of is not None
+    def __init__(
+        self, experiment: Experiment, profiles: Profiles, when_done: Callable[[], None]
+    ) -> None:
+        self.experiment, self.profiles, self._when_done = experiment, profiles, when_done
+        self.keeping_waiting: set[str] = set()  # the panes whose answer waits for their notes
+        self._tasks: dict[str, asyncio.Task[None]] = {}  # by pane
+
+    @property
+    def busy(self) -> bool:
+        return any(not task.done() for task in list(self._tasks.values()))
+
+    def is_updating(self, pane: Pane) -> bool:
+        return pane.id in self._tasks and not self._tasks[pane.id].done()
+
+    def start(self, panes: list[Pane], round_: Round, after_turn: str | None) -> None:
+        async def update(pane: Pane) -> None:
+            with suppress(Problem):  # an unknown strategy: the next turn will say so
+                if pane.strategy.needs_model:
+                    await self.run_jobs(pane.id, pane.strategy, round_, after_turn)
+            self._when_done()
+
+        for pane in panes:
+            if not self.is_updating(pane):
+                self._tasks[pane.id] = asyncio.create_task(update(pane))
+
+    async def wait(self) -> None:
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def cancel(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+
+    async def catch_up(self, pane_id: str, strategy: Strategy, round_: Round) -> bool:
+        """Before a question: finish the pane's notes. False if it must answer from older ones."""
+        self.keeping_waiting.add(pane_id)
         try:
-            conversation = moment.conversation(strategy, round_.counter)
-            job = await asyncio.to_thread(strategy.next_job, conversation)
-            if job is None:
-                return True
-            if told := await _run(job, conversation, update, round_):
-                await experiment.sync()
-                if experiment.journal.deleted:  # by another process, while the model was at work
-                    return False
-                said = (
-                    said_at[-1 if job.exchange is None else job.exchange]
-                    if said_at
-                    else time.time()
-                )
-                taken = profiles.learn(profile, told, said)
-                update.learned = [fact for fact in taken if fact not in known]
-        except Problem as problem:
-            update.error = problem.notice
-        except Exception as error:
-            update.error = notice("memory_failed", memory=strategy.name, reason=repr(error))
-        except asyncio.CancelledError:
-            update.error = notice("call_stopped")
-            raise
+            if pane_id in self._tasks:
+                await asyncio.wait([self._tasks[pane_id]])
+            if self.experiment.all_panes[pane_id].upkeep_error:
+                return False  # the user does not wait for a second try, which follows this turn
+            return await self.run_jobs(pane_id, strategy, round_)
         finally:
-            # With no model there was no attempt, and nothing to hold against the memory.
-            if update.calls or (update.error and round_.model.status.stage == "ready"):
-                experiment.add(update)
-        await experiment.sync()
-        if profiles.journal.unsaved:
-            await profiles.journal.sync()
-        if update.error:
-            return False
-    return True
+            self.keeping_waiting.discard(pane_id)
+
+    async def run_jobs(
+        self,
+        pane_id: str,
+        strategy: Strategy,
+        round_: Round,
+        after_turn: str | None = None,
+        as_of: int | None = None,
+    ) -> bool:
+        """Run jobs until there is none. False if one fails, which leaves the last good notes.
+
+        With `as_of`, write the notes that it would have had when its history had so many messages.
+        """
+        experiment = self.experiment
+        # The loop is bounded in case a student's `next_job` never returns None.
+        history = experiment.all_panes[pane_id].history
+        for _ in range(1 + sum(1 + message.tokens // 500 for message in history)):
+            pane = experiment.all_panes[pane_id]  # a sync may have built the panes anew
+            moment = Moment.now(experiment, pane, "", self.profiles)
+            if as_of is not None:
+                past = pane.history[:as_of]
+                moment = replace(moment, history=past, notes=pane.notes_afterwards(as_of))
+            update = MemoryUpdated(pane=pane_id, key=notes_key(strategy), after_turn=after_turn)
+            update.history_count, update.afterwards = len(moment.history), as_of is not None
+            try:
+                conversation = moment.conversation(strategy, round_.counter)
+                job = await asyncio.to_thread(strategy.next_job, conversation)
+                if job is None:
+                    return True
+                if facts := await _run(job, conversation, update, round_):
+                    await experiment.sync()
+                    if experiment.journal.deleted:  # by another process, while the model worked
+                        return False
+                    update.learned = self._learn(facts, _said_at(pane, job, conversation))
+            except Problem as problem:
+                update.error = problem.notice
+            except Exception as error:
+                update.error = notice("memory_failed", memory=strategy.name, reason=repr(error))
+            except asyncio.CancelledError:
+                update.error = notice("call_stopped")
+                raise
+            finally:
+                # With no model there was no attempt, and nothing to hold against the memory.
+                if update.calls or (update.error and round_.model.status.stage == "ready"):
+                    experiment.add(update)
+            await experiment.sync()
+            if self.profiles.journal.unsaved:
+                await self.profiles.journal.sync()
+            if update.error:
+                return False
+        return True
+
+    def _learn(self, facts: list[ProfileFact], said: float) -> list[ProfileFact]:
+        """Return those that were news to the profile."""
+        profile = self.experiment.settings.profile
+        known = self.profiles.facts(profile)
+        return [fact for fact in self.profiles.learn(profile, facts, said) if fact not in known]
+
+
+def _said_at(pane: Pane, job: Job, conversation: Conversation) -> float:
+    """When the exchange that a job reads was said."""
+    if not conversation.history:
+        return time.time()
+    return pane.said_at[len(conversation.exchanges) - 1 if job.exchange is None else job.exchange]
 
 
 async def _run(
@@ -80,8 +136,14 @@ async def _run(
 ) -> list[ProfileFact]:
     """Fill in `update`, and return the facts that the job put in the store, new or not."""
     before = items_in(conversation.store)
-    asked = job.purpose, job.messages, job.max_tokens, 0, job.json_schema
-    request = Request(*asked, round_.visitor, awaited=round_.awaited)
+    request = Request(
+        job.purpose,
+        job.messages,
+        job.max_tokens,
+        json_schema=job.json_schema,
+        visitor=round_.visitor,
+        awaited=round_.awaited,
+    )
     call = await round_.ask(request, update.calls, update.pane)
     update.error = call.error
     if call.error:

@@ -1,6 +1,7 @@
 """The worked example on which the page opens: the first sample, and the suggested questions."""
 
 from demo.analysis.patient_facts import track_the_essentials
+from demo.lab import asides
 from demo.lab.chat import Chat
 from demo.lab.patient_memory import load_patient
 from demo.patient.run import Run
@@ -18,7 +19,7 @@ def take_in(chat: Chat, results: dict, pinned: bool, language: str) -> None:
     """Load a patient into an empty chat."""
     load_patient(chat.experiment, results, pinned, chat.counter, language)
     track_the_essentials(chat.experiment, language)
-    chat.prepare()
+    chat.start_upkeep(chat.experiment.panes)
 
 
 async def run(chat: Chat, language: str) -> None:
@@ -34,4 +35,4 @@ async def run(chat: Chat, language: str) -> None:
     await chat.settle()
     pane = next(pane for pane in experiment.panes if isinstance(pane.strategy, Window))
     for window in WINDOWS:
-        await chat.ask_again(len(experiment.turns) - 1, {pane: window})
+        await asides.ask_again(chat, len(experiment.turns) - 1, {pane: window})

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from demo.exchange.document import log_as_json, to_json
 from demo.exchange.importing import from_json
+from demo.lab import batches
 from demo.lab.chat import Chat
-from demo.lab.events import LessonPart
+from demo.lab.events import AskedAside, LessonPart
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
-from demo.lessons import consultations, example, lessons
+from demo.lessons import consultations, example, lessons, player
+from demo.lessons.replay import as_recorded
 from demo.models.call import Call
 from demo.models.model import Model
 from demo.models.recordings import Recordings
@@ -45,14 +47,11 @@ def consultation(name: str, language: str, counter: TokenCounter) -> Experiment:
 
 
 def _played(path: Path) -> Experiment:
-    journal = from_json(path.read_bytes()).journal
-    journal.entries = [entry for entry in journal.entries if entry["event"] != "aside"]
-    for entry in journal.entries:
-        if entry["event"] == "turn":
-            entry["recorded"] = True
-        for call in entry.get("calls", []):
-            call["recorded"] = True
-    return Experiment(journal)
+    played = Experiment()
+    for event in from_json(path.read_bytes()).state.events:
+        if not isinstance(event, AskedAside):
+            played.add(as_recorded(event))
+    return played
 
 
 async def record(
@@ -98,7 +97,7 @@ async def _record_notes(folder: Path, model: Model, language: str) -> Notice | N
     chat.prefers = "recorded"
     try:
         for memory in consultations.RECORDED_MEMORIES:
-            await chat.write_notes(experiment.panes[0], memory)
+            await batches.write_notes(chat, experiment.panes[0], memory)
     except Problem as problem:
         return problem.notice
     finally:
@@ -115,8 +114,8 @@ async def _chats(name: str, language: str, model: Model, held: Recordings) -> li
             await example.run(chat, language)
         else:
             place = LessonPart.model_validate({"lesson": name, "language": language, "part": part})
-            lessons.begin(chat.experiment, place, profile="")
-            await lessons.play(chat)
+            player.begin(chat.experiment, place, profile="")
+            await player.play(chat)
             await chat.settle()
         experiments.append(chat.experiment)
     return experiments
@@ -132,7 +131,7 @@ def _read(folder: Path, model: str | None = None) -> Recordings:
 
 
 def _failure(experiment: Experiment) -> Notice | None:
-    errors = [lessons.failure(answer) for turn in experiment.turns for answer in turn.answers]
+    errors = [player.failure(answer) for turn in experiment.turns for answer in turn.answers]
     errors += [answer.error for aside in experiment.asides for answer in aside.answers]
     return next(filter(None, [*errors, *(update.error for update in experiment.updates)]), None)
 

@@ -62,9 +62,6 @@ class Message(BaseModel, frozen=True):
         return KINDS.get(self.role, SystemMessage)(self.content)
 
 
-PromptWriter = Callable[[list[Message]], object]
-
-
 def as_sent(messages: list[Message]) -> list[dict[str, str]]:
     return [{"role": message.role, "content": message.content} for message in messages]
 
@@ -109,13 +106,14 @@ class Source(BaseModel, frozen=True):
 
 def one_by_one(sources: Sequence[Source]) -> list[Source]:
     """A source for each message, with the runs spelled out."""
-    return [
-        source.model_copy(update={"place": (source.place or 0) + n, "messages": 1})
-        if source.messages > 1
-        else source
-        for source in sources
-        for n in range(source.messages)
-    ]
+    each = []
+    for source in sources:
+        if source.place is None or source.messages == 1:
+            each += [source] * source.messages
+        else:
+            places = range(source.place, source.place + source.messages)
+            each += [source.model_copy(update={"place": p, "messages": 1}) for p in places]
+    return each
 
 
 class Usage(BaseModel):
@@ -128,7 +126,7 @@ class Call(BaseModel):
     purpose: str
     model: str
     messages: list[Message] = Field(min_length=1)
-    sources: list[Source] = []  # of a pane's prompt; empty for other calls, and in old logs
+    sources: list[Source] = []  # of a pane's prompt; empty for other calls
     parameters: dict[str, Any] = {}  # the rest of the request's JSON
     template: str | None = None  # the embedded engine's chat template, when it is one of ours
     rendered: str | None = None  # the text that the engine read, if the model has its own template
@@ -182,13 +180,13 @@ class Call(BaseModel):
         """The request's JSON, as sent."""
         return {"messages": as_sent(self.messages), **self.parameters}
 
-    def exported(self, prompt: PromptWriter = as_sent) -> dict[str, Any]:
+    def exported(self) -> dict[str, Any]:
         figures = self.model_dump(exclude={"id", "messages", "rendered", "template", "error"})
         error = self.error.text() if self.error else None
         figures["sources"] = [
             s.model_dump(mode="json", exclude_defaults=True) for s in self.sources
         ]
-        return {"messages": prompt(self.messages), **figures, "error": error}
+        return {"messages": as_sent(self.messages), **figures, "error": error}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 from openai import DefaultAsyncHttpxClient
 from pydantic import SecretStr
 
-THIS_COMPUTER = ("127.0.0.1", "localhost", "::1")
+from demo.settings import THIS_COMPUTER
 
 
 class Client(ChatOpenAI):

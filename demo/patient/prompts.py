@@ -53,7 +53,8 @@ SUMMARISE = ChatPromptTemplate.from_template(
 
 # Two worked examples teach the form, and that a list may stay empty, better than any description.
 # Here the instruction can come first, where it is read once for all reports. The model copies the
-# examples' spacing too, and JSON without spaces has a fifth fewer tokens.
+# examples' spacing too, and JSON without spaces has a fifth fewer tokens. With no example the
+# model invents findings. On a long note it may copy from these, which the checks flag.
 EXTRACT = ChatPromptTemplate(
     [
         SystemMessage(

@@ -1,4 +1,8 @@
-"""A log held in memory and kept in step with a store, which may be away for a while."""
+"""A log held in memory and kept in step with a store, which may be away for a while.
+
+A log that was begun while the store was away is saved when it is back, even if another process has
+deleted the rest since.
+"""
 
 import asyncio
 import json

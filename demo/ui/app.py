@@ -11,7 +11,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from demo.exchange.templating import SHARED
-from demo.lessons import own, recorder
+from demo.lessons import files, recorder
 from demo.lessons.lessons import all_lessons
 from demo.lessons.scored_ahead import score_all
 from demo.models.choice import model_from_settings
@@ -45,9 +45,7 @@ THEME = gr.themes.Default(
 
 
 def build(lobby: Lobby) -> Page:
-    # These spare Gradio two chores on every event: importing pyplot to learn its backend, and
-    # tabulating all past events for a usage report that the lab has switched off.
-    os.environ.setdefault("MPLBACKEND", "agg")
+    # Or Gradio would tabulate all past events on each new one, for a report that is switched off.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(sys.maxsize))
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
     with gr.Blocks(title="Memory Lab", analytics_enabled=False, fill_width=True) as blocks:
@@ -75,7 +73,7 @@ def serve(
 ) -> None:
     operator = read_settings()
     folder = lessons or operator.lessons
-    offered = own.in_folder(folder, taken=list(all_lessons())) if folder else {}
+    offered = files.in_folder(folder, taken=list(all_lessons())) if folder else {}
     space = bool(operator.space)
     kept = open_store(store or operator.store)
     lobby = Lobby(model_from_settings(), kept, classroom, space, recorder.shipped())

@@ -69,9 +69,12 @@ def difference(spec: str, other: str) -> str:
     >>> difference("window:k=2", "window:k=4"), difference("buffer", "window:k=4")
     ('k=2', 'buffer')
     """
-    (name, _, written), (kind, _, theirs) = spec.partition(":"), other.partition(":")
+    if spec == other:
+        return ""
+    name, _, written = spec.partition(":")
+    other_name, _, theirs = other.partition(":")
     own = ", ".join(pair for pair in written.split(",") if pair not in theirs.split(","))
-    return "" if spec == other else own if own and name == kind else spec
+    return own if own and name == other_name else spec
 
 
 def strategy_names(tab: Tab) -> list[tuple[str, str]]:

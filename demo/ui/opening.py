@@ -7,8 +7,6 @@ from demo.lessons import recorder
 from demo.texts import LANGUAGES, say
 from demo.ui.tab import SECTIONS, Tab
 
-SYSTEM_PROMPTS = ("system_prompt", "former_system_prompt")
-
 
 def open_example(tab: Tab) -> None:
     tab.open(tab.visitor.import_thread(recorder.worked_example(tab.language)))
@@ -28,7 +26,7 @@ def open_where_it_left_off(tab: Tab, section: str, thread: str) -> None:
 async def follow_the_language(tab: Tab) -> None:
     """A thread in which the user has done nothing yet is put into the page's language."""
     experiment, settings, thread = tab.experiment, tab.experiment.settings, tab.thread
-    usual = [say(key, language) for key in SYSTEM_PROMPTS for language in LANGUAGES]
+    usual = [say("system_prompt", language) for language in LANGUAGES]
     if settings.system == tab.t("system_prompt") or settings.system not in usual:
         return
     if not (experiment.turns or settings.lesson):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from demo.analysis.figures import upkeep_calls
-from demo.lab.chat import LiveTurn
+from demo.lab.asking import LiveTurn
 from demo.lab.events import Answer
+from demo.lab.pane import Pane
 from demo.lab.prompts import Moment, Prompt
 from demo.lab.specs import notes_key, parse_memory
-from demo.lab.state import Pane
 from demo.models.call import Call
 from demo.texts import Notice, Problem, notice
 from demo.ui.tab import Tab
@@ -44,7 +44,7 @@ def moment_of(tab: Tab, pane: Pane, number: int) -> Moment:
     turns, live = tab.experiment.turns, live_on(tab, number)
     if number < len(turns) and turns[number].turn in pane.answers:
         return Moment.at(tab.experiment, pane, number)
-    return tab.chat.now(pane, live.question if live else "")
+    return Moment.now(tab.experiment, pane, live.question if live else "", tab.chat.profiles)
 
 
 def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
@@ -64,44 +64,58 @@ def answer_shown(answers: list[Answer], memory: str) -> Answer | None:
 def own_calls(tab: Tab, pane: Pane, number: int) -> list[Call]:
     """The memory's calls on a turn. If its reply came with the chat, they were made afterwards."""
     calls = upkeep_calls(tab.experiment, pane, number)
-    for answer in answers_to(tab, pane, number)[:1]:
-        with suppress(Problem):
-            written = notes_key(parse_memory(tab.memory_of(pane, number))), answer.history + 2
-            later = [u for u in pane.afterwards if answer.given and (u.key, u.history) == written]
-            calls += [call for update in later for call in update.calls]
+    answers = answers_to(tab, pane, number)
+    if answers and answers[0].given:
+        with suppress(Problem):  # an imported thread may name a strategy that is not loaded
+            key = notes_key(parse_memory(tab.memory_of(pane, number)))
+            with_this_turn = answers[0].history_count + 2
+            for update in pane.afterwards:
+                if update.key == key and update.history_count == with_this_turn:
+                    calls += update.calls
     return calls
 
 
 def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
-    answers, live = answers_to(tab, pane, number), live_on(tab, number)
-    writing = live.answers.get(pane.id) if live else None
-    memory = tab.memory_of(pane, number)
-
-    if live and writing and (writing.memory == memory or not answers):
-        if writing.memory != memory:
+    answers, memory = answers_to(tab, pane, number), tab.memory_of(pane, number)
+    live = live_on(tab, number)
+    if live and pane.id in live.answers:
+        if live.answers[pane.id].memory == memory:
+            return _under_way(tab, pane, live)
+        if not answers:  # the slider was moved while the first reply is being written
             return Shown(pane, memory, "preview", _preview(tab, pane, number, memory))
-        waiting = notice("waiting_notes" if pane.id in live.catching_up else "waiting_prompt")
-        prompt = live.round.prompts.get(pane.id) or writing.error or waiting
-        state: Literal["unsent", "sending"] = "unsent" if writing.error else "sending"
-        call = live.round.so_far(writing)
-        return Shown(pane, memory, state, prompt, writing, call, live.again is not None)
 
-    alike, answer = [a for a in answers if a.memory == memory], answer_shown(answers, memory)
-    mishap = alike[-1].error if alike and alike[-1] is not answer else None
+    answer = answer_shown(answers, memory)
     call = answer.call if answer else None
+    tries = [one for one in answers if one.memory == memory]
+    mishap = tries[-1].error if tries and tries[-1] is not answer else None
     if answer is None or answer.given or answer.memory != memory:
         preview = _preview(tab, pane, number, memory)
         return Shown(pane, memory, "preview", preview, answer, call, mishap=mishap)
     if call is None:
-        return Shown(
-            pane, memory, "unsent", _preview(tab, pane, number, memory), answer, mishap=mishap
-        )
+        preview = _preview(tab, pane, number, memory)
+        return Shown(pane, memory, "unsent", preview, answer, mishap=mishap)
     sent = tab.remembered(
         f"sent {pane.id}",
         (number, call.id),
         lambda: Prompt.sent(call, moment_of(tab, pane, number), answer.scores),
     )
-    return Shown(pane, memory, "sent", sent, answer, call, answer is not answers[0], mishap)
+    again = answer is not answers[0]
+    return Shown(pane, memory, "sent", sent, answer, call, again, mishap)
+
+
+def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
+    answer = live.answers[pane.id]
+    needs_notes = pane.id in tab.chat.upkeep.keeping_waiting
+    waiting = notice("waiting_notes" if needs_notes else "waiting_prompt")
+    return Shown(
+        pane,
+        answer.memory,
+        "unsent" if answer.error else "sending",
+        live.round.prompts.get(pane.id) or answer.error or waiting,
+        answer,
+        live.round.so_far(answer),
+        again=live.again is not None,
+    )
 
 
 def _preview(tab: Tab, pane: Pane, number: int, memory: str) -> Prompt | Notice:
@@ -123,4 +137,5 @@ def _number_of(live: LiveTurn, tab: Tab) -> int:
     turns = tab.experiment.turns
     if live.again is not None:
         return live.again
-    return len(turns) - any(turn.turn == live.turn for turn in turns[-1:])  # a retry is the last
+    is_retry = bool(turns) and turns[-1].turn == live.turn
+    return len(turns) - 1 if is_retry else len(turns)

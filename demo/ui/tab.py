@@ -11,7 +11,7 @@ from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import OtherChat
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
-from demo.lab.state import Pane
+from demo.lab.pane import Pane
 from demo.lessons import lessons
 from demo.texts import Notice, notice, say
 from demo.ui.bridge.screen import Screen
@@ -155,11 +155,12 @@ class Tab:
 
     def memory_of(self, pane: Pane, number: int) -> str:
         """The setting that a pane shows. An earlier turn keeps its own, unless one is tried."""
+        trial = self.view.trying.get(pane.id)
+        if trial and pane.memory in (trial.memory, trial.instead_of):
+            return trial.memory
         turns = self.experiment.turns
         earlier = pane.answers.get(turns[number].turn) if number < len(turns) - 1 else None
-        earlier = None if earlier and earlier.given else earlier  # no setting produced that reply
-        trial = self.view.trying.get(pane.id)
-        return trial.memory if trial and pane.memory in trial else (earlier or pane).memory
+        return earlier.memory if earlier and not earlier.given else pane.memory
 
     def keep_what_is_tried(self, *panes: str) -> None:
         trying = self.view.trying

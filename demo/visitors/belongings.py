@@ -39,9 +39,7 @@ class Belongings:
         self.profiles = Profiles(self._journal("profiles"))
         self.patients = Patients(self._journal("patients"))
         self.own_key = OwnKey(self._journal("key"))
-        self.cleared: dict[
-            str, list[Entry]
-        ] = {}  # the last log cleared, by the thread in its place
+        self.cleared: dict[str, list[Entry]] = {}  # for Undo, by the thread that took its place
         self.problems: list[Notice] = []  # from work that had no pane or step to show them in
         self.unreadable = 0  # logs in which every entry is damaged
         self._handed_out = self.model
@@ -54,9 +52,8 @@ class Belongings:
 
     @property
     def journals(self) -> list[Journal]:
-        return [
-            chat.experiment.journal for chat in list(self.chats.values())
-        ] + self._other_journals
+        threads = [chat.experiment.journal for chat in list(self.chats.values())]
+        return threads + self._other_journals
 
     @property
     def _other_journals(self) -> list[Journal]:
@@ -79,9 +76,8 @@ class Belongings:
                 self._load_trouble = problem.notice
                 return
             self._load_trouble, self.unreadable = None, names.count(UNREADABLE)
-            for name in dict.fromkeys(
-                [*(n for n in names if n.startswith("thread:")), *self.chats]
-            ):
+            stored_threads = [name for name in names if name.startswith("thread:")]
+            for name in dict.fromkeys([*stored_threads, *self.chats]):
                 new_or_gone = (name in names) != (name in self.chats)
                 if new_or_gone or thread in (None, name):
                     chat = self.chats.get(name) or self._chat(self._journal(name))
@@ -136,9 +132,7 @@ class Belongings:
                 self.store.delete(owner)
 
         async with self._loading:
-            with suppress(
-                Problem
-            ):  # `load` reports an absent store, and the next visit tries again
+            with suppress(Problem):  # `load` reports it, and the next visit tries again
                 await asyncio.to_thread(move)
 
     def forget_vectors(self, thread: str = "") -> None:
@@ -183,7 +177,7 @@ class Belongings:
     async def _drop(self, name: str) -> None:
         if chat := self.chats.get(name):
             await self.stop(chat)
-            chat.abandon()
+            chat.upkeep.cancel()
         self.chats = {key: other for key, other in self.chats.items() if key != name}
         self.cleared.pop(name, None)
         self.forget_vectors(name)

@@ -10,6 +10,7 @@ HUGGING_FACE = "Hugging Face"
 # The only addresses that a visitor's key can go to. A visitor never supplies one.
 PROVIDERS = {"OpenAI": OPENAI, HUGGING_FACE: "https://router.huggingface.co/v1"}
 # Hugging Face's is cheap and does not spend tokens on thinking, so a free allowance goes far.
+# That it is served there was read in genai-prices, and not tried.
 SUGGESTED = {"OpenAI": DEFAULT_HOSTED, HUGGING_FACE: "meta-llama/Llama-3.1-8B-Instruct"}
 
 

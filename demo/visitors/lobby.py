@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from demo.environment import tracing_hosts
-from demo.lab.events import LessonGiven
+from demo.lab.events import LessonAttached
 from demo.lab.forecast import fixed_starts, pipeline_starts
 from demo.models.model import Model
 from demo.models.recordings import Recordings
@@ -41,7 +41,7 @@ class Lobby:
     ):
         self.recordings = recordings or Recordings()
         self.model, self.store, self.space = model, store, space
-        self.lessons: dict[str, dict[str, LessonGiven]] = {}  # a teacher's, by id and language
+        self.lessons: dict[str, dict[str, LessonAttached]] = {}  # a teacher's, by id and language
         self.visitors: dict[str, Visitor] = {}
         settings = read_settings()
         self.sign_in = SignIn.offered_by(settings)

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from demo.lab import upgrade
 from demo.models.call import Call
 from demo.models.failures import is_lasting
 from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.patient.run import STEPS, Run
-from demo.patient.samples import samples
 from demo.reports.reading import Report
 from demo.storage.journal import Entry, Journal, replay
 from demo.texts import Notice, Problem
@@ -24,7 +24,7 @@ UPLOADS_HELD = 3  # in memory; of an older one, only the rows that were run rema
 class Kept(BaseModel):
     """An entry of the log: a row, and its run as it then stood."""
 
-    table: str = ""
+    table: str
     file: str = ""
     row: Report
     language: str | None
@@ -194,13 +194,10 @@ class Patients:
         if "twins" in entry:
             self._read_twins(entry)
             return
-        kept = Kept.model_validate(entry)
-        table = kept.table or (SAMPLES if kept.row in samples().reports else RESULTS)
-        if not kept.file and table not in (SAMPLES, RESULTS):
-            table = PASTED  # in an older log, each pasted report is a table of its own
-        row = Row(table, kept.file, kept.row)
+        kept = Kept.model_validate(upgrade.row_with_table(entry))
+        row = Row(kept.table, kept.file, kept.row)
         self._index(entry, row, kept)
-        self.last, own = (table, row.key), self.run_of(row)
+        self.last, own = (kept.table, row.key), self.run_of(row)
         # Another process may have run the same text, and not have got as far.
         behind = kept.language == own.chosen_language and len(kept.results) < len(own.results)
         if kept.afresh or not behind:

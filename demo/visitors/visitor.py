@@ -11,18 +11,19 @@ from demo.lab.events import PaneSetting, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.models.call import new_id
 from demo.storage.journal import Entry, Journal
-from demo.texts import LANGUAGES, Problem, notice, say
+from demo.texts import Problem, notice
 from demo.visitors.belongings import Belongings
 from demo.visitors.patients import Patients
 
 MOST_THREADS = 200
+CARRIED_OVER = ("system", "temperature", "reply_limit", "context_limit", "priced_as")
 SPARE_BYTES = 10_000  # for what is changed in a copy as soon as it is made
 
 
 class Visitor(Belongings):
     @property
     def busy(self) -> bool:
-        return bool(self.work) or any(chat.updating() for chat in list(self.chats.values()))
+        return bool(self.work) or any(chat.upkeep.busy for chat in list(self.chats.values()))
 
     def last_thread(self) -> str | None:
         opened = [entry.get("thread") for entry in self._opened.entries]
@@ -44,15 +45,10 @@ class Visitor(Belongings):
             panes = [
                 PaneSetting(id=str(n), memory=pane.memory) for n, pane in enumerate(like.panes)
             ]
-            fresh: dict[str, Any] = {"name": "", "panes": panes, "facts": [], "lesson": None}
-            fresh |= {"example": False, "consultation": "", "branch_of": "", "profile": ""}
-            fresh["subject"] = ""
+            carried = {name: getattr(like.settings, name) for name in CARRIED_OVER}
             if like.settings.lesson or like.settings.branch_of:  # its limit is for the lesson alone
-                fresh["context_limit"] = None
-            for language in LANGUAGES:
-                if like.settings.system == say("former_system_prompt", language):
-                    fresh["system"] = say("system_prompt", language)
-            settings = dict(like.settings) | fresh | settings
+                del carried["context_limit"]
+            settings = carried | {"panes": panes} | settings
         experiment.change(**settings)
         return experiment.journal.name
 
@@ -98,7 +94,7 @@ class Visitor(Belongings):
     async def delete_thread(self, name: str) -> None:
         chat = self.chats[name]
         await self.stop(chat)
-        chat.abandon()
+        chat.upkeep.cancel()
         await chat.experiment.journal.delete()
         await self._drop(name)
         profiles = [other.experiment.settings.profile for other in self.chats.values()]
@@ -162,7 +158,7 @@ class Visitor(Belongings):
         for target in list(self.work):
             await self.stop(target)
         for chat in self.chats.values():
-            chat.abandon()
+            chat.upkeep.cancel()
             await chat.settle()
         await self.save()
 

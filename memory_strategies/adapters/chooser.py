@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from memory_strategies.adapters.inputs import PromptParts
 from memory_strategies.adapters.jobs import JobRunner
-from memory_strategies.adapters.threads import Thread
+from memory_strategies.adapters.threads import Thread, with_an_id, without_an_id
 from memory_strategies.strategy import Conversation, Strategy
 from memory_strategies.trim import BudgetTooSmall
 
@@ -48,7 +48,8 @@ class Chooser:
             if any(message.type == "chat" for message in messages):
                 warn('No message has the role "user", so the memory has no turns and sends all.')
             return messages
-        parts, ids = PromptParts.of(messages, to_answer), config.get("configurable", {})
+        parts = PromptParts.of(messages, to_answer)
+        ids = config.get("configurable", {})
         name = next((ids[key] for key in THREAD_KEYS if ids.get(key) is not None), "")
         conversation = Conversation(
             parts.history,
@@ -64,9 +65,9 @@ class Chooser:
             with self.lock:
                 last = self.threads.get(conversation.thread_id, Thread())
                 if conversation.thread_id:
-                    thread = last.continued(parts.history, parts.turn)
+                    thread = with_an_id(last, parts.history, parts.turn)
                 else:
-                    thread = last.repeated_whole(parts.history)
+                    thread = without_an_id(last, parts.history)
                 self.threads[conversation.thread_id] = thread
             conversation = self.with_notes(conversation, thread, self.runner)
         return parts.to_send(self.prompt(conversation))

@@ -65,6 +65,7 @@ def are_variables(given: Any) -> bool:
 
 
 def history_key(variables: Mapping[str, Any]) -> str:
+    """The variable named `history` or `chat_history`, or else the only list."""
     lists = [key for key, value in variables.items() if isinstance(value, list | tuple)]
     found = [key for key in lists if key in ("history", "chat_history")] or lists
     if len(found) != 1:
@@ -76,6 +77,7 @@ def history_key(variables: Mapping[str, Any]) -> str:
 
 
 def question_in(variables: Mapping[str, Any], history: list[BaseMessage]) -> str | None:
+    """The variable named `input` or `question`, or else the only text, if a question is due."""
     texts = {key: value for key, value in variables.items() if isinstance(value, str)}
     if len(texts) == 1 and is_answered(history):
         return next(iter(texts.values()))

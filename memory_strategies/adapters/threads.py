@@ -1,4 +1,8 @@
-"""What an adapter remembers of a thread between calls: its notes, and what they were made from."""
+"""What an adapter remembers of a thread between calls: its notes, and what they were made from.
+
+Notes stand in for old messages, so they may be reused only in the talk that they were written for.
+Each function here takes the last call and this call's messages, and keeps the notes or drops them.
+"""
 
 from dataclasses import dataclass, field
 
@@ -11,27 +15,38 @@ from memory_strategies.strategy import Notes
 @dataclass
 class Thread:
     history: list[BaseMessage] = field(default_factory=list)
-    turn: list[BaseMessage] = field(default_factory=list)
+    turn: list[BaseMessage] = field(default_factory=list)  # the question, and any tool calls
     notes: Notes = field(default_factory=dict)
 
-    def repeated_whole(self, history: list[BaseMessage]) -> "Thread":
-        """With no id, any caller may be next. The notes fit only a history that has all of ours."""
-        fits = said(history[: len(self.history)]) == said(self.history)
-        return Thread(history, notes=self.notes if fits else {})
 
-    def continued(self, history: list[BaseMessage], turn: list[BaseMessage]) -> "Thread":
-        """This thread one call later, or a new one if its history was cleared or edited.
+def without_an_id(last: Thread, history: list[BaseMessage]) -> Thread:
+    """Anyone may be calling. The notes are kept only if this history begins with the last one."""
+    is_the_same_talk = said(history[: len(last.history)]) == said(last.history)
+    return Thread(history, notes=last.notes if is_the_same_talk else {})
 
-        A store may return only its last messages. Notes count from the start of the talk, so the
-        messages that the store left out are put back.
-        """
-        if not self.history:
-            return Thread(history, turn, self.notes)
-        known = [*self.history, *self.turn]
-        before, now = said(known), said(history)
-        for start in range(len(known)):
-            # The turn is compared only if nothing else is left: it may have failed, and be gone.
-            shared = max(len(self.history) - start, 1)
-            if before[start : start + shared] == now[:shared]:
-                return Thread([*known[:start], *history], turn, self.notes)
-        return Thread(history, turn)
+
+def with_an_id(last: Thread, history: list[BaseMessage], turn: list[BaseMessage]) -> Thread:
+    """The notes are kept unless the history was cleared or edited.
+
+    A store may return only its latest messages. Notes count exchanges from the start of the talk,
+    so the messages that the store left out are put back.
+
+    >>> from langchain_core.messages import HumanMessage
+    >>> a, b, c, d = map(HumanMessage, "abcd")
+    >>> last = Thread([a, b], [c], notes={"read": 2})
+    >>> [message.text for message in with_an_id(last, [b, c], [d]).history]
+    ['a', 'b', 'c']
+    >>> with_an_id(last, [a, d], [c]).notes
+    {}
+    """
+    if not last.history:
+        return Thread(history, turn, last.notes)
+    given, known = said(history), said(last.history)
+    for start in range(len(known)):
+        if given[: len(known) - start] == known[start:]:
+            return Thread([*last.history[:start], *history], turn, last.notes)
+    # A store that keeps very little may begin inside the last turn.
+    for start, message in enumerate(said(last.turn)):
+        if given[:1] == [message]:
+            return Thread([*last.history, *last.turn[:start], *history], turn, last.notes)
+    return Thread(history, turn)

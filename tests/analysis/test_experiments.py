@@ -13,6 +13,7 @@ from demo.analysis.what_if import WhatIf
 from demo.exchange.document import to_document, to_json
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import from_json
+from demo.lab import asides
 from demo.lab.events import Fact
 from demo.lab.patient_memory import load_patient
 from demo.lab.prompts import Moment, Prompt
@@ -81,7 +82,7 @@ def test_the_quiz_sorts_answers_and_touches_no_history(server, chat, say, run, r
     chat.experiment.change(facts=[NAME])
     say("I am Ana")
     server.reply = lambda body, number: reply
-    run(chat.quiz())
+    run(asides.quiz(chat))
     assert [verdict(NAME, answer) for answer in chat.experiment.asides[0].answers] == verdicts
     assert [len(pane.history) for pane in chat.experiment.panes] == [2, 2]
 
@@ -132,7 +133,7 @@ def test_old_results_stay_with_the_setting_and_the_pane_that_had_them(chat, say,
     experiment.set_memories(["window:k=0", "summary"])
     experiment.change(facts=[NAME])
     say("I am Ana", "Two")
-    run(chat.quiz())
+    run(asides.quiz(chat))
     first, _ = experiment.settings.panes
     added = first.model_copy(update={"id": "new", "memory": "buffer", "copy_of": first.id})
     experiment.change(panes=[first.model_copy(update={"memory": "window:k=5"}), added])

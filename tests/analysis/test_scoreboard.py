@@ -12,6 +12,7 @@ from demo.analysis.what_if import WhatIf
 from demo.exchange.document import to_json
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import from_json
+from demo.lab import asides, batches
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
@@ -87,7 +88,7 @@ def outcome(experiment):
 def test_every_row_equals_a_real_run_at_its_setting(server, really_run, run):
     chat = really_run("window:k=1")
     for memory in ("summary", "summary_buffer"):
-        run(chat.write_notes(chat.experiment.panes[0], from_spec(memory)))
+        run(batches.write_notes(chat, chat.experiment.panes[0], from_spec(memory)))
     requests = len(server.requests)
     board = board_of(from_json(to_json(chat.experiment)))
     assert len(server.requests) == requests
@@ -124,7 +125,7 @@ def test_the_pinned_row_is_what_a_pinned_patient_costs(model, run, same_replies)
         chat = Chat(Experiment(), model)
         chat.experiment.set_memories([memory])
         load_patient(chat.experiment, results, pinned, counter_for())
-        run(chat.send_all(TALK[:3]))
+        run(batches.send_all(chat, TALK[:3]))
         found.append([turn.answers[0].call.messages for turn in chat.experiment.turns])
     for as_memory, as_setting in zip(*found, strict=True):
         assert as_memory[1:] == as_setting[1:]
@@ -232,10 +233,10 @@ def test_notes_go_on_from_where_they_failed_and_every_call_is_counted(server, mo
     pane = chat.experiment.panes[0]
     server.fault = lambda body: 401 if "Message 3" in json.dumps(body) else None
     with pytest.raises(Problem):
-        run(chat.write_notes(pane, Summary()))
+        run(batches.write_notes(chat, pane, Summary()))
     assert Summary() in board_of(chat.experiment).without_notes and chat.progress is None
     server.fault = lambda body: None
-    run(chat.write_notes(chat.experiment.panes[0], Summary()))
+    run(batches.write_notes(chat, chat.experiment.panes[0], Summary()))
     assert len(server.requests) == 6
     row = next(row for row in board_of(chat.experiment).rows if row.strategy == Summary())
     own = sum(call.tokens for call in cost.spending(chat.experiment)[-1].calls)
@@ -245,8 +246,8 @@ def test_notes_go_on_from_where_they_failed_and_every_call_is_counted(server, mo
 
 def test_the_report_has_the_scoreboard_the_grid_the_quiz_and_the_what_ifs(really_run, run):
     chat = really_run("window:k=1", talk=[*TALK, "<script>x</script>"])
-    run(chat.quiz())
-    run(chat.ask_again(3, {chat.experiment.panes[0]: Window(k=6)}))
+    run(asides.quiz(chat))
+    run(asides.ask_again(chat, 3, {chat.experiment.panes[0]: Window(k=6)}))
     report = to_html(chat.experiment, "en", board := board_of(chat.experiment))
     verdict = report.partition('class="the-verdict"')[2].partition("</p>")[0]
     assert board.best.strategy.spec in verdict

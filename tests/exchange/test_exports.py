@@ -1,15 +1,21 @@
 import csv
 import io
+import json
 import re
+from xml.etree import ElementTree
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from demo.exchange.document import to_json, to_pieces
+from demo.analysis.charts import BOTTOM, TOP
+from demo.exchange.document import log_as_json, to_json
 from demo.exchange.handouts import to_html
+from demo.exchange.importing import from_json
 from demo.exchange.spreadsheets import figure_records, to_csv
+from demo.notebook import chart, table
 from tests.browser import ROOT
+from tests.screens import chatting
 
 HOSTILE = ["=1+1", " @SUM(A1)", "Niño;=2,=3", "<script>alert(1)</script> ''' \\n {{ 7*7 }}"]
 
@@ -51,13 +57,36 @@ def test_the_functions_for_jupyter_redraw_and_rerun(server, chat, say, monkeypat
     assert len(server.requests) == 2 * requests
 
 
-def test_what_is_handed_in_or_travels_grows_with_the_turns_and_no_faster(chat, say):
+def test_the_report_and_the_log_grow_with_the_turns_and_no_faster(chat, say):
     chat.experiment.set_memories(["buffer"])
     sizes = []
     for _ in range(3):
         say(*(f"{len(sizes)} {n} {'word ' * 100}" for n in range(15)))
-        files = [to_html(chat.experiment, "en")]
-        sizes.append([*map(len, files), sum(map(len, set(to_pieces(chat.experiment))))])
+        report = to_html(chat.experiment, "en")
+        sizes.append([len(report), len(log_as_json(chat.experiment))])
     for one, two, three in zip(*sizes, strict=True):
         assert three - two < 1.15 * (two - one)
-    assert "more messages" in files[0] and f"0 7 {'word ' * 100}" in files[0]
+    assert "more messages" in report and f"0 7 {'word ' * 100}" in report
+
+
+def test_prompts_too_long_to_write_out_go_as_the_log_and_come_back_whole(window, monkeypatch):
+    experiment = chatting(tab := window(), "One", "Two")
+    tab.act("export", form="json")
+    whole = tab.downloaded
+    assert len(json.loads(whole)["turns"]) == 2 and not tab.warning
+    monkeypatch.setattr("demo.exchange.document.MOST_WRITTEN_OUT", 100)
+    tab.act("export", form="json")
+    assert list(json.loads(tab.downloaded)) == ["format", "log"] and "imports whole" in tab.warning
+    assert to_json(from_json(tab.downloaded)) == to_json(experiment) == whole
+
+
+def test_a_chart_is_valid_svg_with_a_point_for_each_turn_at_its_height(chat, say):
+    chat.experiment.set_memories(["buffer", "none"])
+    say("One", "Two", "Three")
+    svg = ElementTree.fromstring(chart(chat.experiment, cumulative=True))
+    totals = [row["total_tokens"] for row in table(chat.experiment).to_dict("records")]
+    for place, line in enumerate(svg.iterfind("{*}polyline")):
+        heights = [BOTTOM - float(point.split(",")[1]) for point in line.get("points").split()]
+        expected = [total / max(totals) * (BOTTOM - TOP) for total in totals[place::2]]
+        assert heights == pytest.approx(expected, abs=0.1)
+    assert place == 1 and "B · none" in "".join(svg.itertext())

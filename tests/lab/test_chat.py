@@ -9,6 +9,7 @@ from langchain_core.messages import HumanMessage
 
 from demo.analysis.figures import by_turn, total_tokens
 from demo.exchange.document import to_document
+from demo.lab import asides
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
@@ -40,8 +41,8 @@ def test_every_request_is_recorded_as_the_server_received_it(server, chat, say, 
     chat.experiment.set_memories(EVERY_MEMORY)
     chat.experiment.change(facts=[{"name": "a", "question": "A?", "wordings": ["a"]}])
     say(*AWKWARD)
-    run(chat.quiz())
-    run(chat.ask_again(2, {chat.experiment.panes[0]: chat.experiment.panes[1].strategy}))
+    run(asides.quiz(chat))
+    run(asides.ask_again(chat, 2, {chat.experiment.panes[0]: chat.experiment.panes[1].strategy}))
 
     calls = [*pipeline.calls, *chat.experiment.calls]
     assert as_sorted(c.request() for c in calls if not c.shared) == as_sorted(server.requests)
@@ -97,8 +98,8 @@ def test_figures_add_up(chat, say):
     say("One", "Two")
     pane = chat.experiment.panes[2]
     first, second = by_turn(chat.experiment, pane)
-    assert second.system + second.history + second.question == second.prompt
-    assert second.system == first.system and first.history == 0 < second.history
+    assert second.system + second.remembered + second.question == second.prompt
+    assert second.system == first.system and first.history == 0 < second.remembered
     assert second.tokens == second.prompt + second.reply + second.upkeep
     assert second.total == first.tokens + second.tokens == total_tokens(chat.experiment, pane, 2)
     assert second.context_share == second.prompt / 128_000
@@ -166,7 +167,7 @@ def test_half_a_sentence_stays_out_of_the_summary(server, chat, say):
 def test_the_next_turn_waits_for_a_summary_that_is_being_written(server, chat, run):
     server.delay = 0.2
     run(chat.send("One"))
-    assert chat.updating()
+    assert chat.upkeep.busy
     run(chat.send("Two"))
     assert "Summary number" in contents(chat.experiment.turns[1].answers[2].call)[1]
 
@@ -242,7 +243,7 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
         monkeypatch.setattr(tab.chat.model, "is_queued", lambda call: True)
         queued = "".join(panes.draw(tab))
         sending.cancel()
-        tab.chat.abandon()
+        tab.chat.upkeep.cancel()
         await asyncio.wait([sending])
         return reading, queued
 

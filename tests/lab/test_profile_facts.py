@@ -162,7 +162,10 @@ def test_an_import_does_not_bring_back_a_fact_that_its_last_turn_was_without(win
 def test_a_lesson_has_nothing_from_a_profile_that_never_answered_in_it(window, filing, do):
     chatting(tab := window(), "[user city Quito]", memories=["profile"])
     experiment = with_a_patient(tab, "Marta coughs.")
-    do(tab.process.visitor.tabs[tab.session], lambda tab: tab.chat.prepare())
+    do(
+        tab.process.visitor.tabs[tab.session],
+        lambda tab: tab.chat.start_upkeep(tab.chat.experiment.panes),
+    )
     experiment.set_memories(["buffer"])
     tab.act("send", text="Hello")
     tab.act("save_lesson", title="A", predict="B", explain="C")

@@ -10,6 +10,7 @@ from demo.exchange.document import to_document, to_json
 from demo.exchange.importing import from_json
 from demo.lab.events import Fact
 from demo.lab.prompts import Moment, Prompt
+from demo.models.call import one_by_one
 from demo.texts import Problem
 from demo.ui.panels import inspector, panes
 from memory_strategies import Strategy
@@ -50,7 +51,7 @@ def chat(tab, server):
 def last_sources(experiment, pane=0):
     pane, number = experiment.panes[pane], len(experiment.turns) - 1
     call = pane.answers[experiment.turns[number].turn].call
-    return Moment.at(experiment, pane, number).sources(call)
+    return one_by_one(call.sources)
 
 
 def in_short(sources):
@@ -135,7 +136,7 @@ def test_an_old_log_is_guessed_and_says_so(chat, say, memory, sources):
     chat.experiment.set_memories([memory])
     say(*TALK)
     old = from_json(re.sub(r'"sources": \[\{.*?\}\], ', "", to_json(chat.experiment)))
-    assert old.turns[-1].answers[0].call.sources == []
+    assert '"sources"' not in json.dumps(old.journal.entries)
     found = last_sources(old)
     assert in_short(found) == sources
     assert all(source.by_words for source in found if source.place is not None)

@@ -7,7 +7,7 @@ from demo.lab.chat import Chat
 from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
-from demo.lessons import example, lessons, recorder
+from demo.lessons import example, lessons, player, recorder
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from demo.ui.panels import compare, lesson, panes, settings
@@ -28,10 +28,8 @@ def played(run, language):
         profiles = Profiles()
         for part in range(last_part + 1):
             chat = with_no_model(profiles)
-            lessons.begin(
-                chat.experiment, LessonPart(lesson=name, language=language, part=part), ""
-            )
-            run(lessons.play(chat))
+            player.begin(chat.experiment, LessonPart(lesson=name, language=language, part=part), "")
+            run(player.play(chat))
             run(chat.settle())
         return chat.experiment
 
@@ -57,7 +55,7 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
     for number, part in enumerate(chosen.parts):
         experiment = played(chosen.id, number)
         assert [turn.user.content for turn in experiment.turns] == part.script[language]
-        assert lessons.lines_left(experiment) == []
+        assert player.lines_left(experiment) == []
         assert all(turn.recorded for turn in experiment.turns)
         assert {call.model for call in experiment.calls} == {"SmolLM3-3B"}
         assert all(call.prompt_tokens == call.usage.input_tokens for call in experiment.calls)
@@ -165,7 +163,7 @@ def test_any_other_change_is_a_branch_with_a_way_back(change, in_lesson, do):
     tab.open(thread)
     assert tab.experiment.journal.entries == log
     do(tab, lesson.play_all)
-    assert lessons.lines_left(tab.experiment) == []
+    assert player.lines_left(tab.experiment) == []
 
 
 def test_failed_live_turns_do_not_reach_the_explanation(server, in_lesson, do):
@@ -176,7 +174,7 @@ def test_failed_live_turns_do_not_reach_the_explanation(server, in_lesson, do):
     assert len(tab.experiment.turns) == 1 and "finished" not in lesson.draw(tab)
     server.fault = lambda body: None
     do(tab, lesson.play_turn)
-    assert len(lessons.lines_left(tab.experiment)) == 2 and not tab.experiment.turns[0].recorded
+    assert len(player.lines_left(tab.experiment)) == 2 and not tab.experiment.turns[0].recorded
 
     requests = len(server.requests)
     do(tab, lesson.play_recording)

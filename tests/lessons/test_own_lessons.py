@@ -9,7 +9,7 @@ import pytest
 from demo.cli import main
 from demo.exchange.document import to_document
 from demo.lab.events import Fact
-from demo.lessons import own
+from demo.lessons import files
 from tests.browser import NO_MODEL, control, expect, go_to, new_chat, send
 from tests.screens import chatting
 
@@ -70,7 +70,7 @@ def test_a_student_branches_off_and_a_teacher_saves_from_a_lesson(teacher, windo
     teacher.click("play_turn")
     teacher.act("send", text="My own question")
     teacher.act("save_lesson", **TEXTS)
-    assert own.from_file(teacher.downloaded.encode()).script == ["I am Ana", "My own question"]
+    assert files.from_file(teacher.downloaded.encode()).script == ["I am Ana", "My own question"]
     teacher.act("open_thread", value=experiment_of(teacher).settings.branch_of)
     assert "1 / 3" in teacher.panels["lesson"]
 
@@ -96,7 +96,7 @@ def test_what_is_missing_is_named_and_nothing_is_stored(teacher):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_lesson_edited_in_notepad_opens(teacher, encoding):
     edited = json.dumps(json.loads(teacher.downloaded), indent=2, ensure_ascii=False)
-    assert own.from_file(edited.replace("\n", "\r\n").encode(encoding)).title == TEXTS["title"]
+    assert files.from_file(edited.replace("\n", "\r\n").encode(encoding)).title == TEXTS["title"]
 
 
 def test_a_folder_that_cannot_be_offered_stops_the_start(teacher, capsys):

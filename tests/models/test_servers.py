@@ -10,6 +10,7 @@ from demo.analysis.cost import PRICED_MODELS
 from demo.analysis.figures import total_tokens
 from demo.exchange.document import to_document
 from demo.exchange.handouts import to_html
+from demo.lab import asides
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
@@ -264,7 +265,7 @@ def test_the_pane_gives_the_counts_and_the_cure_until_it_is_applied(server, open
     assert counts in answer.warning.text() and buffer.count(counts) == 1
     assert "OLLAMA_CONTEXT_LENGTH=16384" in buffer and "OLLAMA" not in window
     assert "overlooked" not in buffer
-    run(tab.chat.quiz())
+    run(asides.quiz(tab.chat))
     report = to_html(tab.experiment, "en")
     assert "OLLAMA_CONTEXT_LENGTH" in report and 'class="place overlooked"' not in report
     assert "El servidor solo leyó" in panes.draw(open_tab(language="es"))[0]

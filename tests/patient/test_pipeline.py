@@ -8,9 +8,10 @@ from demo.patient.checks import allergens, check, lost_numbers, medicines_listed
 from demo.patient.prompts import SUMMARISE, Indicators
 from demo.patient.reminders import with_reminders
 from demo.patient.run import STEPS, Run
+from demo.patient.samples import samples
 from demo.reports.reading import Report
 from demo.storage.journal import Journal
-from demo.visitors.patients import Patients, samples
+from demo.visitors.patients import Patients
 from demo.visitors.tables import uploaded_table
 from memory_strategies.language import detect_language
 from tests.recording_server import INDICATORS, TRANSLATION, usual_reply

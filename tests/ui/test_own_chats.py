@@ -11,6 +11,7 @@ from demo.analysis.scoreboard import score, usual_pane
 from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import read_chats
 from demo.exchange.spreadsheets import figure_records
+from demo.lab import batches
 from demo.lab.chat import Chat
 from demo.lessons import consultations, recorder
 from demo.models.model import Model
@@ -64,7 +65,7 @@ def test_the_recorded_notes_are_those_that_todays_code_asks_for(language, run, t
 
     chat = Chat(written, Model("gpt-4o"), recordings=recorder.shipped())
     for memory in consultations.RECORDED_MEMORIES:
-        run(chat.write_notes(written.panes[0], memory))
+        run(batches.write_notes(chat, written.panes[0], memory))
     assert [u.notes for u in written.updates] == [u.notes for u in recorded.updates]
     board = score(WhatIf(recorded, usual_pane(recorded)))
     assert {row.strategy for row in board.rows} >= set(consultations.RECORDED_MEMORIES)

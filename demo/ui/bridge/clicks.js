@@ -37,12 +37,13 @@ else window.addEventListener("drawn:header", followTheLink, { once: true });
 let grabbed = {}; // what was on screen when the slider that is held began to move
 
 const send = (source, more, action = source.dataset.action, how = act) => {
-  const { action: _, confirm: question, limit, held, shown, onward, back, forward, from, ...rest } = source.dataset;
-  if (from) rest.text = document.getElementById(from).value;
-  for (const field of source.closest("fieldset")?.querySelectorAll("[name]") ?? []) rest[field.name] = field.value;
+  const values = { ...source.dataset };
+  const { confirm: question, held, from } = values;
+  if (from) values.text = document.getElementById(from).value;
+  for (const field of source.closest("fieldset")?.querySelectorAll("[name]") ?? []) values[field.name] = field.value;
   // Unlike a disabled button, one that only says so keeps the focus.
   if (source.ariaDisabled === "true" || (question && !confirm(question))) return;
-  return how(action, { ...rest, ...more }, held ? grabbed : {});
+  return how(action, { ...values, ...more }, held ? grabbed : {});
 };
 
 const copy = async (button) => {

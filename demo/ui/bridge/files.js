@@ -36,10 +36,9 @@ document.addEventListener("change", ({ target }) => {
   closeMenus();
 });
 
-window.addEventListener("lab:download", ({ detail: { name, pieces, order } }) => {
-  const whole = order.map((number) => pieces[number]);
+window.addEventListener("lab:download", ({ detail: { name, text } }) => {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(whole, { type: "application/octet-stream" }));
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);

@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from demo.texts import Problem
 from demo.ui.bridge.screen import Screen
@@ -37,13 +37,6 @@ def refuse_text(tab: Tab) -> None:
     raise Problem("text_too_big", limit=MOST_TEXT_MEGABYTES)
 
 
-async def download(screen: Screen, name: str, write: Callable[[], str | Iterable[str]]) -> None:
-    """It is written in a thread, and a piece that repeats travels once, so nobody else waits."""
-
-    def packed() -> dict[str, object]:
-        text, numbers = write(), dict[str, int]()
-        pieces = [text] if isinstance(text, str) else text
-        order = [numbers.setdefault(piece, len(numbers)) for piece in pieces]
-        return {"name": name, "pieces": list(numbers), "order": order}
-
-    screen.signal("download", await asyncio.to_thread(packed))
+async def download(screen: Screen, name: str, write: Callable[[], str]) -> None:
+    """It is written in a thread, so that nobody else waits."""
+    screen.signal("download", {"name": name, "text": await asyncio.to_thread(write)})

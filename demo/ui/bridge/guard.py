@@ -12,12 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from demo.settings import THIS_COMPUTER
+
 ALLOWED = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|robots\.txt|(assets|static|svelte)/.+)"
     r"|/gradio_api/(queue/join|queue/data|heartbeat/[^/]+|cancel|info|app_id|startup-events)"
 )
 MOST_BYTES = 12_000_000  # a file comes in pieces, and clicks.js sends no text of over 10 MB
-THIS_COMPUTER = ("127.0.0.1", "localhost", "::1", "0.0.0.0")  # --classroom prints the last
+OWN_ADDRESSES = {*THIS_COMPUTER, "0.0.0.0"}  # --classroom prints that one
 
 
 class Guard:
@@ -56,5 +58,5 @@ def is_private(request: gr.Request) -> bool:
     # A proxy hides how the browser came, but passes on the address of the page that it was on.
     page = urlsplit(request.headers.get("origin") or str(request.url))
     sender = request.client.host if request.client else ""
-    from_here = sender == page.hostname or {sender, page.hostname} <= set(THIS_COMPUTER)
+    from_here = sender == page.hostname or {sender, page.hostname} <= OWN_ADDRESSES
     return page.scheme == "https" or from_here

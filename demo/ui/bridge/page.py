@@ -1,5 +1,6 @@
 """Putting the page together: each section adds its panels, controls and handlers here."""
 
+import inspect
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from html import escape
@@ -120,7 +121,10 @@ class Page:
     ) -> AsyncIterator[str]:
         """Answer what clicks.js sent."""
         action, origin = self._actions[sent["action"]], Origin.model_validate(sent)
-        return self._respond(identity, session, origin, action, [], sent.get("with", {}), private)
+        # A control also has data that is for the page's scripts, which no handler asks for.
+        wanted = inspect.signature(action.handler).parameters
+        named = {name: value for name, value in sent.get("with", {}).items() if name in wanted}
+        return self._respond(identity, session, origin, action, [], named, private)
 
     def wire(self, actions_named: set[str]) -> None:
         """Connect it all. A button whose action has no handler is caught now, not when clicked."""

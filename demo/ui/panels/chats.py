@@ -4,6 +4,7 @@ import asyncio
 
 from demo.exchange import chats
 from demo.exchange.importing import from_chat, from_json
+from demo.lab import batches
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported, check_message
 from demo.lessons import recorder
@@ -80,7 +81,7 @@ def run_questions(tab: Tab, text: str) -> None:
     if _is_a_chat(text):  # the two buttons share the box
         raise Problem("questions_are_a_chat")
     tab.leave_the_script()
-    tab.visitor.start(tab.chat, tab.chat.send_all(questions))
+    tab.visitor.start(tab.chat, batches.send_all(tab.chat, questions))
     tab.view.turn, tab.view.trying = None, {}
     tab.go_to("compare")
 

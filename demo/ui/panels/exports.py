@@ -2,16 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from demo.exchange.code.assignment import FILE_NAMES, MEMORIES, Reports, assignment
-from demo.exchange.document import to_pieces
+from demo.exchange.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, log_as_json, to_json
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import MAX_BYTES, document_in, from_document
 from demo.exchange.spreadsheets import figure_records, to_csv
 from demo.lab.limits import check_imported
-from demo.lessons import own
+from demo.lessons import files
 from demo.reports.folding import fold
+from demo.texts import notice
 from demo.ui.bridge.files import download, uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.panels import reports, scoreboard
@@ -40,13 +41,20 @@ def draw(tab: Tab) -> str:
 
 async def export(tab: Tab, form: str) -> None:
     experiment, language = tab.experiment, tab.language
-    writers: dict[str, Callable[[], Iterable[str]]] = {
-        "json": lambda: to_pieces(experiment),
+    writers: dict[str, Callable[[], str]] = {
+        "json": lambda: _as_json(tab),
         "csv": lambda: to_csv(figure_records(experiment), language),
         "html": lambda: to_html(experiment, language, scoreboard.board_for(tab, while_open(tab))),
     }
     name = file_name(dict(thread_names(tab))[tab.thread])
     await download(tab.screen, f"{name}.{form}", writers[form])
+
+
+def _as_json(tab: Tab) -> str:
+    if not is_too_long_to_write_out(tab.experiment):
+        return to_json(tab.experiment)
+    tab.warnings.append(notice("export_log_only", limit=MOST_WRITTEN_OUT // 1_000_000))
+    return log_as_json(tab.experiment)
 
 
 async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str) -> None:
@@ -68,14 +76,14 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
 async def save_lesson(tab: Tab, title: str, predict: str, explain: str) -> None:
     experiment, name = tab.experiment, f"{file_name(title)}.{tab.language}.lesson.json"
     texts = {"title": title, "predict": predict, "explain": explain, "language": tab.language}
-    await download(tab.screen, name, lambda: own.as_file(experiment, **texts))
+    await download(tab.screen, name, lambda: files.as_file(experiment, **texts))
 
 
 async def import_experiment(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
     data = uploaded(tab, content, start, MAX_BYTES)
     document = await asyncio.to_thread(document_in, data)
     if "lesson" in document:
-        open_teachers(tab, await asyncio.to_thread(own.from_file, data))
+        open_teachers(tab, await asyncio.to_thread(files.from_file, data))
         return
     check_imported(imported := await asyncio.to_thread(from_document, document))
     tab.open(tab.visitor.import_thread(imported))

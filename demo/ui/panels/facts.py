@@ -4,6 +4,7 @@ import gradio as gr
 
 from demo.analysis.grid import fact_grids
 from demo.analysis.patient_facts import suggestions
+from demo.lab import asides
 from demo.lab.events import Fact
 from demo.lab.limits import MOST_FACTS, check_length
 from demo.patient.matching import mentions
@@ -64,7 +65,7 @@ def untrack(tab: Tab, name: str) -> None:
 def quiz(tab: Tab) -> None:
     if not any(fact.question for fact in tab.experiment.settings.facts):
         raise Problem("quiz_needs_questions")
-    tab.visitor.start(tab.chat, tab.chat.quiz())
+    tab.visitor.start(tab.chat, asides.quiz(tab.chat))
 
 
 def track(tab: Tab, fact: Fact) -> None:

@@ -11,15 +11,15 @@ from demo.analysis.colours import colours_of
 from demo.analysis.figures import aside_calls, by_turn
 from demo.exchange.code.chatbot import chatbot, source_file
 from demo.lab.events import Answer
+from demo.lab.pane import Pane
 from demo.lab.specs import parse_memory
-from demo.lab.state import Pane
-from demo.models.call import Source
+from demo.models.call import Source, one_by_one
 from demo.models.local.templates import as_one_text
 from demo.texts import Problem
 from demo.ui.bridge.files import download
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import answer_shown, answers_to, chosen_turn, moment_of, own_calls
+from demo.ui.shown import answer_shown, answers_to, chosen_turn, own_calls
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
@@ -87,7 +87,7 @@ def _column(tab: Tab, pane: Pane, answer: Answer | None, number: int) -> dict[st
         own = pane.answers[turn]  # the figures are the turn's, whatever was asked afterwards
         column |= {"memory": own.memory, "call": own.call}
     elif call and mode == "messages":
-        sources = moment_of(tab, pane, number).sources(call)
+        sources = one_by_one(call.sources)
         column["origins"] = [_origin(tab, source, answer) for source in sources]
         column["by_words"] = any(source.by_words for source in sources)
     elif call and mode == "text":

@@ -3,8 +3,8 @@
 import asyncio
 
 from demo.analysis.figures import by_turn
-from demo.lab.events import LessonGiven, LessonPart
-from demo.lessons import lessons, own
+from demo.lab.events import LessonAttached, LessonPart
+from demo.lessons import files, lessons, player
 from demo.models.call import new_id
 from demo.reports.folding import fold
 from demo.texts import Problem
@@ -37,9 +37,9 @@ def draw(tab: Tab) -> str:
         following=names[lesson_number:][:1] if lesson_number else [],
         part=chosen.parts[place.part],
         steps=len(chosen.parts[place.part].script[place.language]),
-        left=lessons.lines_left(experiment),
-        has_next=lessons.next_part(experiment) is not None,
-        stuck=lessons.stuck(experiment),
+        left=player.lines_left(experiment),
+        has_next=player.next_part(experiment) is not None,
+        stuck=player.stuck(experiment),
         totals=[by_turn(experiment, pane) for pane in experiment.panes if chosen.shows_totals],
         busy=tab.chat in tab.visitor.work,
     )
@@ -54,7 +54,7 @@ def open_lesson(tab: Tab, name: str) -> None:
     """From the menu, or from a link that ends in ?lesson=name."""
     name, shipped, offered = fold(name.strip())[:200], lessons.all_lessons(), tab.lobby.lessons
     if name in offered:
-        open_teachers(tab, own.in_language(offered[name], tab.language))
+        open_teachers(tab, files.in_language(offered[name], tab.language))
     elif name in shipped:
         place = LessonPart.model_validate({"lesson": name, "language": tab.language})
         _begin(tab, place, profile=new_id())
@@ -63,24 +63,24 @@ def open_lesson(tab: Tab, name: str) -> None:
 
 
 async def upload_lesson(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
-    data = uploaded(tab, content, start, own.MAX_BYTES)
-    open_teachers(tab, await asyncio.to_thread(own.from_file, data))
+    data = uploaded(tab, content, start, files.MAX_BYTES)
+    open_teachers(tab, await asyncio.to_thread(files.from_file, data))
 
 
-def open_teachers(tab: Tab, lesson: LessonGiven) -> None:
+def open_teachers(tab: Tab, lesson: LessonAttached) -> None:
     tab.visitor.check_room(2 * len(lesson.model_dump_json()))  # as it came, and as it is played
     tab.open(tab.visitor.new_thread())
-    own.begin(tab.chat, lesson)
+    player.begin_teachers(tab.chat, lesson)
     tab.go_to("compare")
 
 
 def play_turn(tab: Tab) -> None:
-    tab.visitor.start(tab.chat, lessons.play(tab.chat, lines=1))
+    tab.visitor.start(tab.chat, player.play(tab.chat, lines=1))
     tab.view.turn, tab.view.trying = None, {}
 
 
 def play_all(tab: Tab) -> None:
-    tab.visitor.start(tab.chat, lessons.play(tab.chat))
+    tab.visitor.start(tab.chat, player.play(tab.chat))
     tab.view.turn, tab.view.trying = None, {}
 
 
@@ -93,7 +93,7 @@ def play_recording(tab: Tab) -> None:
 
 
 async def next_part(tab: Tab) -> None:
-    if place := lessons.next_part(tab.experiment):
+    if place := player.next_part(tab.experiment):
         before = tab.chat
         await before.settle()  # the new thread may need what a profile is still extracting
         _begin(tab, place, before.experiment.settings.profile)
@@ -103,5 +103,5 @@ async def next_part(tab: Tab) -> None:
 def _begin(tab: Tab, place: LessonPart, profile: str) -> None:
     tab.visitor.check_room()
     tab.open(tab.visitor.new_thread())
-    lessons.begin(tab.experiment, place, profile)
+    player.begin(tab.experiment, place, profile)
     tab.go_to("compare")

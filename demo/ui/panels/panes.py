@@ -9,11 +9,12 @@ from demo.analysis import outline
 from demo.analysis.colours import colours_of
 from demo.analysis.facts import KEPT, Place, asks_for, place_of, verdict
 from demo.analysis.figures import total_tokens
+from demo.lab import asides
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
+from demo.lab.pane import Pane
 from demo.lab.prompts import Prompt
 from demo.lab.specs import notes_key, parse_memory
-from demo.lab.state import Pane
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
@@ -51,7 +52,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
         "thinking": call.thinking if call else "",
         "outcome": shown.answer and (shown.answer.reply, shown.answer.error),
         "waiting": _waiting_for(tab, shown),
-        "updating": strategy and strategy.needs_model and tab.chat.updating(shown.pane),
+        "updating": strategy and strategy.needs_model and tab.chat.upkeep.is_updating(shown.pane),
         "caveat": strategy.caveat() if strategy else "",
         "busy": tab.chat in tab.visitor.work,
     }
@@ -187,7 +188,9 @@ def undo_memory(tab: Tab, pane: str) -> None:
 def ask_again(tab: Tab, pane: str, memory: str, turn: str) -> None:
     chosen, number = named(tab, pane), int(turn) - 1
     if answers_to(tab, chosen, number):
-        tab.visitor.start(tab.chat, tab.chat.ask_again(number, {chosen: parse_memory(memory)}))
+        tab.visitor.start(
+            tab.chat, asides.ask_again(tab.chat, number, {chosen: parse_memory(memory)})
+        )
 
 
 def add_pane(tab: Tab) -> None:

@@ -4,10 +4,11 @@ from demo.analysis.colours import letter
 from demo.analysis.plots import Plots
 from demo.analysis.scoreboard import Scoreboard, score, usual_pane
 from demo.analysis.what_if import WhatIf
+from demo.lab import batches
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
+from demo.lab.pane import Pane
 from demo.lab.specs import parse_memory
-from demo.lab.state import Pane
 from demo.lessons.consultations import all_consultations
 from demo.lessons.scored_ahead import scored
 from demo.models.call import new_id
@@ -109,7 +110,7 @@ def write_notes(tab: Tab, pane: str, memory: str) -> None:
     strategy = parse_memory(memory)
     if strategy.uses_store:
         raise Problem("needs_a_pane", memory=memory)
-    tab.visitor.start(tab.chat, tab.chat.write_notes(panes.named(tab, pane), strategy))
+    tab.visitor.start(tab.chat, batches.write_notes(tab.chat, panes.named(tab, pane), strategy))
 
 
 def try_also(tab: Tab, memory: str) -> None:

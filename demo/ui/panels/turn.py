@@ -1,7 +1,8 @@
 """Above the panes: the chosen turn's question, who answered it, and the ways to another."""
 
+from demo.lab import asides
 from demo.lab.specs import parse_memory
-from demo.lessons import lessons, own
+from demo.lessons import files, lessons
 from demo.lessons.consultations import all_consultations
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
@@ -32,8 +33,8 @@ def draw(tab: Tab) -> str:
         answered_live=next((call.model for call in answers if not call.recorded), None),
         replayed=any(call.recorded for call in answers),
         lessons=lessons.all_lessons().values(),
-        offered={name: own.in_language(v, tab.language) for name, v in tab.lobby.lessons.items()},
-        lesson_limit=own.MAX_BYTES,
+        offered={name: files.in_language(v, tab.language) for name, v in tab.lobby.lessons.items()},
+        lesson_limit=files.MAX_BYTES,
         consultations=all_consultations().values(),
         busy=tab.chat in tab.visitor.work,
     )
@@ -54,7 +55,7 @@ async def run_live(tab: Tab, turn: str) -> None:
     every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
     asked = {shown.pane: parse_memory(shown.memory) for shown in every if shown.answer}
     if asked:
-        tab.visitor.start(tab.chat, tab.chat.ask_again(number, asked))
+        tab.visitor.start(tab.chat, asides.ask_again(tab.chat, number, asked))
         tab.chat.prefers = "live"
 
 

@@ -1,0 +1,55 @@
+"""Questions beside the conversation. Their calls are counted, but they enter no history."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+
+from demo.lab.asking import LiveTurn, closed, together
+from demo.lab.chat import Chat
+from demo.lab.events import Answer, AskedAside
+from demo.lab.pane import Pane
+from demo.lab.prompts import Moment
+from demo.models.failures import is_lasting
+from memory_strategies import Strategy
+
+
+async def quiz(chat: Chat) -> None:
+    """Ask every pane about every tracked fact."""
+    experiment = chat.experiment
+    async with chat.one_at_a_time:
+        for question in [fact.question for fact in experiment.settings.facts if fact.question]:
+            round_ = chat.new_round()
+            answers = [Answer(pane=pane.id, memory=pane.memory) for pane in experiment.panes]
+            work = [chat.answer(round_, answer, question, "quiz") for answer in answers]
+            turns = len(experiment.turns)
+            aside = AskedAside(kind="quiz", question=question, turns=turns, answers=answers)
+            await _ask(chat, aside, work)
+            if all(is_lasting(answer.error) for answer in answers):
+                return
+
+
+async def ask_again(chat: Chat, number: int, strategies: dict[Pane, Strategy]) -> None:
+    """A past turn's question at these settings, with each pane's replies held fixed."""
+    experiment = chat.experiment
+    async with chat.one_at_a_time:
+        turn, round_ = experiment.turns[number], chat.new_round()
+        answers, work = {}, []
+        for pane, strategy in strategies.items():
+            answers[pane.id] = answer = Answer(pane=pane.id, memory=strategy.spec)
+            moment = Moment.at(experiment, pane, number)
+            work.append(round_.answer(answer, strategy, moment, experiment.settings, "what_if"))
+        question = turn.user.content
+        chat.live = LiveTurn(turn.turn, question, answers, round_, again=number)
+        asked = list(answers.values())
+        aside = AskedAside(kind="what_if", question=question, turns=number, answers=asked)
+        await _ask(chat, aside, work)
+
+
+async def _ask(chat: Chat, aside: AskedAside, work: Sequence[Awaitable[None]]) -> None:
+    """`work` fills in the aside's answers."""
+    try:
+        await together(work)
+    finally:
+        aside.answers = closed(aside.answers)
+        chat.experiment.add(aside)
+        chat.live = None
+        await asyncio.shield(chat.experiment.sync())

@@ -1,0 +1,93 @@
+"""A pane: one memory, with its own history, its notes and the calls that it has made."""
+
+from dataclasses import dataclass, field
+
+from demo.lab.events import Answer, MemoryUpdated, PaneSetting, TurnAnswered
+from demo.lab.specs import parse_memory
+from demo.models.call import Call, Message
+from demo.texts import Notice
+from memory_strategies import Strategy
+from memory_strategies.strategy import Notes
+
+
+@dataclass(eq=False)
+class Pane:
+    id: str
+    memory: str  # a spec, such as "window:k=2"
+    history: list[Message] = field(default_factory=list)
+    said_at: list[float] = field(default_factory=list)  # when each exchange was said
+    notes: dict[str, Notes] = field(default_factory=dict)  # by `notes_key`
+    # These three are by turn id. `upkeep[None]` holds the calls made ahead of the next turn.
+    answers: dict[str, Answer] = field(default_factory=dict)
+    notes_at: dict[str, dict[str, Notes]] = field(default_factory=dict)
+    upkeep: dict[str | None, list[Call]] = field(default_factory=dict)
+    updates: list[MemoryUpdated] = field(default_factory=list)  # made as the chat went on
+    afterwards: list[MemoryUpdated] = field(default_factory=list)  # made later, for the scoreboard
+    copied: frozenset[str] = frozenset()  # turns that another pane answered, and paid for
+    upkeep_error: Notice | None = None
+    specs: dict[str, str] = field(default_factory=dict)  # its last settings for each strategy
+    lacks_a_turn: bool = False  # its history is short of an exchange that was in a damaged entry
+
+    @property
+    def strategy(self) -> Strategy:
+        return parse_memory(self.memory)
+
+    @property
+    def dated_messages(self) -> list[tuple[float, str]]:
+        """What the user said, and when."""
+        texts = [message.content for message in self.history if message.role == "user"]
+        return list(zip(self.said_at, texts, strict=False))
+
+    def own_answer(self, turn: TurnAnswered) -> Answer | None:
+        return None if turn.turn in self.copied else self.answers.get(turn.turn)
+
+    def notes_afterwards(self, history_count: int) -> dict[str, Notes]:
+        """The notes that were written later for the time when it had so many messages."""
+        return {
+            update.key: update.notes
+            for update in self.afterwards
+            if not update.error and update.history_count <= history_count
+        }
+
+    def updates_of(self, key: str) -> list[MemoryUpdated]:
+        """One memory's updates in order: those written afterwards, and its own from there on."""
+        afterwards = [update for update in self.afterwards if update.key == key]
+        reached = afterwards[-1].history_count if afterwards else -1
+        return afterwards + [u for u in self.updates if u.key == key and u.history_count > reached]
+
+    def copy_as(self, setting: PaneSetting) -> "Pane":
+        """A new pane that starts from this one's past, and has paid for none of it."""
+        return Pane(
+            setting.id,
+            setting.memory,
+            history=list(self.history),
+            said_at=list(self.said_at),
+            notes=self.notes,
+            answers=dict(self.answers),
+            notes_at=dict(self.notes_at),
+            updates=list(self.updates),
+            afterwards=list(self.afterwards),
+            copied=frozenset(self.answers),
+        )
+
+    def hear(self, exchange: list[Message], at: float | None) -> None:
+        """An exchange with no date gets its number, which sorts in order before any real time."""
+        self.history += exchange
+        self.said_at.append(at or len(self.said_at))
+
+    def take_answer(self, turn: TurnAnswered, answer: Answer) -> None:
+        if failed := self.own_answer(turn):  # this is a retry, and the first attempt still counts
+            answer = answer.model_copy(update={"calls": [*failed.calls, *answer.calls]})
+        self.copied -= {turn.turn}
+        self.answers[turn.turn] = answer
+        self.notes_at[turn.turn] = self.notes
+        self.upkeep.setdefault(turn.turn, []).extend(self.upkeep.pop(None, []))
+        if answer.reply:
+            self.hear([turn.user, answer.reply], turn.at)
+
+    def take_update(self, update: MemoryUpdated, keep_notes: bool) -> None:
+        self.updates.append(update)
+        self.upkeep.setdefault(update.after_turn, []).extend(update.calls)
+        self.upkeep_error = update.error
+        if keep_notes:  # as a new dict, because `notes_at` holds the old one
+            self.notes = self.notes | {update.key: update.notes}

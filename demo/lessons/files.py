@@ -1,0 +1,105 @@
+"""A teacher's lesson as a file: a thread's log and three texts."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from demo.exchange.document import FORMAT
+from demo.exchange.importing import document_in, from_document
+from demo.exchange.sharing import shared_log, systems_sent
+from demo.lab.events import AskedAside, LessonAttached, MemoryUpdated
+from demo.lab.experiment import Experiment
+from demo.lab.limits import check_imported
+from demo.reports.decoding import TEXT_EDITORS, decode
+from demo.reports.folding import fold
+from demo.texts import Problem
+
+MAX_BYTES = 10_000_000
+TEXTS = ("title", "predict", "explain", "language")
+
+Offered = dict[str, dict[str, LessonAttached]]  # by id, and then by language
+
+
+def as_file(experiment: Experiment, **texts: str) -> str:
+    """An experiment file with one more key. What cannot be opened is refused now, not in class."""
+    if experiment.state.damaged:
+        raise Problem("lesson_damaged")
+    taught = _what_it_shows(experiment)
+    # A lesson has a title of its own, and ends with the system prompt of its last question.
+    sent = systems_sent(taught.journal.entries)
+    log = shared_log(taught, taught.settings.changed(name="", system=sent[-1] if sent else ""))
+    written = json.dumps({"format": FORMAT, "lesson": texts, "log": log}, ensure_ascii=False)
+    from_file(written.encode())
+    return written
+
+
+def _what_it_shows(experiment: Experiment) -> Experiment:
+    """Without the notes of a memory that never answered, or a quiz on a fact that is gone."""
+    answers = [answer for turn in experiment.turns for answer in turn.answers]
+    used = {(answer.pane, answer.memory.partition(":")[0]) for answer in answers}
+    questions = {fact.question for fact in experiment.settings.facts}
+    shown = Experiment()
+    for event in experiment.state.events:
+        match event:
+            case MemoryUpdated(afterwards=False):
+                is_shown = (event.pane, event.key.partition(":")[0]) in used
+            case AskedAside(kind="quiz"):
+                is_shown = event.question in questions
+            case _:
+                is_shown = not isinstance(event, LessonAttached)
+        if is_shown:
+            shown.add(event)
+    return shown
+
+
+def from_file(data: bytes) -> LessonAttached:
+    if len(data) > MAX_BYTES:
+        raise Problem("lesson_too_big", limit=MAX_BYTES // 1_000_000)
+    try:
+        text = decode(data, TEXT_EDITORS, allow_json=True)
+    except Problem:
+        raise Problem("lesson_not_one") from None
+    document = document_in(text)
+    if not isinstance(texts := document.get("lesson"), dict):
+        raise Problem("lesson_not_one")
+    taught = taught_in(document)
+    script = [turn.user.content for turn in taught.turns]
+    given: dict[str, Any] = {key: str(texts.get(key) or "").strip() for key in TEXTS}
+    try:
+        return LessonAttached(**given, script=script, log=taught.journal.entries)
+    except ValidationError as error:
+        raise Problem(f"lesson_bad_{error.errors()[0]['loc'][0]}") from None
+
+
+def in_folder(folder: Path, taken: list[str]) -> Offered:
+    """A file's id is its name up to the first dot, so two languages can share one."""
+    offered: Offered = {}
+    if not folder.is_dir():
+        raise Problem("lessons_no_folder", path=str(folder))
+    for path in sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]")):
+        try:
+            lesson = from_file(path.read_bytes())
+        except (Problem, OSError) as error:
+            raise Problem("lessons_bad_file", path=str(path), reason=str(error)) from None
+        name = fold(path.name.partition(".")[0])
+        if name in taken or lesson.language in offered.setdefault(name, {}):
+            raise Problem("lessons_same_id", path=str(path), name=name)
+        offered[name][lesson.language] = lesson
+    return offered
+
+
+def in_language(versions: dict[str, LessonAttached], language: str) -> LessonAttached:
+    return versions.get(language) or next(iter(versions.values()))
+
+
+def taught_in(document: dict[str, Any]) -> Experiment:
+    """The teacher's thread, if it is one that can be played."""
+    taught = from_document(document)
+    check_imported(taught)
+    if taught.state.damaged or taught.state.lesson:
+        raise Problem("lesson_damaged")
+    if not taught.turns:
+        raise Problem("lesson_no_turns")
+    return taught

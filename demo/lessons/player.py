@@ -1,0 +1,95 @@
+"""Playing a lesson, line by line.
+
+A shipped lesson's line is sent like any other message, so the student's own model can answer it,
+or else a recording does. A teacher may have used a temperature, a model or a strategy that the
+student lacks. So a lesson that has a log takes each turn from that.
+"""
+
+from demo.lab.chat import Chat
+from demo.lab.events import Answer, LessonAttached, LessonPart, PaneSetting
+from demo.lab.experiment import Experiment
+from demo.lab.patient_memory import load_patient
+from demo.lessons import replay
+from demo.lessons.files import taught_in
+from demo.lessons.lessons import TEACHERS, lesson, lesson_of
+from demo.models.call import new_id
+from demo.texts import Notice, say
+from memory_strategies import counter_for
+
+
+def begin(experiment: Experiment, place: LessonPart, profile: str) -> None:
+    """Set up an empty experiment for one part of a shipped lesson."""
+    chosen, language = lesson(place.lesson), place.language
+    part = chosen.parts[place.part]
+    experiment.change(
+        name=" · ".join(filter(None, [chosen.title[language], part.heading.get(language)])),
+        system=say("system_prompt", language),
+        panes=[PaneSetting(id=str(n), memory=spec) for n, spec in enumerate(chosen.memories)],
+        context_limit=chosen.context_limit,
+        facts=chosen.facts[language],
+        lesson=place,
+        profile=profile,
+    )
+    if part.pinned:
+        report = {"report": part.pinned[language], "language": language}
+        load_patient(experiment, report, pinned=True, counter=counter_for())
+
+
+def begin_teachers(chat: Chat, attached: LessonAttached) -> None:
+    """Set up an empty chat as the teacher's was before its first question."""
+    taught = taught_in({"log": attached.log})
+    place = LessonPart(lesson=TEACHERS, language=attached.language)
+    facts = taught.settings.facts
+    chat.experiment.change(name=attached.title, lesson=place, facts=facts, profile=new_id())
+    chat.experiment.add(attached)
+    replay.add_to(chat, replay.by_turn(taught.state.events)[0])
+
+
+async def play(chat: Chat, lines: int | None = None) -> None:
+    """Play so many of the script's lines, or all, but go no further than one that fails."""
+    experiment, chosen = chat.experiment, lesson_of(chat.experiment)
+    if chosen and chosen.log:
+        _, *turns = replay.by_turn(taught_in({"log": chosen.log}).state.events)
+        for events in turns[len(experiment.turns) :][:lines]:
+            replay.add_to(chat, events)
+        return
+    for line in lines_left(experiment)[:lines]:
+        await (chat.retry() if stuck(experiment) else chat.send(line))
+        if stuck(experiment):
+            return
+
+
+def lines_left(experiment: Experiment) -> list[str]:
+    """A line that failed in any pane is still left, unless it failed for the teacher."""
+    chosen, place = lesson_of(experiment), experiment.settings.lesson
+    if chosen is None or place is None:
+        return []
+    left = list(chosen.parts[place.part].script[place.language])
+    for turn in experiment.turns:
+        answers = [
+            pane.answers[turn.turn] for pane in experiment.panes if turn.turn in pane.answers
+        ]
+        failed = not chosen.log and any(map(failure, answers))
+        if left[:1] == [turn.user.content] and not failed:
+            del left[0]
+    return left
+
+
+def stuck(experiment: Experiment) -> bool:
+    """Whether the script's next line is the last turn's, which failed."""
+    chosen = lesson_of(experiment)
+    if chosen is None or chosen.log or not experiment.turns:
+        return False
+    return lines_left(experiment)[:1] == [experiment.turns[-1].user.content]
+
+
+def failure(answer: Answer) -> Notice | None:
+    """A prompt over the limit belongs in a lesson; any other error does not."""
+    return answer.error if answer.error and answer.error.key != "memory_over_limit" else None
+
+
+def next_part(experiment: Experiment) -> LessonPart | None:
+    chosen, place = lesson_of(experiment), experiment.settings.lesson
+    if chosen and place and place.part + 1 < len(chosen.parts):
+        return place.model_copy(update={"part": place.part + 1})
+    return None

@@ -1,0 +1,61 @@
+"""Playing a log that was made earlier into another thread, with every call marked as recorded."""
+
+from demo.lab.chat import Chat
+from demo.lab.events import (
+    AskedAside,
+    Event,
+    MemoryUpdated,
+    SettingsAmended,
+    SettingsChanged,
+    TurnAnswered,
+)
+
+THE_STUDENTS = ("name", "lesson", "facts", "profile", "example", "branch_of", "priced_as")
+
+
+def by_turn(events: list[Event]) -> list[list[Event]]:
+    """What comes before the first turn, and then each turn with what followed from it."""
+    steps: list[list[Event]] = [[]]
+    turn_ids: set[str] = set()
+    waiting: list[Event] = []  # a change of settings is made for the next turn, so comes with that
+    for event in events:
+        if isinstance(event, TurnAnswered) and event.turn not in turn_ids:
+            turn_ids.add(event.turn)
+            steps.append([*waiting, event])
+            waiting = []
+        elif waiting or (turn_ids and isinstance(event, SettingsChanged | SettingsAmended)):
+            waiting.append(event)
+        else:
+            steps[-1].append(event)
+    steps[-1] += waiting
+    return steps
+
+
+def add_to(chat: Chat, events: list[Event]) -> None:
+    """The settings that shape no prompt stay the student's own."""
+    experiment = chat.experiment
+    for event in events:
+        now = experiment.settings
+        kept = {name: getattr(now, name) for name in THE_STUDENTS}
+        match event:
+            case SettingsChanged():
+                experiment.change(**dict(event.settings) | kept)
+            case SettingsAmended():
+                amended = now.changed(**event.changes).with_memories(event.memories)
+                experiment.change(**dict(amended) | kept)
+            case _:
+                experiment.add(as_recorded(event))
+    profile = experiment.settings.profile
+    known = chat.profiles.facts(profile)
+    chat.profiles.learn(profile, [fact for fact in experiment.state.profile if fact not in known])
+
+
+def as_recorded(event: Event) -> Event:
+    calls = event.calls if isinstance(event, MemoryUpdated) else []
+    if isinstance(event, TurnAnswered | AskedAside):
+        calls = [call for answer in event.answers for call in answer.calls]
+    for call in calls:
+        call.recorded = True
+    if isinstance(event, TurnAnswered):
+        event.recorded = bool(calls)
+    return event
