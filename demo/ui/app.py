@@ -21,12 +21,7 @@ from demo.storage import open_store
 from demo.texts import Problem
 from demo.ui.bridge.guard import Guard
 from demo.ui.bridge.page import Page
-from demo.ui.bridge.private import (
-    NO_SELF_CHECK,
-    drop_the_space_badge,
-    poll_less_often,
-    stop_the_stopwatch,
-)
+from demo.ui.bridge.private import NO_SELF_CHECK, drop_the_space_badge
 from demo.ui.panels import compare, experiment, header, patient, settings, threads
 from demo.ui.render import actions_in_templates
 from demo.visitors.lobby import Lobby
@@ -60,8 +55,6 @@ def build(lobby: Lobby) -> Page:
     # With no size given, the queue has no limit, except on ZeroGPU, where it holds one event.
     blocks.queue(default_concurrency_limit=None, max_size=sys.maxsize)
     drop_the_space_badge(blocks)
-    poll_less_often(blocks, lambda: lobby.model.needs_the_cores)
-    stop_the_stopwatch()
     return page
 
 

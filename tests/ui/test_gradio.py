@@ -45,17 +45,6 @@ def test_a_page_that_is_slow_to_come_does_not_stop_the_launch(lobby, monkeypatch
     blocks.close()
 
 
-def test_the_queue_polls_at_the_labs_pace(lobby, monkeypatch, request):
-    monkeypatch.setattr(private, "POLL_SECONDS", 0.00567)
-    naps, sleep = set(), gr.queueing.asyncio.sleep
-    monkeypatch.setattr("asyncio.sleep", lambda seconds: naps.add(seconds) or sleep(seconds))
-    request.getfixturevalue("served")
-    wait_until(lambda: 0.00567 in naps and 1 in naps)
-    assert private.SPARING_POLL_SECONDS not in naps
-    monkeypatch.setattr(type(lobby.model), "needs_the_cores", True)
-    wait_until(lambda: private.SPARING_POLL_SECONDS in naps)
-
-
 def test_a_space_gets_no_badge_from_outside(lobby, monkeypatch):
     monkeypatch.setenv("SYSTEM", "spaces")
     monkeypatch.setenv("SPACE_ID", "lab/lab")
@@ -85,23 +74,6 @@ def test_gradio_keeps_no_copy_of_a_key_or_of_a_tab_that_left(lobby, served):
         next(beats.iter_lines())
     wait_until(lambda: client.session_hash not in sessions)
     client.close()
-
-
-def test_an_idle_page_asks_for_no_frames(server, lab, browser):
-    page = browser.new_page()
-    page.add_init_script("""{
-        const ask = window.requestAnimationFrame.bind(window);
-        window.asked = 0;
-        window.requestAnimationFrame = (draw) => (window.asked++, ask(draw));
-    }""")
-    page.goto(lab().url)
-    page.wait_for_selector(".pane")
-    frames_over_twenty = """async () => {
-        window.asked = 0;
-        for (let n = 0; n < 20; n++) await new Promise(requestAnimationFrame);
-        return window.asked;
-    }"""
-    assert any(page.evaluate(frames_over_twenty) == 20 for _ in range(90))  # once the logo is still
 
 
 def test_the_markup_that_the_lab_reads_and_styles_is_there(server, lab, visit):
