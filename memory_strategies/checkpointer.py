@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypedDict
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import Field
 
-from memory_strategies.messages import said
+from memory_strategies.messages import comparable
 from memory_strategies.strategy import Conversation, Strategy
 from memory_strategies.window import Window
 
@@ -52,17 +52,18 @@ class Checkpointer(Strategy):
         thread = {"configurable": {"thread_id": conversation.thread_id}}
         state = graph.get_state(thread).values
         new = [*left_out(in_use(state), history), *history, HumanMessage(conversation.question)]
-        # Only what is new goes in: the rest comes out of the checkpoint for this thread_id.
         set_aside = []
         for saved in state.get("messages", []):
-            if said(new[:1]) == said([saved]):
+            if comparable(new[:1]) == comparable([saved]):
                 del new[0]
             else:
                 set_aside.append(saved.id)
+        # Only what is still new goes in: the rest comes out of the checkpoint for this thread_id.
         update = {"messages": [without_id(message) for message in new], "set_aside": set_aside}
         memory = graph.invoke(update, thread)["memory"]
-        given = history[max(len(history) - len(memory), 0) :]  # these go back as they came
-        return [*memory[: len(memory) - len(given)], *given]
+        # The checkpoint's copies have other ids, so the caller gets its own messages back.
+        originals = history[max(len(history) - len(memory), 0) :]
+        return [*memory[: len(memory) - len(originals)], *originals]
 
     @classmethod
     def contenders(cls) -> list[Strategy]:
@@ -82,7 +83,7 @@ def in_use(state: Any) -> list[BaseMessage]:
 
 def left_out(saved: list[BaseMessage], history: list[BaseMessage]) -> list[BaseMessage]:
     """The saved messages that come before the caller's history, which may be only the latest."""
-    before, now = said(saved), said(history)
+    before, now = comparable(saved), comparable(history)
     for start in range(len(saved)):
         overlap = saved[start : start + len(history)]
         has_question = any(message.type == "human" for message in overlap)  # replies often repeat

@@ -62,6 +62,6 @@ def in_words(message: BaseMessage) -> str:
     return " ".join(part for part in [str(message.text), *attached, *calls] if part)
 
 
-def said(messages: Iterable[BaseMessage]) -> list[tuple[object, ...]]:
+def comparable(messages: Iterable[BaseMessage]) -> list[tuple[object, ...]]:
     """For comparing messages. One that is given as a text gets a new id on each call."""
     return [(message.type, message.content, in_words(message)) for message in messages]

@@ -121,7 +121,7 @@ def denies(message: str, about: str, key: str, value: str) -> bool:
     for clause in clauses_stated(message):
         for mention in re.finditer(rf"\b{name}\b", clause):
             before = clause[: mention.start()]
-    # Whoever is allergic to something does not take it, so that takes no allergy back.
+    # "I don't take penicillin" must not cancel an allergy to it. Only "I am not allergic" does.
     ways = IS_NOT if ALLERGY.search(key) else f"({IS_NOT}|{HAS_NOT})"
     denial = re.search(rf"\b(ya )?{ways}( to| the| al?| el| las?| los)* $", before)
     if denial is None:

@@ -24,7 +24,7 @@ class Telling(TypedDict):
     """What one message said of one fact. With no thread, it can never be edited away."""
 
     thread: str
-    message: str  # a digest of it and of all that the user said before it
+    message: str  # its mark: a digest of it and of all that the user said before it
     added: list[str]
     taken_back: list[str]
     edited_away: bool
@@ -43,8 +43,9 @@ class FactStore:
         self.saved: list[str] = record.value["messages"] if record else []
         asked = [record.value["question"]] if record else []
         given = [digest(m.text) for m in conversation.history if m.type == "human"]
-        self.messages = [*left_out([*self.saved, *asked], given), *given]
-        self.marks = list(accumulate(self.messages, lambda before, one: digest(before + one)))
+        self.digests = [*left_out([*self.saved, *asked], given), *given]
+        # A mark covers a message and all before it, so an edit changes every later mark.
+        self.marks = list(accumulate(self.digests, lambda before, one: digest(before + one)))
 
     def facts(self) -> list[tuple[str, str, str]]:
         """Whose, which and what, as this conversation has them."""
@@ -72,10 +73,10 @@ class FactStore:
 
     def follow_the_thread(self) -> None:
         """Let the user's other threads know of an edit. A look at an earlier part is no edit."""
-        earlier_part = agreeing(self.messages, self.saved) == len(self.messages) < len(self.saved)
+        earlier_part = agreeing(self.digests, self.saved) == len(self.digests) < len(self.saved)
         if not self.thread or earlier_part:
             return
-        record = {"messages": self.messages, "question": digest(self.conversation.question)}
+        record = {"messages": self.digests, "question": digest(self.conversation.question)}
         self.store.put(THREADS, self.thread, record, index=False)
         for about, item in list(self._items()):
             if (tellings := self._as_seen_here(item)) != tellings_of(item):

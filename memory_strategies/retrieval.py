@@ -44,10 +44,11 @@ class Retrieval(Strategy):
             return flatten(sides) if room > 0 else []
 
         scores = self._side_scores(conversation, sides, sizes)
-        for latest in (-2, -1):  # it goes first, unless it would leave little room for the rest
+        for latest in (-2, -1):  # the last question and its reply come first, unless they are long
             if sizes[latest] <= max(SHORT, room / 4):
                 scores[latest] = math.inf
         chosen, left = [], room
+        # The best score goes first and, of two equal ones, the newer exchange.
         for place in sorted(range(len(sides)), key=lambda p: (-scores[p], -(p // 2))):
             if 0 < sizes[place] <= left:  # if not, a shorter one further down may still fit
                 chosen.append(place)
@@ -117,9 +118,13 @@ def as_chat(sides: list[Side], chosen: set[int]) -> list[BaseMessage]:
     >>> [message.content for message in as_chat(said, {1, 2, 3})]
     ['[…]', 'a', 'B', 'b']
     """
+
+    def reply_is_left_out(question: int) -> bool:
+        return bool(sides[question + 1]) and question + 1 not in chosen
+
     chat: list[BaseMessage] = []
-    asked = sorted({place - place % 2 for place in chosen})
-    for unanswered, run in groupby(asked, lambda p: p + 1 not in chosen and bool(sides[p + 1])):
+    questions = sorted({place - place % 2 for place in chosen})  # a question's place is even
+    for unanswered, run in groupby(questions, reply_is_left_out):
         if unanswered:
             joined = "\n\n".join(f"{in_words(sides[place][0])}\n\n{GAP}" for place in run)
             chat += [HumanMessage(joined), AIMessage("OK.")]

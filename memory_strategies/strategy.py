@@ -130,14 +130,13 @@ class Strategy(BaseModel):
         for setting, declared in declared_settings(type(self)).items():
             if declared.get("type") == "integer" and setting not in self.not_previewable:
                 least = declared.get("minimum", 0)
-                most = max(
-                    self._enough(setting, conversation), declared.get("default", 0), least + 1
-                )
+                useful = self._largest_useful(setting, conversation)
+                most = max(useful, declared.get("default", 0), least + 1)
                 return Slider(setting, least, min(most, declared.get("maximum", most)))
         return None
 
-    def _enough(self, setting: str, conversation: Conversation) -> int:
-        """A setting may count exchanges or tokens. If both give one prompt, it is exchanges."""
+    def _largest_useful(self, setting: str, conversation: Conversation) -> int:
+        """A setting may count exchanges or tokens, so it is tried at the chat's number of each."""
         exchange_count = max(len(conversation.exchanges), 5)
         by_exchanges = self.model_copy(update={setting: exchange_count}).prompt(conversation)
         by_tokens = self.model_copy(update={setting: conversation.tokens}).prompt(conversation)

@@ -63,7 +63,7 @@ class Trim(Strategy):
             token_counter=size,
             strategy=self.strategy,
             allow_partial=self.allow_partial,
-            text_splitter=words,  # the default cuts at line breaks only
+            text_splitter=split_keeping_spaces,  # the default cuts at line breaks only
             **edge,
         )
         if memory and tool_calls(memory[-1]):  # a tool call without its result
@@ -79,5 +79,5 @@ class Trim(Strategy):
         return Slider("max_tokens", 1, conversation.tokens // 50 * 50 + 50)
 
 
-def words(text: str) -> list[str]:
+def split_keeping_spaces(text: str) -> list[str]:
     return re.findall(r"\s*\S+\s*", text)

@@ -4,6 +4,7 @@ import base64
 import json
 import secrets
 from html.parser import HTMLParser
+from unittest.mock import patch
 
 import pytest
 
@@ -21,7 +22,8 @@ class Process:
         self.restart()
 
     def restart(self):
-        self.page = build(Lobby(self.model, open_store(self.url)))
+        with patch("gradio.routes.App.create_app"):  # it is slow to make, and nothing is served
+            self.page = build(Lobby(self.model, open_store(self.url)))
 
     @property
     def visitor(self):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from demo.lab.pane import Pane
+from demo.lab.specs import kind_of
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
 
@@ -18,7 +19,7 @@ def colours_of(memories: Sequence[str]) -> list[str]:
     >>> colours_of(["window:k=1", "buffer", "window:k=5"])
     ['#e69f00', '#2b8fd6', '#f0c566']
     """
-    names = [memory.partition(":")[0] for memory in memories]
+    names = [kind_of(memory) for memory in memories]
     return [
         _paler(strategies().get(name, Strategy).colour, PALER ** names[:place].count(name))
         for place, name in enumerate(names)

@@ -144,7 +144,7 @@ def projection(
         history += filter(None, [asked, reply])
     calls = []
     for step, talk in turns:
-        prompt = what_if.prompt(step, strategy, talk).prompt
+        prompt = what_if.prompt_cell(step, strategy, talk).prompt_tokens
         calls.append((prompt, what_if.answers[step].reply_tokens))
         after_turn()
     return sum(map(sum, calls)), sum(price(model, *call) or 0 for call in calls)

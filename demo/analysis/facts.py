@@ -12,11 +12,14 @@ from demo.models.call import Message, Source
 from demo.patient.matching import mentions
 from demo.reports.folding import fold
 
-Place = Literal[
+# Where a fact is: in the message that first told it, the system prompt, the memory's own words, a
+# later message or a reply. Or it is not there: only its old form is, it was left out, it had not
+# been said yet, or no prompt was sent.
+Whereabouts = Literal[
     "original", "pinned", "note", "repeated", "reply", "outdated", "lost", "unsaid", "unsent"
 ]
 Verdict = Literal["remembered", "forgotten", "outdated", "overlooked", "guessed"]
-KEPT: tuple[Place, ...] = ("original", "pinned", "note", "repeated", "reply")
+KEPT: tuple[Whereabouts, ...] = ("original", "pinned", "note", "repeated", "reply")
 COMMON = """
     what which where when does have long take takes patient with that this about
     cual cuales como cuando donde desde tiene toma paciente para esta
@@ -50,13 +53,13 @@ def _states(text: str, *wordings: str) -> bool:
     return any(mentions(text, wording) for wording in wordings)
 
 
-def place_of(
+def whereabouts_of(
     fact: Fact, prompt: Sequence[Message], sources: Sequence[Source], moment: Moment
-) -> Place:
+) -> Whereabouts:
     """The most direct of the places in `prompt` that hold the fact."""
     said = [*(message.content for message in moment.history), moment.question]
     original = next((place for place, text in enumerate(said) if states(text, fact)), None)
-    found: set[Place] = set()
+    found: set[Whereabouts] = set()
     for message, source in zip(prompt, sources, strict=True):
         if not states(message.content, fact):
             continue
@@ -122,11 +125,11 @@ def asks_for(question: str, fact: Fact) -> Literal["surely", "perhaps"] | None:
         return None
     if _states(question, fact.question, *fact.also_asked):
         return "surely"
-    return "perhaps" if _telling(question) & _telling(fact.question) else None
+    return "perhaps" if _keyword_stems(question) & _keyword_stems(fact.question) else None
 
 
 @lru_cache(maxsize=1024)
-def _telling(question: str) -> frozenset[str]:
+def _keyword_stems(question: str) -> frozenset[str]:
     """The starts of its longer words, with no doubled letters: "allergic" meets "alergia"."""
     words = [word for word in re.findall(r"\w{4,}", fold(question)) if word not in COMMON.split()]
     return frozenset(re.sub(r"(.)\1", r"\1", word)[:5] for word in words)

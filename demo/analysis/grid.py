@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from demo.analysis.facts import Place, Verdict, place_of, verdict
+from demo.analysis.facts import Verdict, Whereabouts, verdict, whereabouts_of
 from demo.analysis.what_if import WhatIf
 from demo.lab.events import Answer, AskedAside, Fact
 from demo.lab.experiment import Experiment
@@ -20,7 +20,7 @@ TURNS_IN_THE_GRID = 40
 class Line:
     pane: int  # its place among `Experiment.every_pane`
     memory: str
-    places: list[Place | None]  # None on a turn that this setting did not answer
+    places: list[Whereabouts | None]  # None on a turn that this setting did not answer
     quizzed: Answer | None
     verdict: Verdict | None
 
@@ -55,8 +55,10 @@ def fact_grids(
     return grids
 
 
-def _place(fact: Fact, prompt: Prompt | None) -> Place:
-    return place_of(fact, prompt.messages, prompt.sources, prompt.moment) if prompt else "unsent"
+def _place(fact: Fact, prompt: Prompt | None) -> Whereabouts:
+    if prompt is None:
+        return "unsent"
+    return whereabouts_of(fact, prompt.messages, prompt.sources, prompt.moment)
 
 
 def _prompts(

@@ -1,5 +1,6 @@
 """Where the marks of the scoreboard's charts go. The template scoreboard.html draws them."""
 
+import math
 from itertools import groupby
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ class Plots:
         if self.window is None:
             return []
         rows, best = self.window.rows, self.window.best
-        stride = -(-len(rows) // MAP_ROWS)
+        stride = math.ceil(len(rows) / MAP_ROWS)
         return [row for n, row in enumerate(rows) if n % stride == 0 or row is best]
 
     def marks(self, row: Row, found: bool, y: float, shape: str) -> str:
@@ -58,7 +59,7 @@ class Plots:
     def patches(self, row: Row) -> list[Patch]:
         """The darkest shade is for all of the facts said so far, and only for that."""
         shades = [
-            None if not cell.prompt else _shade(len(cell.facts.present & told), len(told))
+            None if not cell.prompt_tokens else _shade(len(cell.facts.present & told), len(told))
             for cell, told in zip(row.cells, self.board.what_if.told, strict=True)
         ]
         patches, first = [], 0

@@ -1,5 +1,6 @@
 """Which memory is best for a conversation: many settings, all scored on the same replies."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from memory_strategies.strategy import Slider
 
 EVERY_VALUE_UP_TO = 60  # beyond it, every k would cost more than the prompts themselves do
 ROUND_NUMBERS = (10, 15, 20, 30, 50, 70)  # and ten times them, and so on
-PROBED_TURNS = 2400  # a search tries this many values over the chat's turns: all, in a short one
+PROBED_TURNS = 2400  # values tried in one pass of a search, times the turns of the chat
 
 
 @dataclass
@@ -94,12 +95,14 @@ class Scoreboard:
     @property
     def notes_recorded_with(self) -> list[str]:
         keys = [notes_key(row.strategy) for row in self.rows if row.strategy.needs_model]
-        calls = (call for key in keys for turn in self.what_if.noted(key) for call in turn.calls)
+        calls = (
+            call for key in keys for turn in self.what_if.notes_by_step(key) for call in turn.calls
+        )
         return list(dict.fromkeys(call.model for call in calls if call.recorded))
 
     def running_total(self, row: Row) -> list[int]:
         """As far as its prompts could be sent."""
-        return list(accumulate(c.total for c in takewhile(lambda c: c.prompt, row.cells)))
+        return list(accumulate(c.total for c in takewhile(lambda c: c.prompt_tokens, row.cells)))
 
     def crossover(self, row: Row) -> int | None:
         """The step since which its total has stayed below a buffer's, or None if it is not."""
@@ -204,7 +207,7 @@ def _lowest_as_good(
     best = family.best
     if family.slider is None or not best.present:
         return None
-    sent = [step for step, cell in enumerate(best.cells) if cell.prompt]
+    sent = [step for step, cell in enumerate(best.cells) if cell.prompt_tokens]
     longest = max(sent, key=lambda step: what_if.experiment.turns[what_if.turns[step]].user.tokens)
     steps = [step for step in reversed(sent) if what_if.asked[step] or step == longest]
     probes = [
@@ -219,14 +222,15 @@ def _lowest_as_good(
         for place, (step, conversation, refused) in enumerate(probes):
             cell = scorer(step, conversation, refused)
             spare -= len(what_if.asked[step] - cell.facts.present)
-            if spare < 0 or not cell.prompt:
-                probes.insert(0, probes.pop(place))  # it may well fail the next too
+            if spare < 0 or not cell.prompt_tokens:
+                probes.insert(0, probes.pop(place))  # the next value may well fail here too
                 return False
         return True
 
     low, high, found = family.slider.least, family.value_of(best), None
-    while low < high:
-        stride = -(-(high - low) // max(PROBED_TURNS // len(what_if.turns), 8))
+    tries = max(PROBED_TURNS // len(what_if.turns), 8)
+    while low < high:  # each pass searches the gap that the last one left, in finer strides
+        stride = math.ceil((high - low) / tries)
         untried = (value for value in range(low, high, stride) if value not in family.values)
         if (value := next(filter(is_as_good, untried), None)) is not None:
             high = found = value

@@ -6,7 +6,7 @@ import re
 from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
-from demo.lab.specs import notes_key, parse_memory
+from demo.lab.specs import kind_of, notes_key, parse_memory
 from demo.texts import Problem
 from memory_strategies import Strategy
 
@@ -25,7 +25,7 @@ def sweep_lines(
             scored = row.cells and what_if.facts
             lines[number] = {
                 "memory": row.strategy.spec,
-                "prompt_tokens": sum(cell.prompt for cell in row.cells),
+                "prompt_tokens": sum(cell.prompt_tokens for cell in row.cells),
                 "total_tokens": row.total,
                 "facts_kept": len(row.cells[-1].facts.present) if scored else None,
                 "facts_asked": sum(map(len, what_if.asked)),
@@ -47,7 +47,7 @@ def _nearest(panes: list[Pane], strategy: Strategy) -> Pane:
     able = [pane for pane in panes if not strategy.needs_model or pane.updates_of(key)]
     if not able:
         raise Problem("what_if_needs_model", memory=strategy.spec)
-    return max(able, key=lambda p: (p.memory.partition(":")[0] == strategy.name, len(p.history)))
+    return max(able, key=lambda p: (kind_of(p.memory) == strategy.name, len(p.history)))
 
 
 def expand(spec: str) -> list[Strategy]:

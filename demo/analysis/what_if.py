@@ -26,7 +26,7 @@ Steps = tuple[int, ...]
 class Cell(NamedTuple):
     """One memory on one turn. A prompt that could not be sent has no tokens and no facts."""
 
-    prompt: int = 0
+    prompt_tokens: int = 0
     total: int = 0  # with the reply and the memory's own calls
     estimated: bool = False
     facts: Held = Held()
@@ -47,7 +47,7 @@ class Row:
 
     @cached_property
     def refused(self) -> Steps:
-        return tuple(step for step, cell in enumerate(self.cells) if not cell.prompt)
+        return tuple(step for step, cell in enumerate(self.cells) if not cell.prompt_tokens)
 
     @property
     def unsent(self) -> int:
@@ -69,7 +69,7 @@ class TurnNotes(NamedTuple):
 class WhatIf:
     """Token counts come from the log, so a recording is scored without its model.
 
-    `live` and `context` are of the model at hand, for what the log does not say.
+    `live` and `context` are the present model's counter and size, for what the log does not say.
     """
 
     def __init__(
@@ -87,14 +87,14 @@ class WhatIf:
         self.limit = _longest_prompt(experiment, context)
         self._counters: dict[tuple[str, int], TokenCounter] = {}
         self._weighed: dict[int, dict[tuple[str, str], tuple[Message, Held | None]]] = {}
-        self.noted = cache(self._noted_afresh)
-        self._prompts: dict[str, dict[tuple[int, Steps], Cell]] = {}  # by setting
+        self.notes_by_step = cache(self._find_notes)
+        self._cells: dict[str, dict[tuple[int, Steps], Cell]] = {}  # by setting
         self._basis = live, self.facts, list(pane.history), self.answers, list(experiment.turns)
 
-    def go_on_from(self, earlier: "WhatIf") -> None:
-        """Take its prompts, if they would be the same: a pane's setting or a limit alters none."""
+    def reuse_cells_of(self, earlier: "WhatIf") -> None:
+        """Take the cells that it has worked out, if counter, facts and chat are the same."""
         if earlier._basis == self._basis:
-            self._prompts = {spec: dict(cells) for spec, cells in list(earlier._prompts.items())}
+            self._cells = {spec: dict(cells) for spec, cells in list(earlier._cells.items())}
 
     def rows(
         self, strategies: Sequence[Strategy], after_turn: Callable[[], None] = lambda: None
@@ -106,7 +106,7 @@ class WhatIf:
             conversation = self.conversation(step)
             for n, scorer in enumerate(scorers):
                 table[n].append(cell := scorer(step, conversation, refused[n]))
-                refused[n] += () if cell.prompt else (step,)
+                refused[n] += () if cell.prompt_tokens else (step,)
             after_turn()
         rows = []
         for cells, strategy in zip(table, strategies, strict=True):
@@ -124,25 +124,27 @@ class WhatIf:
     def scorer(self, strategy: Strategy) -> Callable[[int, Conversation, Steps], Cell]:
         """From a step, its conversation and the earlier steps that were refused, to a cell."""
         may_change = strategy.needs_model or strategy.uses_store
-        prompts = {} if may_change else self._prompts.setdefault(strategy.spec, {})
-        noted = self.noted(notes_key(strategy)) if strategy.needs_model else None
+        known = {} if may_change else self._cells.setdefault(strategy.spec, {})
+        notes = self.notes_by_step(notes_key(strategy)) if strategy.needs_model else []
 
         def cell(step: int, conversation: Conversation, refused: Steps) -> Cell:
-            if (step, refused) not in prompts:
+            if (step, refused) not in known:
                 seen = self._as_seen_by(strategy, step, conversation)
-                if refused and not noted:  # notes stand on the history that they were written for
+                if refused and not notes:  # notes fit only the history that they were written for
                     seen = self._without(refused, seen)
-                prompts[step, refused] = self.prompt(step, strategy, seen)
-            prompt, own = prompts[step, refused], noted[step].calls if noted else []
-            spent, estimated = sum(call.tokens for call in own), any(call.estimated for call in own)
-            if not prompt.prompt or (self.limit and prompt.prompt > self.limit):
-                return Cell(0, spent, estimated)
-            total = prompt.prompt + self.answers[step].reply_tokens + spent
-            return Cell(prompt.prompt, total, estimated or prompt.estimated, prompt.facts)
+                known[step, refused] = self.prompt_cell(step, strategy, seen)
+            tokens, _, estimated, facts = known[step, refused]
+            own_calls = notes[step].calls if notes else []
+            own_tokens = sum(call.tokens for call in own_calls)
+            own_estimated = any(call.estimated for call in own_calls)
+            if not tokens or (self.limit and tokens > self.limit):
+                return Cell(0, own_tokens, own_estimated)
+            total = tokens + self.answers[step].reply_tokens + own_tokens
+            return Cell(tokens, total, estimated or own_estimated, facts)
 
         return cell
 
-    def prompt(self, step: int, strategy: Strategy, conversation: Conversation) -> Cell:
+    def prompt_cell(self, step: int, strategy: Strategy, conversation: Conversation) -> Cell:
         """The prompt alone, whatever the limit."""
         try:
             built = build_prompt(strategy, conversation)
@@ -208,7 +210,7 @@ class WhatIf:
         return replace(talk, history=list(kept))
 
     def _as_seen_by(self, strategy: Strategy, step: int, talk: Conversation) -> Conversation:
-        noted = self.noted(notes_key(strategy))[step] if strategy.needs_model else None
+        noted = self.notes_by_step(notes_key(strategy))[step] if strategy.needs_model else None
         turn = self.experiment.turns[self.turns[step]].turn
         profile = (noted.pane if noted else self.pane).answers[turn].profile
         return replace(
@@ -218,10 +220,10 @@ class WhatIf:
             store=store_of(profile) if strategy.uses_store else None,
         )
 
-    def _noted_afresh(self, key: str) -> list[TurnNotes]:
+    def _find_notes(self, key: str) -> list[TurnNotes]:
         """Another pane's notes count only if its replies were the same as this one's."""
         same = self.pane.history, self.pane.answers.keys()
-        panes = self.experiment.all_panes.values()
+        panes = self.experiment.panes_by_id.values()
         twins = [pane for pane in panes if (pane.history, pane.answers.keys()) == same]
         pane = max([self.pane, *twins], key=lambda twin: len(twin.updates_of(key)))
         updates, noted = pane.updates_of(key), []

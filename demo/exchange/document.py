@@ -24,7 +24,7 @@ def to_document(experiment: Experiment) -> dict[str, Any]:
         }
 
     order = {pane.id: place for place, pane in enumerate(experiment.panes)}
-    panes = sorted(experiment.all_panes.values(), key=lambda pane: order.get(pane.id, len(order)))
+    panes = sorted(experiment.panes_by_id.values(), key=lambda pane: order.get(pane.id, len(order)))
     turns = [
         {
             "user": turn.user.content,

@@ -95,12 +95,12 @@ class Round:
 
         try:
             counter = self.counter
-            request = await self._in_step(prepare, counter)
+            request = await self._build_with_the_others(prepare, counter)
             if not self.recordings.holds(request):
                 await self.model.ready()
                 if counter is not self.model.counter:  # its own counts may choose other messages
                     counter = self.model.counter
-                    request = await self._in_step(prepare, counter)
+                    request = await self._build_with_the_others(prepare, counter)
             call = await self.ask(request, answer.calls, answer.pane)
         except Problem as problem:
             answer.error = problem.notice
@@ -111,12 +111,12 @@ class Round:
             cut_warning = notice("answer_cut") if call.cut else None
             answer.warning = call.drop_warning or answer.warning or cut_warning
 
-    async def _in_step(
+    async def _build_with_the_others(
         self, prepare: Callable[[TokenCounter], Request], counter: TokenCounter
     ) -> Request:
-        """The panes ask together and in order, so the model can choose which to serve first.
+        """Wait a moment for the other panes, so that the model can choose which to serve first.
 
-        But a slow strategy, such as retrieval fetching its model, does not hold up the rest.
+        A slow strategy, such as retrieval fetching its model, does not hold up the rest.
         """
         own = asyncio.create_task(asyncio.to_thread(prepare, counter))
         self._preparing.append(own)

@@ -100,7 +100,7 @@ class Chat:
             return
         if strategy.needs_model and not await self.upkeep.catch_up(answer.pane, strategy, round_):
             answer.warning = notice("memory_behind")
-        pane = self.experiment.all_panes[answer.pane]
+        pane = self.experiment.panes_by_id[answer.pane]
         moment = Moment.now(self.experiment, pane, question, self.profiles)
         await round_.answer(answer, strategy, moment, self.experiment.settings, purpose)
 
@@ -108,7 +108,7 @@ class Chat:
         return Round(self.model, self.visitor, self.playable, awaited)
 
     def start_upkeep(self, panes: list[Pane], after_turn: str | None = None) -> None:
-        """Use the time until the next question. Once that is asked, the user waits for this."""
+        """Update the memories' notes in the background. The next question waits for them."""
         self.upkeep.start(panes, self.new_round(awaited=self.one_at_a_time.locked), after_turn)
 
     async def settle(self) -> None:

@@ -161,7 +161,7 @@ class MemoryUpdated(BaseModel, serialize_by_alias=True):
     key: str  # the strategy, and those of its settings that shape the notes
     after_turn: str | None = None  # None: in preparation for the next turn
     history_count: int = Field(default=0, alias="history")  # the messages that it could read
-    afterwards: bool = False  # written later, for the scoreboard, on that much of the history
+    afterwards: bool = False  # made when the chat was over, so that the scoreboard has its notes
     calls: list[PackedCall] = []
     notes: dict[str, Any] = {}
     learned: list[ProfileFact] = []

@@ -50,8 +50,8 @@ class Experiment:
         return self.state.panes
 
     @property
-    def all_panes(self) -> dict[str, Pane]:
-        return self.state.all_panes
+    def panes_by_id(self) -> dict[str, Pane]:
+        return self.state.panes_by_id
 
     @property
     def every_pane(self) -> list[Pane]:
@@ -59,7 +59,7 @@ class Experiment:
         rounds = [turn.answers for turn in self.turns] + [aside.answers for aside in self.asides]
         spent = {answer.pane for answers in rounds for answer in answers if answer.calls}
         spent |= {update.pane for update in self.updates if update.calls}
-        removed = [p for p in self.all_panes.values() if p.id in spent and p not in self.panes]
+        removed = [p for p in self.panes_by_id.values() if p.id in spent and p not in self.panes]
         return [*self.panes, *removed]
 
     @property
@@ -71,7 +71,9 @@ class Experiment:
     @property
     def calls(self) -> list[Call]:
         """Every model call: the answers, the asides and the memories' own."""
-        answers = [pane.own_answer(turn) for turn in self.turns for pane in self.all_panes.values()]
+        answers = [
+            pane.own_answer(turn) for turn in self.turns for pane in self.panes_by_id.values()
+        ]
         answers += [answer for aside in self.asides for answer in aside.answers]
         return [call for made in [*answers, *self.updates] if made for call in made.calls]
 

@@ -153,7 +153,7 @@ def _blamed_on(strategy: Strategy) -> Iterator[None]:
 
 
 def token_split(answer: Answer) -> tuple[int, int, int]:
-    """The prompt's tokens as system, memory and question. The reply's primer is the question's."""
+    """The prompt's tokens as system, memory and question. The last includes the reply's primer."""
     if answer.call is None:
         return 0, 0, 0
     first = answer.call.messages[0]

@@ -85,7 +85,7 @@ def _sources(
         elif role not in ("user", "assistant") and system and (text in system or system in text):
             source = Source(kind="system", with_note=text not in system)
         elif role == "assistant" and before.kind == "note" and sent[n - 1][0] == "user":
-            source = Source(kind="note")  # its "Noted." is no quotation, whoever else has said it
+            source = Source(kind="note")  # a note's reply, even if the history has the same words
         elif (place := _quoted_from(sent, n, history, before.place)) is not None:
             source = _from_history(text, history, place, by_words=True)
         else:

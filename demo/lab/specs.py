@@ -11,6 +11,14 @@ def parse_memory(spec: str) -> Strategy:
         raise Problem("memory_spec", spec=spec, reason=str(error)) from None
 
 
+def kind_of(spec: str) -> str:
+    """
+    >>> kind_of("window:k=2")
+    'window'
+    """
+    return spec.partition(":")[0]
+
+
 def notes_key(strategy: Strategy) -> str:
     """Notes are filed under the settings that shaped them, so a new length starts afresh."""
     shaping = [f"{name}={getattr(strategy, name)}" for name in strategy.not_previewable]

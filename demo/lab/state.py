@@ -19,6 +19,7 @@ from demo.lab.events import (
 )
 from demo.lab.packing import Packer
 from demo.lab.pane import Pane
+from demo.lab.specs import kind_of
 from demo.models.call import Message
 from demo.storage.journal import Entry, replay
 from memory_strategies import Strategy
@@ -34,7 +35,7 @@ class State:
         self.turns: list[TurnAnswered] = []
         self.asides: list[AskedAside] = []
         self.updates: list[MemoryUpdated] = []
-        self.all_panes: dict[str, Pane] = {}  # by id, including those that were removed
+        self.panes_by_id: dict[str, Pane] = {}  # including those that were removed
         self.removed: tuple[int, PaneSetting] | None = None  # the pane that Undo would put back
         self.profile: list[ProfileFact] = []  # as far as this log has seen it
         self.filed_under = ""  # the first patient about whom a profile learned a fact here
@@ -46,7 +47,7 @@ class State:
 
     @property
     def panes(self) -> list[Pane]:
-        return [self.all_panes[pane.id] for pane in self.settings.panes]
+        return [self.panes_by_id[pane.id] for pane in self.settings.panes]
 
     def read(self, entry: Entry) -> None:
         for message_id, message in entry.get("new_messages", {}).items():
@@ -80,13 +81,13 @@ class State:
 
     def _take_settings(self, settings: Settings) -> None:
         for setting in settings.panes:
-            if setting.id not in self.all_panes:
-                source = self.all_panes.get(setting.copy_of or "") or Pane("", "")
+            if setting.id not in self.panes_by_id:
+                source = self.panes_by_id.get(setting.copy_of or "") or Pane("", "")
                 # A new dict, because another thread may be drawing the panes of the old one.
-                self.all_panes = self.all_panes | {setting.id: source.copy_as(setting)}
-            pane = self.all_panes[setting.id]
+                self.panes_by_id = self.panes_by_id | {setting.id: source.copy_as(setting)}
+            pane = self.panes_by_id[setting.id]
             pane.memory = setting.memory
-            pane.specs[setting.memory.partition(":")[0]] = setting.memory
+            pane.specs[kind_of(setting.memory)] = setting.memory
         self.settings = settings
 
     def _take_amendment(self, event: SettingsAmended) -> None:
@@ -111,7 +112,7 @@ class State:
         damage.give_lost_messages_a_role(turn)
         upgrade.mark_recorded_calls(turn)
 
-        panes = [self.all_panes[answer.pane] for answer in turn.answers]
+        panes = [self.panes_by_id[answer.pane] for answer in turn.answers]
         for pane, answer in zip(panes, turn.answers, strict=True):
             pane.lacks_a_turn = answer.history_count > len(pane.history)
             damage.fit_to_history(answer, pane)
@@ -125,9 +126,9 @@ class State:
             self.profile = profile
 
     def _take_update(self, update: MemoryUpdated) -> None:
-        pane = self.all_panes[update.pane]
+        pane = self.panes_by_id[update.pane]
         upgrade.add_history_count(update, pane, self._after_damage)
-        # Notes that count a lost turn would take a later one for read, so they are written again.
+        # Notes that have read a lost turn would make the memory skip a later one, so they go.
         counts_a_lost_turn = self.packer.has_gaps and update.history_count > len(pane.history)
         pane.take_update(update, keep_notes=not update.error and not counts_a_lost_turn)
         self.updates.append(update)
@@ -140,15 +141,15 @@ class State:
 
     def _take_update_made_afterwards(self, update: MemoryUpdated) -> None:
         """Its notes serve every pane whose history begins with the messages that it read."""
-        read = self.all_panes[update.pane].history[: update.history_count]
-        for pane in self.all_panes.values():
+        read = self.panes_by_id[update.pane].history[: update.history_count]
+        for pane in self.panes_by_id.values():
             if len(read) == update.history_count and pane.history[: len(read)] == read:
                 pane.afterwards.append(update)
         self.updates.append(update)
 
     def _take_aside(self, aside: AskedAside) -> None:
         for answer in aside.answers:
-            if pane := self.all_panes.get(answer.pane):
+            if pane := self.panes_by_id.get(answer.pane):
                 damage.fit_to_history(answer, pane)
                 upgrade.add_sources(answer, pane, aside.question)
         self.asides.append(aside)
@@ -157,7 +158,7 @@ class State:
 def _profile_sent(turn: TurnAnswered) -> list[ProfileFact] | None:
     """What a profile knew on this turn, or None if no pane had one."""
     for answer in turn.answers:
-        kind = strategies().get(answer.memory.partition(":")[0], Strategy)
+        kind = strategies().get(kind_of(answer.memory), Strategy)
         if answer.profile or (kind.uses_store and answer.calls):
             return answer.profile
     return None

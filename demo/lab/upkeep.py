@@ -26,7 +26,7 @@ class Upkeep:
         self, experiment: Experiment, profiles: Profiles, when_done: Callable[[], None]
     ) -> None:
         self.experiment, self.profiles, self._when_done = experiment, profiles, when_done
-        self.keeping_waiting: set[str] = set()  # the panes whose answer waits for their notes
+        self.awaited_by: set[str] = set()  # the panes whose answer waits for their notes
         self._tasks: dict[str, asyncio.Task[None]] = {}  # by pane
 
     @property
@@ -56,15 +56,15 @@ class Upkeep:
 
     async def catch_up(self, pane_id: str, strategy: Strategy, round_: Round) -> bool:
         """Before a question: finish the pane's notes. False if it must answer from older ones."""
-        self.keeping_waiting.add(pane_id)
+        self.awaited_by.add(pane_id)
         try:
             if pane_id in self._tasks:
                 await asyncio.wait([self._tasks[pane_id]])
-            if self.experiment.all_panes[pane_id].upkeep_error:
+            if self.experiment.panes_by_id[pane_id].upkeep_error:
                 return False  # the user does not wait for a second try, which follows this turn
             return await self.run_jobs(pane_id, strategy, round_)
         finally:
-            self.keeping_waiting.discard(pane_id)
+            self.awaited_by.discard(pane_id)
 
     async def run_jobs(
         self,
@@ -79,10 +79,12 @@ class Upkeep:
         With `as_of`, write the notes that it would have had when its history had so many messages.
         """
         experiment = self.experiment
-        # The loop is bounded in case a student's `next_job` never returns None.
-        history = experiment.all_panes[pane_id].history
-        for _ in range(1 + sum(1 + message.tokens // 500 for message in history)):
-            pane = experiment.all_panes[pane_id]  # a sync may have built the panes anew
+        # The loop is bounded in case a student's `next_job` never returns None. A long message
+        # may be read in parts, so it is allowed more jobs.
+        history = experiment.panes_by_id[pane_id].history
+        most_jobs = 1 + len(history) + sum(message.tokens // 500 for message in history)
+        for _ in range(most_jobs):
+            pane = experiment.panes_by_id[pane_id]  # a sync may have built the panes anew
             moment = Moment.now(experiment, pane, "", self.profiles)
             if as_of is not None:
                 past = pane.history[:as_of]

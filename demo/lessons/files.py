@@ -12,6 +12,7 @@ from demo.exchange.sharing import shared_log, systems_sent
 from demo.lab.events import AskedAside, LessonAttached, MemoryUpdated
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
+from demo.lab.specs import kind_of
 from demo.reports.decoding import TEXT_EDITORS, decode
 from demo.reports.folding import fold
 from demo.texts import Problem
@@ -38,13 +39,13 @@ def as_file(experiment: Experiment, **texts: str) -> str:
 def _what_it_shows(experiment: Experiment) -> Experiment:
     """Without the notes of a memory that never answered, or a quiz on a fact that is gone."""
     answers = [answer for turn in experiment.turns for answer in turn.answers]
-    used = {(answer.pane, answer.memory.partition(":")[0]) for answer in answers}
+    used = {(answer.pane, kind_of(answer.memory)) for answer in answers}
     questions = {fact.question for fact in experiment.settings.facts}
     shown = Experiment()
     for event in experiment.state.events:
         match event:
             case MemoryUpdated(afterwards=False):
-                is_shown = (event.pane, event.key.partition(":")[0]) in used
+                is_shown = (event.pane, kind_of(event.key)) in used
             case AskedAside(kind="quiz"):
                 is_shown = event.question in questions
             case _:

@@ -66,8 +66,8 @@ class Model:
         self._thinking, self._drops, self._patience = Thinking(), DropDetector(), Patience()
         self.status = Status("ready")
         self.counter: TokenCounter = counter_for(name)
-        # Prompts' beginnings that are the lab's own words. The embedded model keeps them on disk.
-        self.fixed_starts: Forecast = list
+        # Gives the starts of prompts that the lab itself wrote, for the embedded model to keep.
+        self.fixed_starts: Forecast = lambda: []
         self.gate: Gate = lambda request, call, room: nullcontext()
         if address == OPENAI and not key:
             self.status = Status("failed", reason=notice("model_needs_key", model=name))
@@ -114,7 +114,7 @@ class Model:
         be sent at all raises `Problem`.
         """
         await self.ready()
-        room: int | None = self._room_to_think
+        room: int | None = self._room_to_think  # extra tokens; None once no retry is due
         while room is not None:
             call = await asyncio.to_thread(self._open_record, request)
             if call.context and not call.estimated and call.prompt_tokens >= call.context:

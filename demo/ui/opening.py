@@ -3,6 +3,7 @@
 from typing import Any
 
 from demo.lab.events import Settings
+from demo.lab.specs import kind_of
 from demo.lessons import recorder
 from demo.texts import LANGUAGES, say
 from demo.ui.tab import SECTIONS, Tab
@@ -56,4 +57,4 @@ def open_new_thread(tab: Tab, **settings: Any) -> None:
 
 
 def _kinds(settings: Settings) -> list[str]:
-    return [pane.memory.partition(":")[0] for pane in settings.panes]
+    return [kind_of(pane.memory) for pane in settings.panes]

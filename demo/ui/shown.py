@@ -105,7 +105,7 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
 
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
     answer = live.answers[pane.id]
-    needs_notes = pane.id in tab.chat.upkeep.keeping_waiting
+    needs_notes = pane.id in tab.chat.upkeep.awaited_by
     waiting = notice("waiting_notes" if needs_notes else "waiting_prompt")
     return Shown(
         pane,

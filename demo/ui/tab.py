@@ -49,6 +49,9 @@ class View:
     remarks: list[Notice] = field(default_factory=list)  # on the chat that was brought in
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
+    def show_the_latest(self) -> None:
+        self.turn, self.trying = None, {}
+
 
 @dataclass(eq=False)
 class Tab:

@@ -23,7 +23,8 @@ def as_runnable(
 ) -> Runnable:
     """A step from all the messages to those to send. Put it just before the model.
 
-    Before a template, it takes the history alone or the template's variables, and returns the same.
+    Before a template, it takes the history alone or the template's variables, and returns them with
+    the memory in place of the history.
 
     `llm` does a strategy's own work, such as summarising; `store` holds a profile's facts, and
     `saver` a checkpointer's messages.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from memory_strategies.messages import said
+from memory_strategies.messages import comparable
 from memory_strategies.strategy import Notes
 
 
@@ -21,15 +21,15 @@ class Thread:
 
 def without_an_id(last: Thread, history: list[BaseMessage]) -> Thread:
     """Anyone may be calling. The notes are kept only if this history begins with the last one."""
-    is_the_same_talk = said(history[: len(last.history)]) == said(last.history)
+    is_the_same_talk = comparable(history[: len(last.history)]) == comparable(last.history)
     return Thread(history, notes=last.notes if is_the_same_talk else {})
 
 
 def with_an_id(last: Thread, history: list[BaseMessage], turn: list[BaseMessage]) -> Thread:
     """The notes are kept unless the history was cleared or edited.
 
-    A store may return only its latest messages. Notes count exchanges from the start of the talk,
-    so the messages that the store left out are put back.
+    The caller may give only the latest messages. Notes count exchanges from the start of the talk,
+    so the earlier messages are put back.
 
     >>> from langchain_core.messages import HumanMessage
     >>> a, b, c, d = map(HumanMessage, "abcd")
@@ -41,12 +41,12 @@ def with_an_id(last: Thread, history: list[BaseMessage], turn: list[BaseMessage]
     """
     if not last.history:
         return Thread(history, turn, last.notes)
-    given, known = said(history), said(last.history)
+    given, known = comparable(history), comparable(last.history)
     for start in range(len(known)):
         if given[: len(known) - start] == known[start:]:
             return Thread([*last.history[:start], *history], turn, last.notes)
-    # A store that keeps very little may begin inside the last turn.
-    for start, message in enumerate(said(last.turn)):
+    # A history that is very short may begin inside the last turn.
+    for start, message in enumerate(comparable(last.turn)):
         if given[:1] == [message]:
             return Thread([*last.history, *last.turn[:start], *history], turn, last.notes)
     return Thread(history, turn)

@@ -197,7 +197,7 @@ def test_a_document_with_turns_alone_can_be_swept(chat, say):
     document = {"format": 1, "turns": to_document(chat.experiment)["turns"]}
     experiment = from_json(json.dumps(document))
     [row] = WhatIf(experiment, experiment.panes[1]).rows([Window(k=2)])
-    assert row.cells[2].prompt == sent.prompt_tokens
+    assert row.cells[2].prompt_tokens == sent.prompt_tokens
 
 
 @pytest.mark.parametrize(

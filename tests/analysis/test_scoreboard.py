@@ -101,7 +101,7 @@ def test_every_row_equals_a_real_run_at_its_setting(server, really_run, run):
         real = really_run(row.strategy.spec).experiment
         assert (row.total, row.present, row.outdated) == outcome(real), row.strategy.spec
         sent = [turn.answers[0].call.prompt_tokens for turn in real.turns]
-        assert [cell.prompt for cell in row.cells] == sent, row.strategy.spec
+        assert [cell.prompt_tokens for cell in row.cells] == sent, row.strategy.spec
 
 
 @pytest.mark.parametrize("limit", [60, 110])
@@ -115,7 +115,7 @@ def test_a_refused_message_leaves_a_rows_history_as_it_leaves_a_real_one(really_
             real = really_run(row.strategy.spec, context_limit=limit).experiment
             calls = [turn.answers[0].call for turn in real.turns]
             sent = [call.prompt_tokens if call else 0 for call in calls]
-            assert [cell.prompt for cell in row.cells] == sent, row.strategy.spec
+            assert [cell.prompt_tokens for cell in row.cells] == sent, row.strategy.spec
 
 
 def test_the_pinned_row_is_what_a_pinned_patient_costs(model, run, same_replies):
@@ -215,7 +215,7 @@ def test_going_on_from_earlier_prompts_changes_no_score(really_run, run, change)
     chat = really_run("window:k=1")
     earlier = board_of(experiment := chat.experiment).what_if
     run(chat.send("It is 20 mg")) if change == "turn" else experiment.change(**change)
-    (later := WhatIf(experiment, experiment.panes[0])).go_on_from(earlier)
+    (later := WhatIf(experiment, experiment.panes[0])).reuse_cells_of(earlier)
     reused, afresh = (
         [(row.strategy, row.cells) for row in board.rows]
         for board in (score(later), board_of(experiment))
@@ -241,7 +241,7 @@ def test_notes_go_on_from_where_they_failed_and_every_call_is_counted(server, mo
     row = next(row for row in board_of(chat.experiment).rows if row.strategy == Summary())
     own = sum(call.tokens for call in cost.spending(chat.experiment)[-1].calls)
     replies = sum(answer.reply_tokens for answer in pane.answers.values())
-    assert row.total == sum(cell.prompt for cell in row.cells) + replies + own > own > 0
+    assert row.total == sum(cell.prompt_tokens for cell in row.cells) + replies + own > own > 0
 
 
 def test_the_report_has_the_scoreboard_the_grid_the_quiz_and_the_what_ifs(really_run, run):

@@ -99,7 +99,7 @@ def test_figures_add_up(chat, say):
     pane = chat.experiment.panes[2]
     first, second = by_turn(chat.experiment, pane)
     assert second.system + second.remembered + second.question == second.prompt
-    assert second.system == first.system and first.history == 0 < second.remembered
+    assert second.system == first.system and first.remembered == 0 < second.remembered
     assert second.tokens == second.prompt + second.reply + second.upkeep
     assert second.total == first.tokens + second.tokens == total_tokens(chat.experiment, pane, 2)
     assert second.context_share == second.prompt / 128_000

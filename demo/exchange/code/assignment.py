@@ -10,7 +10,7 @@ from typing import Any
 
 from demo.exchange.code.writing import write
 from demo.lab.experiment import Experiment
-from demo.lab.specs import parse_memory
+from demo.lab.specs import kind_of, parse_memory
 from demo.models.local.templates import TEMPLATES
 from demo.patient import prompts
 from demo.reports.decoding import encoding_of
@@ -99,7 +99,7 @@ def _memories(experiment: Experiment | None) -> dict[str, Strategy]:
     """Each of the four as its first pane has it, or else with its usual settings."""
     found = {name: from_spec(name) for name in MEMORIES}
     for pane in reversed(experiment.panes if experiment else []):
-        if (name := pane.memory.partition(":")[0]) in found and "count_by" not in pane.memory:
+        if (name := kind_of(pane.memory)) in found and "count_by" not in pane.memory:
             found[name] = parse_memory(pane.memory)
     return found
 

@@ -20,10 +20,6 @@ class Screen:
         self._last_message: str | None = None
         self._empty_the_queue()
 
-    @property
-    def is_new(self) -> bool:
-        return self._last_message is None
-
     def draw(self, panels: dict[str, str], controls: list[tuple[Any, Props]]) -> None:
         """Queue whatever differs from what the browser has."""
         self._panels |= {name: html for name, html in panels.items() if self._note(name, html)}

@@ -82,7 +82,7 @@ def run_questions(tab: Tab, text: str) -> None:
         raise Problem("questions_are_a_chat")
     tab.leave_the_script()
     tab.visitor.start(tab.chat, batches.send_all(tab.chat, questions))
-    tab.view.turn, tab.view.trying = None, {}
+    tab.view.show_the_latest()
     tab.go_to("compare")
 
 

@@ -41,7 +41,7 @@ def send(tab: Tab, text: str) -> None:
     check_message(text)
     tab.leave_the_script()
     tab.visitor.start(tab.chat, tab.chat.send(text))
-    tab.view.turn, tab.view.trying = None, {}
+    tab.view.show_the_latest()
     tab.screen.signal("show", "turn")
 
 
@@ -57,4 +57,4 @@ def retry(tab: Tab, turn: str) -> None:
     if int(turn) != len(tab.experiment.turns):
         raise Problem("turn_moved_on")
     tab.visitor.start(tab.chat, tab.chat.retry())
-    tab.view.turn, tab.view.trying = None, {}
+    tab.view.show_the_latest()

@@ -10,6 +10,7 @@ from demo.exchange.handouts import to_html
 from demo.exchange.importing import MAX_BYTES, document_in, from_document
 from demo.exchange.spreadsheets import figure_records, to_csv
 from demo.lab.limits import check_imported
+from demo.lab.specs import kind_of
 from demo.lessons import files
 from demo.reports.folding import fold
 from demo.texts import notice
@@ -33,7 +34,7 @@ def draw(tab: Tab) -> str:
     if tab.tool != "export":
         return ""
     table, index = reports.on_screen(tab)
-    kinds = [pane.memory.partition(":")[0] for pane in tab.experiment.panes]
+    kinds = [kind_of(pane.memory) for pane in tab.experiment.panes]
     memories = dict.fromkeys([*(kind for kind in kinds if kind in MEMORIES), *MEMORIES])
     values = {"table": table, "row": table.rows[index], "memories": memories}
     return render("export.html", tab, limit=MAX_BYTES, **values)

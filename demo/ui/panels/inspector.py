@@ -12,7 +12,7 @@ from demo.analysis.figures import aside_calls, by_turn
 from demo.exchange.code.chatbot import chatbot, source_file
 from demo.lab.events import Answer
 from demo.lab.pane import Pane
-from demo.lab.specs import parse_memory
+from demo.lab.specs import kind_of, parse_memory
 from demo.models.call import Source, one_by_one
 from demo.models.local.templates import as_one_text
 from demo.texts import Problem
@@ -63,7 +63,7 @@ def _column(tab: Tab, pane: Pane, answer: Answer | None, number: int) -> dict[st
     experiment, mode, call = tab.experiment, tab.view.mode, answer.call if answer else None
     column: dict[str, Any] = {"memory": pane.memory, "answer": answer, "call": call}
     if mode == "source":
-        kind = strategies().get(pane.memory.partition(":")[0])
+        kind = strategies().get(kind_of(pane.memory))
         return column | {"source": source_file(kind) if kind else "", "graph": _graph(kind)}
     if mode == "code":
         memory = tab.memory_of(pane, number)

@@ -76,12 +76,12 @@ def open_teachers(tab: Tab, lesson: LessonAttached) -> None:
 
 def play_turn(tab: Tab) -> None:
     tab.visitor.start(tab.chat, player.play(tab.chat, lines=1))
-    tab.view.turn, tab.view.trying = None, {}
+    tab.view.show_the_latest()
 
 
 def play_all(tab: Tab) -> None:
     tab.visitor.start(tab.chat, player.play(tab.chat))
-    tab.view.turn, tab.view.trying = None, {}
+    tab.view.show_the_latest()
 
 
 def play_recording(tab: Tab) -> None:

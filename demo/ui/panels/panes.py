@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from demo.analysis import outline
 from demo.analysis.colours import colours_of
-from demo.analysis.facts import KEPT, Place, asks_for, place_of, verdict
+from demo.analysis.facts import KEPT, Whereabouts, asks_for, verdict, whereabouts_of
 from demo.analysis.figures import total_tokens
 from demo.lab import asides
 from demo.lab.events import PaneSetting
@@ -98,12 +98,12 @@ def _figures(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
     facts, moment = experiment.settings.facts, prompt.moment
     limit, preview = _limit(tab, shown, prompt), shown.state == "preview"
 
-    def draw_prompt() -> tuple[list[Place], Markup, Markup]:
+    def draw_prompt() -> tuple[list[Whereabouts], Markup, Markup]:
         lines = outline.lines_of(prompt, facts)
         macros = macros_of("outline.html", tab)
         pieces = partial(outline.pieces, facts=facts, system=moment.system)
         return (
-            [place_of(fact, prompt.messages, prompt.sources, moment) for fact in facts],
+            [whereabouts_of(fact, prompt.messages, prompt.sources, moment) for fact in facts],
             macros.draw_strip(outline.strip_of(lines, prompt.tokens, limit), limit, prompt.tokens),
             macros.draw_runs(outline.runs_of(lines), shown.pane.id, prompt, pieces, preview),
         )

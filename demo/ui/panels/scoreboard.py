@@ -8,7 +8,7 @@ from demo.lab import batches
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
 from demo.lab.pane import Pane
-from demo.lab.specs import parse_memory
+from demo.lab.specs import kind_of, parse_memory
 from demo.lessons.consultations import all_consultations
 from demo.lessons.scored_ahead import scored
 from demo.models.call import new_id
@@ -49,9 +49,9 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
         if not what_if.turns:
             return None
         if view.what_if:
-            what_if.go_on_from(view.what_if)
+            what_if.reuse_cells_of(view.what_if)
         elif (name := experiment.settings.consultation) in all_consultations():
-            what_if.go_on_from(scored(name, tab.language, model.counter))
+            what_if.reuse_cells_of(scored(name, tab.language, model.counter))
         view.what_if = what_if if len(what_if.turns) <= MOST_TURNS_KEPT else None
         return score(what_if, view.also, progress)
 
@@ -94,7 +94,7 @@ def draw_progress(tab: Tab) -> str:
 def use_row(tab: Tab, memory: str) -> None:
     """Set a pane of that kind, or a new one, or else the last; and show the last question."""
     strategy, held, every = parse_memory(memory), held_pane(tab), tab.experiment.panes
-    alike = [pane for pane in every if pane.memory.partition(":")[0] == strategy.name]
+    alike = [pane for pane in every if kind_of(pane.memory) == strategy.name]
     chosen = (alike or every[::-1])[0].id
     if not alike and len(every) < MOST_PANES and not (tab.in_lesson or tab.chat.live):
         new = PaneSetting(id=(chosen := new_id()), memory=strategy.spec, copy_of=held.id)
