@@ -11,8 +11,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from demo.patient.checks import check, lost_numbers
+from demo.patient.checks import check
 from demo.patient.matching import numbers
+from demo.patient.support import lost_numbers
 from memory_strategies.language import detect_language
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
-from demo.patient.checks import NOTHING, allergens
+from demo.patient.allergies import allergens
 from demo.patient.matching import doses, find, mentions
+from demo.patient.support import NOTHING
 from demo.reports.folding import fold
 from demo.texts import say
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
-from demo.patient.checks import allergens
+from demo.patient.allergies import allergens
 
 ALLERGY = re.compile(r"allerg|hypersensitiv|intoleran", re.I)
 MEDICINE = re.compile(r"medication|treatment with|\d ?(mg|mcg|µg|g|ml|IU)\b(?!/d?l)", re.I)

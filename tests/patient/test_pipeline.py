@@ -4,11 +4,14 @@ import json
 import pytest
 
 from demo.models.recordings import Recordings
-from demo.patient.checks import allergens, check, lost_numbers, medicines_listed_with
+from demo.patient.allergies import allergens
+from demo.patient.checks import check
+from demo.patient.medicines import medicines_listed_with
 from demo.patient.prompts import SUMMARISE, Indicators
 from demo.patient.reminders import with_reminders
 from demo.patient.run import STEPS, Run
 from demo.patient.samples import samples
+from demo.patient.support import lost_numbers
 from demo.reports.reading import Report
 from demo.storage.journal import Journal
 from demo.visitors.patients import Patients

@@ -1,0 +1,62 @@
+"""Whether one text bears out another, by its numbers and the roots of its words."""
+
+import re
+
+from demo.patient.matching import durations_in_figures, numbers, numbers_in_words
+from demo.reports.folding import fold
+
+NEGATION = r"\b(?:no|not|non|sin|sem|nao|ni|niega|nega|without|denies|denied|never|none|nor)\b"
+DENIAL = rf"{NEGATION}(?: (?!(?:and|but|after|despite)\b)[\w-]+){{1,3}}"
+AVOIDING = (
+    rf"{NEGATION}(?![^,]*, (?:give|start|use|prescribe|administer|take|try|consider)\b)"
+    r"|\b(?:avoid\w*|stop\w*|discontinu\w*|instead of|alternatives? to|other than)\b"
+)
+CLAUSE_END = r"[;\n]|\.(?!\d)"
+FILLER = {
+    "the", "and", "for", "with", "of", "in", "to", "a", "an", "on", "at", "or", "is", "has",
+    "la", "el", "las", "los", "al", "de", "del", "y", "e", "ao", "as", "os", "o",
+    "patient", "known", "allergy", "allergies", "allergic", "drug", "drugs", "history",
+}  # fmt: skip
+KINDS_OF_THING = ("antibio", "medic", "agent", "product", "deriva")  # as in "sulfa antibiotics"
+NOTHING = re.compile(rf"{NEGATION}|^(?:n/?a|null|unknown|nkda)$")
+
+
+def lost_numbers(original: str, translation: str) -> list[str]:
+    """
+    >>> lost_numbers("38,5 °C, 2 días, 50 mg", "38.5 °C, two days, 500 mg")
+    ['50']
+    """
+    kept = {value for _, values in numbers(durations_in_figures(translation)) for value in values}
+    kept |= numbers_in_words(translation)
+    return [written for written, values in numbers(original) if not values & kept]
+
+
+def telling_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W\d]+", fold(text)) if word not in FILLER]
+
+
+def _root(word: str) -> str:
+    """Enough of a word for "penicilina" to meet "penicillin", and "coughing" "cough"."""
+    word = word.replace("ph", "f").replace("th", "t").replace("y", "i")
+    return re.sub(r"(.)\1", r"\1", re.sub(r"(?<=\w{3})(?:ing|ed|es|[aeos])$", "", word))[:7]
+
+
+def has_name(text: str, name: str) -> bool:
+    roots = {_root(word) for word in telling_words(text)}
+    telling = [word for word in name.split() if not word.startswith(KINDS_OF_THING)]
+    return _root(max(telling or [name], key=len)) in roots
+
+
+def is_supported(item: str, summary: str) -> bool:
+    """Its numbers and most of its words are in the summary, and not only in a denial."""
+    if NOTHING.search(fold(item)) and len(telling_words(item)) <= 2:
+        return True
+    item = durations_in_figures(item)
+    if lost_numbers(item, summary):
+        return False
+    affirmed = fold(summary)
+    if not NOTHING.search(fold(item)):
+        affirmed = re.sub(DENIAL, " ", affirmed)
+    roots = {_root(word)[:5] for word in telling_words(affirmed)}
+    words = telling_words(item)
+    return not words or 2 * sum(_root(word)[:5] in roots for word in words) > len(words)
