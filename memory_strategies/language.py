@@ -12,7 +12,7 @@ BEYOND_DOUBT = 0.95
 
 
 @lru_cache(maxsize=256)
-def detect_language(text: str) -> str | None:
+def detect_language(text: str, least_chance: float = 0) -> str | None:
     """The ISO 639-1 code, or None when the text is too short to tell.
 
     >>> detect_language("Dolor de cabeza severo y mareos"), detect_language("Tos")
@@ -25,7 +25,7 @@ def detect_language(text: str) -> str | None:
     # A few words can look like Latin or Galician, so with less evidence only common ones compete.
     (code, best), (_, second), *_ = [(code, chance) for code, chance in ranking if code in NAMES]
     lead_needed = 1.4 if len(text.split()) >= 3 else 5
-    return str(code) if best >= lead_needed * second else None
+    return str(code) if best >= max(lead_needed * second, least_chance) else None
 
 
 def language_name(code: str) -> str:

@@ -19,6 +19,7 @@ from memory_strategies.tokens import TokenCounter
 
 TOKENS_PER_CALL = 1500  # a long backlog is summarised in several calls, to fit any context
 TOKENS_PER_WORD = 2  # in Spanish with names and numbers; English takes fewer
+LEAST_CHANCE = 0.2  # of a language. With less, "Hi, I am Ana" can pass for Catalan
 
 
 class Summary(Strategy):
@@ -86,8 +87,9 @@ def first_part(text: str, counter: TokenCounter) -> str:
 
 
 def language_of(history: Sequence[BaseMessage]) -> str | None:
-    """The language of the user's latest messages."""
-    return detect_language("\n".join([m.text[:500] for m in history if m.type == "human"][-5:]))
+    """The language of the user's latest messages, or None if they are too short to tell."""
+    latest = [message.text[:500] for message in history if message.type == "human"][-5:]
+    return detect_language("\n".join(latest), LEAST_CHANCE)
 
 
 def shorten(text: str, most_words: int) -> str:

@@ -224,3 +224,19 @@ def test_counting_needs_no_network_and_takes_special_tokens_as_text(monkeypatch)
     assert counter_for("gpt-4").text("tiktoken is great!") == 6
     assert counter_for("gpt-4o").text("<|endoftext|>") == 7
     assert counter_for("openai/gpt-4o-mini").exact
+
+
+@pytest.mark.parametrize(
+    ("said", "language"),
+    [
+        ("Hola, soy Ana", None),
+        ("Hi, I am Ana", None),
+        ("I am Pedro Gomez", None),
+        ("Hola, me llamo Ana y vivo en Lima", "es"),
+        ("Hi, my name is Ana and I live in Lima", "en"),
+    ],
+)
+def test_a_summariser_is_told_no_language_when_the_text_is_too_short_to_tell(said, language):
+    job = Summary().next_job(Conversation([HumanMessage(said), AIMessage("Ok")]))
+    assert job.finish("Ana.")["language"] == language
+    assert ("the user's language" in job.messages[0].text) == (language is None)
