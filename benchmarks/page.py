@@ -50,7 +50,6 @@ from tests.browser import (
     new_chat,
     pane,
     send,
-    show,
 )
 from tests.recording_server import RecordingServer
 
@@ -220,8 +219,11 @@ def growth() -> None:
     print(f"the prompts, ratio {many / few:.0f}")
 
 
-def exports(turns: int = 405) -> None:
-    """How long another visitor's click takes, at worst, while a long chat is being exported."""
+def exports(turns: int = 270) -> None:
+    """How long another visitor's click takes, at worst, while a long chat is being exported.
+
+    So many turns are about the most whose prompts the JSON still writes out.
+    """
 
     def slowest_click(url: str, until: Callable[[], bool]) -> float:
         handlers, times = handlers_of(url), list[float]()
@@ -249,11 +251,13 @@ def exports(turns: int = 405) -> None:
             slowest_click(lab.url, lambda: True)
             end = time.monotonic() + 5
             idle = slowest_click(lab.url, lambda: time.monotonic() > end)
-            for form in ("csv", "html", "json"):
+            for form in ("csv", "json"):  # the HTML report is mostly a scoreboard: see `growth`
                 done, started = threading.Event(), time.perf_counter()
                 clicking = pool.submit(slowest_click, lab.url, done.is_set)
-                file = export(page, form)
-                done.set()
+                try:
+                    file = export(page, form)
+                finally:
+                    done.set()
                 worst, size = clicking.result(), file.stat().st_size / 1e6
                 print(f"{form}: {size:.1f} MB in {time.perf_counter() - started:.1f} s;", end=" ")
                 print(f"slowest click {worst:.2f} s against {idle:.2f} s, ratio {worst / idle:.1f}")
@@ -325,7 +329,7 @@ def classroom(pause: float = 10) -> None:
 
 
 def memory() -> None:
-    """A visitor chats, and then adds the two things that load most: charts and retrieval."""
+    """A visitor chats, and then adds retrieval, which loads a model of its own."""
     hosted = {"OPENAI_BASE_URL": RecordingServer().url, "OPENAI_API_KEY": "none"}
     for name, settings in {"hosted": hosted, "embedded": {"MEMORY_LAB_MODEL": "local"}}.items():
         with sync_playwright() as playwright, running(**settings) as lab:
@@ -335,12 +339,10 @@ def memory() -> None:
             page.wait_for_selector(".model.ready")
             send(new_chat(page), "Hello, my name is Ana.", 1)
             chatting = resident(lab)
-            show(page, "charts")
-            page.wait_for_selector(".charts svg")
             control(page, "set_memory", pane=0).select_option("retrieval")
             pane(page, 0).locator("[type=number]").fill("20")
             send(page, "What is my name?", 2)
-            print(f"resident, {name}: {chatting} MB; with charts and retrieval, {resident(lab)} MB")
+            print(f"resident, {name}: {chatting} MB; with retrieval, {resident(lab)} MB")
 
 
 def resident(lab: Lab) -> int:

@@ -124,4 +124,8 @@ class Chat:
         last = self.experiment.turns[-1:]
         playing = any(turn.recorded or any(a.given for a in turn.answers) for turn in last)
         if not self.live and (typing or not playing):
-            self.model.expect(lambda: next_starts(self.upkeep, self.model.counter))
+            self.model.expect(
+                lambda: next_starts(
+                    self.experiment, self.profiles, self.model.counter, self.upkeep.is_updating
+                )
+            )

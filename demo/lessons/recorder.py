@@ -4,12 +4,15 @@ from collections.abc import AsyncIterator
 from functools import cache, lru_cache
 from pathlib import Path
 
+from langchain_core.messages import BaseMessage
+
 from demo.exchange.document import log_as_json, to_json
 from demo.exchange.importing import from_json
 from demo.lab import batches
 from demo.lab.chat import Chat
 from demo.lab.events import AskedAside, LessonPart
 from demo.lab.experiment import Experiment
+from demo.lab.forecast import next_starts
 from demo.lab.profiles import Profiles
 from demo.lessons import consultations, example, lessons, player
 from demo.lessons.replay import as_recorded
@@ -18,7 +21,7 @@ from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.patient.run import Run
 from demo.patient.samples import samples
-from demo.texts import Notice, Problem
+from demo.texts import LANGUAGES, Notice, Problem
 from memory_strategies.tokens import TokenCounter
 
 SHIPPED = Path(__file__).with_name("recordings")
@@ -36,6 +39,12 @@ def worked_example(language: str) -> Experiment:
     experiment = _played(SHIPPED / f"{example.NAME}.{language}.1.json")
     experiment.change(example=True)
     return experiment
+
+
+def example_starts(counter: TokenCounter) -> list[list[BaseMessage]]:
+    """How the prompts of a first question after the example begin. No user wrote any of it."""
+    examples = map(worked_example, LANGUAGES)
+    return [start for one in examples for start in next_starts(one, Profiles(), counter)]
 
 
 @lru_cache(maxsize=16)

@@ -107,6 +107,9 @@ class Model:
     def expect(self, forecast: Forecast) -> None:
         """Hear how the next prompts will begin. A hosted model would charge for reading them."""
 
+    async def read_fixed_starts(self) -> None:
+        """Read them while there is nothing else to do. A hosted model has no use for this."""
+
     async def ask(self, request: Request, calls: list[Call]) -> Call:
         """Append a record of each attempt to `calls`, as it starts, and return the last.
 

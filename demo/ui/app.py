@@ -11,6 +11,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from demo.exchange.templating import SHARED
+from demo.lab.forecast import fixed_starts
 from demo.lessons import files, recorder
 from demo.lessons.lessons import all_lessons
 from demo.lessons.scored_ahead import score_all
@@ -69,7 +70,9 @@ def serve(
     offered = files.in_folder(folder, taken=list(all_lessons())) if folder else {}
     space = bool(operator.space)
     kept = open_store(store or operator.store)
-    lobby = Lobby(model_from_settings(), kept, classroom, space, recorder.shipped())
+    model = model_from_settings()
+    model.fixed_starts = lambda: [*fixed_starts(), *recorder.example_starts(model.counter)]
+    lobby = Lobby(model, kept, classroom, space, recorder.shipped())
     lobby.lessons = offered
     blocks = build(lobby).blocks
     # The libraries' objects never die. Frozen, they no longer slow every garbage collection.
@@ -94,7 +97,7 @@ def serve(
         )
     except (OSError, OverflowError):
         raise Problem("command_port", port=port or 7860) from None
-    threading.Thread(target=_warm_up, args=[lobby.model], daemon=True).start()
+    threading.Thread(target=_warm_up, args=[model], daemon=True).start()
     blocks.block_thread()
 
 

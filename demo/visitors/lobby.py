@@ -12,7 +12,6 @@ from contextlib import asynccontextmanager, suppress
 
 from demo.environment import tracing_hosts
 from demo.lab.events import LessonAttached
-from demo.lab.forecast import fixed_starts, pipeline_starts
 from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.settings import read_settings
@@ -57,12 +56,12 @@ class Lobby:
     async def open(self) -> AsyncIterator[None]:
         """Entered once, on the server's event loop, for as long as the page is served."""
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-        self.model.fixed_starts = fixed_starts
-        self.model.expect(pipeline_starts)
+        preparing = asyncio.create_task(self.model.read_fixed_starts())
         tidying = asyncio.create_task(self._keep_tidy())
         try:
             yield
         finally:
+            preparing.cancel()
             tidying.cancel()
 
     def visitor(self, token: str) -> Visitor:

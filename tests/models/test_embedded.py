@@ -14,7 +14,8 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import pipeline_starts
+from demo.lab.forecast import fixed_starts
+from demo.lessons import recorder
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
 from demo.models.local import weights
@@ -101,7 +102,7 @@ def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch)
 
 
 def test_a_fixed_start_comes_from_disk_with_none_of_the_report(model, run, monkeypatch, tmp_path):
-    (start,) = model._starts(pipeline_starts)
+    start = model._starts(fixed_starts)[0]
     monkeypatch.setattr(model, "_fixed", [start])
     monkeypatch.setattr(model, "_folder", tmp_path / "starts")
 
@@ -122,6 +123,38 @@ def test_a_fixed_start_comes_from_disk_with_none_of_the_report(model, run, monke
     kept.write_bytes(kept.read_bytes()[: size // 2])
     assert as_after_a_restart("A much longer report. " * 20)[1] > fewer
     assert kept.stat().st_size == size
+
+
+def test_the_first_question_after_the_example_finds_its_starts_on_disk(
+    model, run, monkeypatch, tmp_path
+):
+    example = Experiment()
+    for event in recorder.worked_example("es").state.events:
+        example.add(event)
+    example.change(reply_limit=1)
+    example.set_memories(["buffer", "window:k=2", "summary"])
+    starts = model._starts(lambda: recorder.example_starts(model.counter))
+    monkeypatch.setattr(model, "_fixed", starts)
+    monkeypatch.setattr(model, "_folder", tmp_path / "starts")
+
+    async def ask_meanwhile():
+        idling = asyncio.create_task(model.read_fixed_starts())
+        await until(lambda: model.needs_the_cores)
+        await model.ask(Request("answer", [HumanMessage("Is anyone there?")], 1), [])
+        assert not idling.done()
+        await idling
+
+    run(ask_meanwhile())
+    assert len(list(model._folder.iterdir())) == len(starts)
+    for slot in range(SLOTS):  # as after a restart
+        model.engine.read([1], slot)
+    model._slots, chat = Slots(), Chat(example, model)
+    with patch.object(model.engine, "keep") as keep:
+        run(model.read_fixed_starts())
+        run(chat.send("¿Puede pasear?"))
+    run(chat.settle())
+    unread = [a.call.prompt_tokens - a.call.cached_tokens for a in example.turns[-1].answers]
+    assert max(unread) < 25 and not keep.called
 
 
 def test_a_question_goes_before_the_reading_ahead(model, run):

@@ -177,19 +177,35 @@ class EmbeddedModel(Model):
             await self._queue.give_way(ticket)
 
     async def _recall_its_start(self, prompt: Tokens, ticket: Ticket) -> None:
-        """Instructions and examples that never change are read once, and then come from disk."""
-        for start in self._fixed:
-            if prompt[: len(start)] != start or self._slots.unread(start) <= COPY_COST:
-                continue
-            kept = self._folder / self.engine.name_for(start)
-            if kept.exists():
-                self._slots.hold(slot := self._slots.choose(prompt).slot, [])
-                if await asyncio.to_thread(self.engine.recall, kept, slot):
-                    self._slots.hold(slot, start)
-                    return
-            await self._read(start, ticket)
-            slot, _ = await self._slot_for(start)
-            await asyncio.to_thread(self.engine.keep, start, slot, kept)
+        """A start that never changes is read once, and then comes from disk."""
+        starts = [start for start in self._fixed if prompt[: len(start)] == start]
+        start = max(starts, key=len, default=[])
+        if self._slots.unread(start) <= COPY_COST:
+            return
+        if self._file_of(start).exists():
+            slot = self._slots.choose(prompt).slot
+            self._slots.hold(slot, [])
+            if await asyncio.to_thread(self.engine.recall, self._file_of(start), slot):
+                self._slots.hold(slot, start)
+                return
+        await self._read_and_keep(start, ticket)
+
+    async def read_fixed_starts(self) -> None:
+        with suppress(Problem, httpx.HTTPError):  # if the engine fails, a real call will say why
+            await self.ready()
+            for start in await asyncio.to_thread(lambda: self._fixed):
+                if not self._file_of(start).exists():
+                    ticket = Ticket(Rank.IDLE, awaited=lambda: False)
+                    async with self._queue.engine_for(ticket):
+                        await self._read_and_keep(start, ticket)
+
+    async def _read_and_keep(self, start: Tokens, ticket: Ticket) -> None:
+        await self._read(start, ticket)
+        slot, _ = await self._slot_for(start)
+        await asyncio.to_thread(self.engine.keep, start, slot, self._file_of(start))
+
+    def _file_of(self, start: Tokens) -> Path:
+        return self._folder / self.engine.name_for(start)
 
     @cached_property
     def _fixed(self) -> list[Tokens]:
@@ -220,7 +236,8 @@ class EmbeddedModel(Model):
         with suppress(Problem, httpx.HTTPError):  # it is only a guess; a real call will say why
             await self.ready()
             earlier = list(self._slots.asked)
-            self._slots.expected = starts = await asyncio.to_thread(self._starts, forecast)
+            starts = (await asyncio.to_thread(self._starts, forecast))[:SLOTS]
+            self._slots.expected = starts
             for prompt in earlier:  # the forecast now says which of their caches matter
                 with suppress(ValueError):
                     self._slots.asked.remove(prompt)
@@ -237,4 +254,4 @@ class EmbeddedModel(Model):
         said = ([(role_of(message), message.text) for message in start] for start in forecast())
         texts = dict.fromkeys(until_the_user_speaks(template, start) for start in said)
         starts = [self.engine.tokenize(text, start=True) for text in texts]
-        return [start for start in starts if len(start) < self.engine.context][:SLOTS]
+        return [start for start in starts if len(start) < self.engine.context]

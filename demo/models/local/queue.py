@@ -18,6 +18,7 @@ class Rank(IntEnum):
     ANSWER = 0
     UPKEEP = 1
     READ_AHEAD = 2
+    IDLE = 3
 
 
 @dataclass(eq=False)
