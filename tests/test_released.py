@@ -166,3 +166,15 @@ def test_a_file_of_an_old_thread_has_only_what_the_thread_shows(form, window, tm
         tab.act("export", form=form)
     assert "¿Alergias?" in tab.downloaded
     assert not re.search('condition: gota|"gota"|borrador', tab.downloaded)
+
+
+def test_a_thread_does_not_pass_on_what_an_old_lesson_file_should_not_have_held(window):
+    written = (SECOND / "marta.lesson.json").read_text(encoding="utf-8")
+    unshown = re.compile('condition: gota|"gota"|borrador')
+    (tab := window()).upload("upload_lesson", "marta.lesson.json", written)
+    tab.click("play_turn")
+    tab.act("export", form="json")
+    assert unshown.search(written) and not unshown.search(tab.downloaded)
+    tab.upload("import_experiment", "thread.json", tab.downloaded)
+    tab.click("play_all")
+    assert "Las que la enviaron." in tab.panels["lesson"] and not tab.warning

@@ -10,13 +10,12 @@ from typing import Any
 from demo.lab.events import ProfileFact, Settings
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import within_sight
-from demo.storage.journal import DAMAGED, Entry
+from demo.storage.journal import DAMAGED, Entry, Journal
 
 
 def shared_log(experiment: Experiment, shown: Settings) -> list[Entry]:
     """`shown` has the name, the facts and the last system prompt that may be seen."""
-    damaged, entries = experiment.state.damaged, deepcopy(list(experiment.journal.entries))
-    log = [DAMAGED if number in damaged else entry for number, entry in enumerate(entries, 1)]
+    log = deepcopy(_readable(experiment))
     may_be_seen, system = {shown.system, *systems_sent(log)}, ""
     subject, facts = experiment.subject, shown.model_dump(mode="json")["facts"]
     for entry in log:
@@ -32,7 +31,23 @@ def shared_log(experiment: Experiment, shown: Settings) -> list[Entry]:
             if answer.get("profile"):
                 known = within_sight([ProfileFact(**fact) for fact in answer["profile"]], subject)
                 answer["profile"] = [fact.model_dump(mode="json") for fact in known]
+        if entry["event"] == "lesson":  # it holds the teacher's log, as their file had it
+            journal = Journal()
+            journal.entries = entry.get("log", [])
+            entry["log"] = lesson_log(Experiment(journal))
     return log
+
+
+def lesson_log(taught: Experiment) -> list[Entry]:
+    """A lesson has a title of its own, and ends with the system prompt of its last question."""
+    sent = systems_sent(_readable(taught))
+    return shared_log(taught, taught.settings.changed(name="", system=sent[-1] if sent else ""))
+
+
+def _readable(experiment: Experiment) -> list[Entry]:
+    """Its log, with a mark in the place of each entry that could not be read."""
+    damaged, entries = experiment.state.damaged, list(experiment.journal.entries)
+    return [DAMAGED if number in damaged else entry for number, entry in enumerate(entries, 1)]
 
 
 def systems_sent(log: list[Entry]) -> list[str]:

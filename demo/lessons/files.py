@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from demo.exchange.document import FORMAT
 from demo.exchange.importing import document_in, from_document
-from demo.exchange.sharing import shared_log, systems_sent
+from demo.exchange.sharing import lesson_log
 from demo.lab.events import AskedAside, LessonAttached, MemoryUpdated
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
@@ -27,10 +27,7 @@ def as_file(experiment: Experiment, **texts: str) -> str:
     """An experiment file with one more key. What cannot be opened is refused now, not in class."""
     if experiment.state.damaged:
         raise Problem("lesson_damaged")
-    taught = _what_it_shows(experiment)
-    # A lesson has a title of its own, and ends with the system prompt of its last question.
-    sent = systems_sent(taught.journal.entries)
-    log = shared_log(taught, taught.settings.changed(name="", system=sent[-1] if sent else ""))
+    log = lesson_log(_what_it_shows(experiment))
     written = json.dumps({"format": FORMAT, "lesson": texts, "log": log}, ensure_ascii=False)
     from_file(written.encode())
     return written
