@@ -9,6 +9,7 @@ from demo.exchange.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, l
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import MAX_BYTES, document_in, from_document
 from demo.exchange.spreadsheets import figure_records, to_csv
+from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
 from demo.lab.specs import kind_of
 from demo.lessons import files
@@ -43,7 +44,7 @@ def draw(tab: Tab) -> str:
 async def export(tab: Tab, form: str) -> None:
     experiment, language = tab.experiment, tab.language
     writers: dict[str, Callable[[], str]] = {
-        "json": lambda: _as_json(tab),
+        "json": lambda: _as_json(tab, experiment),
         "csv": lambda: to_csv(figure_records(experiment), language),
         "html": lambda: to_html(experiment, language, scoreboard.board_for(tab, while_open(tab))),
     }
@@ -51,11 +52,11 @@ async def export(tab: Tab, form: str) -> None:
     await download(tab.screen, f"{name}.{form}", writers[form])
 
 
-def _as_json(tab: Tab) -> str:
-    if not is_too_long_to_write_out(tab.experiment):
-        return to_json(tab.experiment)
+def _as_json(tab: Tab, experiment: Experiment) -> str:
+    if not is_too_long_to_write_out(experiment):
+        return to_json(experiment)
     tab.warnings.append(notice("export_log_only", limit=MOST_WRITTEN_OUT // 1_000_000))
-    return log_as_json(tab.experiment)
+    return log_as_json(experiment)
 
 
 async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str) -> None:
