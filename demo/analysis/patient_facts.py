@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
 from demo.patient.allergies import allergens
-from demo.patient.matching import doses, find, mentions
+from demo.patient.matching import as_in_spanish, doses, find, mentions
 from demo.patient.support import NOTHING
 from demo.reports.folding import fold
 from demo.texts import say
@@ -75,4 +75,4 @@ def _allergen(item: str, items: list[str], report: str) -> str:
 
 
 def _start(word: str) -> str:
-    return fold(word).replace("ph", "f").replace("th", "t").replace("y", "i")[:5]
+    return as_in_spanish(word)[:5]

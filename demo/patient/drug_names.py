@@ -6,7 +6,7 @@ the same in all three languages. Some common ones have no stem, and are listed. 
 
 import re
 
-from demo.reports.folding import fold
+from demo.patient.matching import as_in_spanish
 
 # Both lists are written as `spelling` gives them.
 STEMS = """
@@ -31,7 +31,7 @@ def spelling(word: str) -> str:
     >>> spelling("levothyroxine"), spelling("Levotiroxina"), spelling("acetaminofeno")
     ('levotiroxin', 'levotiroxin', 'paracetamol')
     """
-    word = fold(word).replace("ph", "f").replace("th", "t").replace("y", "i")
+    word = as_in_spanish(word)
     word = re.sub(r"(.)\1", r"\1", word).rstrip("aeo")
     return SAME_AS.get(word, word)
 

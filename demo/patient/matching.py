@@ -95,6 +95,15 @@ def _pieces(text: str) -> str:
     return f" {' '.join(pieces).replace(',', '.')} "
 
 
+def as_in_spanish(word: str) -> str:
+    """So that the English and the Spanish name of one thing look alike.
+
+    >>> as_in_spanish("Levothyroxine")
+    'levotiroxine'
+    """
+    return fold(word).replace("ph", "f").replace("th", "t").replace("y", "i")
+
+
 def numbers(text: str) -> list[tuple[str, set[Decimal]]]:
     """Each number as written, with what it may mean: 1.500 is 1500 in Madrid and 1.5 in London."""
     found = []

@@ -2,7 +2,7 @@
 
 import re
 
-from demo.patient.matching import durations_in_figures, numbers, numbers_in_words
+from demo.patient.matching import as_in_spanish, durations_in_figures, numbers, numbers_in_words
 from demo.reports.folding import fold
 
 NEGATION = r"\b(?:no|not|non|sin|sem|nao|ni|niega|nega|without|denies|denied|never|none|nor)\b"
@@ -37,7 +37,7 @@ def telling_words(text: str) -> list[str]:
 
 def _root(word: str) -> str:
     """Enough of a word for "penicilina" to meet "penicillin", and "coughing" "cough"."""
-    word = word.replace("ph", "f").replace("th", "t").replace("y", "i")
+    word = as_in_spanish(word)
     return re.sub(r"(.)\1", r"\1", re.sub(r"(?<=\w{3})(?:ing|ed|es|[aeos])$", "", word))[:7]
 
 
