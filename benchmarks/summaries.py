@@ -32,7 +32,7 @@ async def main() -> None:
                 call = await model.ask(Request(job.purpose, job.messages, job.max_tokens), [])
                 if call.error:
                     raise SystemExit(call.error.text())
-                talk = replace(talk, notes=job.finish(call.reply))
+                talk = replace(talk, notes=job.notes_from(call.reply, call.cut))
                 totals["tokens read"] += call.prompt_tokens - call.cached_tokens
                 totals["tokens written"] += call.reply_tokens
         summary = talk.notes["summary"]

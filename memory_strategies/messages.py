@@ -15,6 +15,9 @@ from langchain_core.messages import (
 USUAL = {"human", "ai", "system", "tool"}
 ROLES = {"user", "human", "assistant", "ai", "system", "developer"}
 ATTACHMENTS = {"image", "audio", "video", "file"}
+# Where each provider says why a reply ended, and its names for the token limit.
+ENDINGS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "incomplete_details")
+AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "context_window_exceeded")
 
 
 def as_usual(message: BaseMessage) -> BaseMessage:
@@ -31,6 +34,16 @@ def as_usual(message: BaseMessage) -> BaseMessage:
         return message
     fields = message.model_dump(include={"content", "name", "id", "additional_kwargs"})
     return convert_to_messages([{**fields, "role": message.role.lower()}])[0]
+
+
+def was_cut(reply: BaseMessage) -> bool:
+    """Whether it ran into a token limit.
+
+    >>> was_cut(AIMessage("She is allergic to", response_metadata={"stop_reason": "max_tokens"}))
+    True
+    """
+    ending = " ".join(str(reply.response_metadata.get(key)) for key in ENDINGS).lower()
+    return any(name in ending for name in AT_THE_LIMIT)
 
 
 def tool_calls(message: BaseMessage) -> list[Any]:

@@ -84,6 +84,15 @@ class Job:
     finish: Callable[[str], Notes]  # from the reply to the new notes; ValueError if it is unusable
     json_schema: dict[str, Any] | None = None
     exchange: int | None = None  # the one that it takes facts from, if not the last
+    if_cut: Notes | None = None  # the new notes if the reply ran into its limit; None: unusable
+
+    def notes_from(self, reply: str, cut: bool) -> Notes:
+        """A text that was cut short is never kept. Of JSON, `finish` can tell what is whole."""
+        if not cut or self.json_schema:
+            return self.finish(reply)
+        if self.if_cut is None:
+            raise ValueError("the reply ran into its token limit")
+        return self.if_cut
 
 
 class Strategy(BaseModel):
@@ -150,6 +159,10 @@ class Strategy(BaseModel):
     def notes_as_text(self, notes: Notes) -> str:
         """What its pane shows of the notes that it holds for the next turn."""
         return ""
+
+    def remarks(self, notes: Notes) -> list[str]:
+        """Sentences for its pane, if these notes lack something or are not as usual."""
+        return []
 
     def caveat(self) -> str:
         """A sentence for its pane, if the user should know of a limit right now."""

@@ -1,24 +1,29 @@
 """Summary: send a running summary in place of the history.
 
-Keeps: the gist, as the model tells it. Loses: whatever the summariser drops or gets wrong.
-Costs: a short prompt, but a second model call on every turn.
+Keeps: the gist, as the model tells it. Loses: whatever the summariser leaves out or gets wrong.
+Costs: a prompt that grows slowly, and a second model call on every turn.
 Matches: ConversationSummaryMemory.
+
+That class has the model rewrite the whole summary, and each rewrite may lose an old fact. Here the
+summary is a list of notes, each on a few exchanges. Only the newest note is ever rewritten.
 """
 
-import re
 from collections.abc import Sequence
 from typing import ClassVar
 
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
+from memory_strategies import summary_text
 from memory_strategies.language import detect_language
 from memory_strategies.strategy import Conversation, Job, Notes, Strategy, flatten
-from memory_strategies.summary_prompt import as_exchange, as_lines, summariser_prompt
+from memory_strategies.summary_prompt import as_exchange, as_turns, summariser_prompt
 from memory_strategies.tokens import TokenCounter
 
-TOKENS_PER_CALL = 1500  # a long backlog is summarised in several calls, to fit any context
-TOKENS_PER_WORD = 2  # in Spanish with names and numbers; English takes fewer
+EXCHANGES_PER_NOTE = 4
+CHARACTERS_PER_NOTE = 2000  # long exchanges fill a note sooner
+TOKENS_PER_CALL = 1500  # a longer exchange gets several notes, so that a call fits any context
+TOKENS_PER_WORD = 5  # over twice what a word takes, since models overrun the length they are given
 LEAST_CHANCE = 0.2  # of a language. With less, "Hi, I am Ana" can pass for Catalan
 
 
@@ -30,7 +35,7 @@ class Summary(Strategy):
     needs_model = True
     not_previewable: ClassVar[tuple[str, ...]] = ("max_words",)
 
-    max_words: int = Field(default=60, ge=10, le=400, description="Length of the summary")
+    max_words: int = Field(default=60, ge=10, le=400, description="Words in each note")
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         notes = conversation.notes
@@ -43,39 +48,64 @@ class Summary(Strategy):
     def notes_as_text(self, notes: Notes) -> str:
         return str(notes.get("summary", ""))
 
-    def due(self, unread: list[list[BaseMessage]]) -> list[list[BaseMessage]]:
-        """Which of the unread exchanges to summarise now."""
-        return unread
+    def remarks(self, notes: Notes) -> list[str]:
+        return summary_text.remarks(self.notes_as_text(notes))
+
+    @property
+    def exchanges_per_note(self) -> int:
+        return EXCHANGES_PER_NOTE
+
+    def due(self, exchange_count: int) -> int:
+        """How many of the exchanges the summary should cover by now."""
+        return exchange_count
 
     def next_job(self, conversation: Conversation) -> Job | None:
-        read = conversation.notes.get("read", 0)
-        exchanges = conversation.exchanges
-        batch: list[list[BaseMessage]] = []
-        for exchange in self.due(exchanges[read:]):
-            size = conversation.counter.messages(flatten([*batch, exchange]))
-            if batch and size > TOKENS_PER_CALL:
-                break
-            batch.append(exchange)
-        if not batch:
+        notes, exchanges = conversation.notes, conversation.exchanges
+        read = notes.get("read", 0)
+        if read >= self.due(len(exchanges)):
             return None
 
-        language = language_of(flatten(exchanges[: read + len(batch)]))
+        start = notes.get("newest_note_from", read)
+        if self.end_of_note(conversation, start) <= read:  # it is full, so a new one begins
+            start = read
+        end = self.end_of_note(conversation, start)
+        summary = notes.get("summary", "")
+        kept = summary_text.without_newest_note(summary) if start < read else summary
+
+        language = language_of(flatten(exchanges[:end]))
         # An exchange that is too long for one call is read in parts, and the notes say how far.
-        done = conversation.notes.get("characters_read", 0)
-        lines = as_lines(flatten(batch), language)[done:]
-        part = first_part(lines, conversation.counter)
-        earlier = conversation.notes.get("summary", "")
+        done = notes.get("characters_read", 0)
+        turns = as_turns(exchanges[start:end])
+        whole = "".join(turns)
+        reached = done + len(first_part(whole[done:], conversation.counter))
+        turns = between(turns, done, reached)
+
+        def with_note(note: str) -> Notes:
+            written = {"summary": summary_text.with_note(kept, note), "language": language}
+            if reached < len(whole):
+                return written | {"read": start, "characters_read": reached}
+            return written | {"read": end, "newest_note_from": end if done else start}
 
         def finish(reply: str) -> Notes:
-            if not reply.strip():  # it would stand in for the whole history
+            if not reply.strip():  # it would stand in for those exchanges
                 raise ValueError("the summary is empty")
-            notes = {"summary": shorten(reply, self.max_words), "language": language}
-            if part != lines:
-                return notes | {"read": read, "characters_read": done + len(part)}
-            return notes | {"read": read + len(batch)}
+            return with_note(reply)
 
-        prompt = summariser_prompt(earlier, part, language, self.max_words)
-        return Job("summarise", prompt, self.max_words * TOKENS_PER_WORD + 10, finish)
+        prompt = summariser_prompt(turns, language, self.max_words)
+        # Half a note may lack any fact, and the same request would be cut again.
+        if_cut = with_note(summary_text.quoted(turns))
+        return Job("summarise", prompt, self.max_words * TOKENS_PER_WORD, finish, if_cut=if_cut)
+
+    def end_of_note(self, conversation: Conversation, start: int) -> int:
+        """A note that begins at `start` covers the exchanges before this one."""
+        exchanges, end = conversation.exchanges, start + 1
+        if start == conversation.report_exchange:  # a note of its own, which no rewrite can spoil
+            return end
+        while end < self.due(len(exchanges)) and end % self.exchanges_per_note:
+            if len("".join(as_turns(exchanges[start : end + 1]))) > CHARACTERS_PER_NOTE:
+                break
+            end += 1
+        return end
 
 
 def first_part(text: str, counter: TokenCounter) -> str:
@@ -86,24 +116,23 @@ def first_part(text: str, counter: TokenCounter) -> str:
     return text
 
 
-def language_of(history: Sequence[BaseMessage]) -> str | None:
-    """The language of the user's latest messages, or None if they are too short to tell."""
-    latest = [message.text[:500] for message in history if message.type == "human"][-5:]
-    return detect_language("\n".join(latest), LEAST_CHANCE)
+def between(turns: list[str], start: int, end: int) -> list[str]:
+    """The turns' characters from `start` to `end`, counted across them all.
 
-
-def shorten(text: str, most_words: int) -> str:
-    """Models overrun a limit, so it is also enforced, at the end of a sentence if there is one.
-
-    >>> shorten("Ana is 40. She takes 2.5 mg a day.", 6)
-    'Ana is 40.'
+    >>> between(["abc", "def"], 2, 5)
+    ['c', 'de']
     """
-    words = re.findall(r"\S+\s*", text)
-    if len(words) <= most_words:
-        return text.strip()
-    return whole_sentences("".join(words[:most_words]))
+    parts = []
+    for turn in turns:
+        parts.append(turn[max(start, 0) : max(end, 0)])
+        start, end = start - len(turn), end - len(turn)
+    return parts
 
 
-def whole_sentences(text: str) -> str:
-    ends = [match.end() for match in re.finditer(r"[.!?。](?=\s)|\n", text)]
-    return text[: ends[-1] if ends else None].strip()
+def language_of(history: Sequence[BaseMessage]) -> str | None:
+    """The language of the user's latest messages, or None if they are too short to tell.
+
+    Only their openings count, since a message may go on to quote a text in another language.
+    """
+    latest = [message.text[:200] for message in history if message.type == "human"][-5:]
+    return detect_language("\n".join(latest), LEAST_CHANCE)

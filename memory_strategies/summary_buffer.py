@@ -1,14 +1,15 @@
-"""Summary buffer: the recent exchanges word for word, and a summary of the older ones.
+"""Summary buffer: the recent exchanges word for word, and notes on the older ones.
 
 Keeps: the last k exchanges or a few more, exactly, and the gist of the rest.
-Loses: the old details that the summariser drops. Costs: one extra call every `batch` turns.
-Matches: ConversationSummaryBufferMemory, counting exchanges where that counts tokens.
+Loses: the old details that the summariser leaves out. Costs: one extra call every `batch` turns.
+Matches: ConversationSummaryBufferMemory, and what products call compaction.
+
+Between two calls the prompt only grows at its end, so a provider's cache still knows its start.
 """
 
-from langchain_core.messages import BaseMessage
 from pydantic import Field
 
-from memory_strategies.summary import Summary
+from memory_strategies.summary import EXCHANGES_PER_NOTE, Summary
 
 
 class SummaryBuffer(Summary):
@@ -19,8 +20,22 @@ class SummaryBuffer(Summary):
     not_previewable = ("max_words", "k", "batch")
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")
-    batch: int = Field(default=2, ge=1, description="Exchanges summarised at a time")
+    batch: int = Field(
+        default=EXCHANGES_PER_NOTE, ge=1, description="Exchanges summarised at a time"
+    )
 
-    def due(self, unread: list[list[BaseMessage]]) -> list[list[BaseMessage]]:
-        older = unread[: max(len(unread) - self.k, 0)]
-        return older if len(older) >= self.batch else []
+    @property
+    def spec(self) -> str:
+        """It always names its batch, so that a record tells how often it made a call."""
+        spec = super().spec
+        return (
+            spec if "batch=" in spec else f"{spec}{',' if ':' in spec else ':'}batch={self.batch}"
+        )
+
+    @property
+    def exchanges_per_note(self) -> int:
+        return self.batch
+
+    def due(self, exchange_count: int) -> int:
+        older = max(exchange_count - self.k, 0)
+        return older - older % self.batch

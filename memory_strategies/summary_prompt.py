@@ -1,98 +1,66 @@
-"""The words around a summary: how it is asked for, and how it is handed to the chat model.
+"""The words around a summary: how a note is asked for, and how the chat model gets the notes.
 
-The request begins the same way every time, with an instruction and two worked examples, so a model
-with a prompt cache reads only the last message. benchmarks/summaries.py judges the wording.
+The summariser is sent the exchanges as real turns, and then the request. A small model copies a
+transcript, or a worked example, instead of summing up. And a prompt cache already knows the earlier
+turns, so it reads only the newest. benchmarks/summaries.py judges the wording.
 """
-
-from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from memory_strategies.language import language_name
 from memory_strategies.messages import in_words
-from memory_strategies.tokens import role_of
 
 # A small model answers in the language that it is asked in, so Spanish has its own wording.
-# An example is the summary so far, the new lines, and the summary that should follow.
-WORDING: dict[str, dict[str, Any]] = {
+# It asks for no dates and gives no example, since a small model then makes such things up.
+WORDING = {
     "en": {
         "heading": "Summary of the conversation so far:",
         "noted": "Noted.",
-        "roles": {"human": "User", "ai": "Assistant"},
-        "instruction": "You keep the summary of a chat. Rewrite it with the new messages: keep all "
-        "its facts, add the new ones and correct those that change. Names, numbers and health "
-        "facts come first; of the rest, only the topic. Invent nothing. In {language}, {words} "
-        "words at most.",
-        "label": "Summary:",
-        "empty": "(empty)",
-        "examples": [
-            (
-                "",
-                "User: Ines speaking. My uncle Raul has gout.\n"
-                "Assistant: Hello. He should drink water.",
-                "The user's name is Ines. Their uncle Raul has gout.",
-            ),
-            (
-                "The patient Luis, from Quito, weighs 80 kg.",
-                "User: Sorry, it is 78. What is a volcano?\n"
-                "Assistant: A mountain that gives out lava.",
-                "The patient Luis, from Quito, weighs 78 kg. The user asked about volcanoes.",
-            ),
-        ],
+        "role": "You keep the summary of this chat, in brief notes.",
+        "request": "In the third person and in one paragraph of {words} words at most, sum up all "
+        "that the user has told in the messages above, with every name and figure. Say whether "
+        "each named person is the user. Leave out general advice. Add nothing. Write in "
+        "{language}.",
+        "request_for_one": "Sum up this chat in the third person, in {words} words at most: every "
+        "fact, name and figure that the user gave, and the plan if there is one. Say who each "
+        "named person is. Add nothing. Write in {language}.",
     },
     "es": {
         "heading": "Resumen de la conversación hasta ahora:",
         "noted": "Entendido.",
-        "roles": {"human": "Usuario", "ai": "Asistente"},
-        "instruction": "Llevas el resumen de un chat. Reescríbelo con los mensajes nuevos: "
-        "conserva todos sus datos, añade los nuevos y corrige los que cambien. Primero los "
-        "nombres, cifras y datos de salud; de lo demás, solo el tema. No inventes nada. En "
-        "español, {words} palabras como máximo.",
-        "label": "Resumen:",
-        "empty": "(vacío)",
-        "examples": [
-            (
-                "",
-                "Usuario: Buenas, por acá Inés. Mi tío Raúl tiene gota.\n"
-                "Asistente: Hola. Le conviene beber agua.",
-                "El usuario se llama Inés. Su tío Raúl tiene gota.",
-            ),
-            (
-                "El paciente Luis, de Quito, pesa 80 kg.",
-                "Usuario: Perdón, son 78. ¿Qué es un volcán?\n"
-                "Asistente: Una montaña que expulsa lava.",
-                "El paciente Luis, de Quito, pesa 78 kg. El usuario preguntó por los volcanes.",
-            ),
-        ],
+        "role": "Llevas el resumen de este chat, en notas breves.",
+        "request": "En tercera persona y en un párrafo de {words} palabras como máximo, resume "
+        "todo lo que contó el usuario en los mensajes anteriores, con cada nombre y cifra. Omite "
+        "los consejos generales. No añadas nada.",
+        "request_for_one": "Resume este chat en tercera persona, en {words} palabras como máximo: "
+        "cada dato, nombre y cifra que dio el usuario, y el plan si lo hay. No añadas nada.",
     },
 }
+NOTHING = "…"  # for a turn with no words, which many chat templates refuse
 
 
-def wording_for(language: str | None) -> dict[str, Any]:
+def wording_for(language: str | None) -> dict[str, str]:
     return WORDING.get(language or "", WORDING["en"])
 
 
-def as_lines(messages: list[BaseMessage], language: str | None) -> str:
-    roles = wording_for(language)["roles"]
-    return "\n".join(f"{roles.get(m.type, role_of(m))}: {in_words(m)}" for m in messages)
+def as_turns(exchanges: list[list[BaseMessage]]) -> list[str]:
+    """What the user said and what was answered, by turns. Tool calls are part of the answer."""
+    turns = []
+    for exchange in exchanges:
+        turns.append("\n".join(in_words(m) for m in exchange if m.type == "human"))
+        turns.append("\n".join(in_words(m) for m in exchange if m.type != "human"))
+    return turns
 
 
-def summariser_prompt(
-    earlier: str, lines: str, language: str | None, max_words: int
-) -> list[BaseMessage]:
+def summariser_prompt(turns: list[str], language: str | None, max_words: int) -> list[BaseMessage]:
     wording = wording_for(language)
     name = language_name(language) if language else "the user's language"
-
-    def asking(summary: str, lines: str) -> HumanMessage:
-        return HumanMessage(f"{wording['label']} {summary or wording['empty']}\n\n{lines}")
-
-    instruction = wording["instruction"].format(language=name, words=max_words)
-    prompt: list[BaseMessage] = [SystemMessage(instruction)]
-    for before, new_lines, after in wording["examples"]:
-        prompt += [asking(before, new_lines), AIMessage(after)]
-    if language and language not in WORDING:  # or the English examples would decide it
-        lines += f"\n\nWrite the summary in {name}."
-    return [*prompt, asking(earlier, lines)]
+    prompt: list[BaseMessage] = [SystemMessage(wording["role"])]
+    for said, answered in zip(turns[::2], turns[1::2], strict=True):
+        prompt += [HumanMessage(said or NOTHING), AIMessage(answered or NOTHING)]
+    # A note on one exchange has room for its reply. In one on several, advice crowds out facts.
+    request = wording["request_for_one" if len(turns) == 2 else "request"]
+    return [*prompt, HumanMessage(request.format(words=max_words, language=name))]
 
 
 def as_exchange(summary: str, language: str | None) -> list[BaseMessage]:

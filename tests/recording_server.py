@@ -85,7 +85,8 @@ class Handler(BaseHTTPRequestHandler):
         if not body.get("stream"):
             self.begin(200, "application/json")
             message = {"role": "assistant", "content": server.reply(body, number)}
-            self.wfile.write(json.dumps({"choices": [{"index": 0, "message": message}]}).encode())
+            choice = {"index": 0, "message": message, "finish_reason": fault or "stop"}
+            self.wfile.write(json.dumps({"choices": [choice]}).encode())
             return
         self.begin(200, "text/event-stream")
         if fault in ("cut", "hang"):

@@ -178,3 +178,14 @@ def test_a_thread_does_not_pass_on_what_an_old_lesson_file_should_not_have_held(
     tab.upload("import_experiment", "thread.json", tab.downloaded)
     tab.click("play_all")
     assert "Las que la enviaron." in tab.panels["lesson"] and not tab.warning
+
+
+def test_an_old_summary_buffer_that_named_no_batch_keeps_the_one_that_it_ran_with():
+    written = (SECOND / "export.json").read_text(encoding="utf-8")
+    export = json.loads(written.replace(",batch=1", "").replace(":batch=1", ":batch=2"))
+    for document in (export, {"format": 1, "turns": export["turns"]}):
+        experiment = from_json(json.dumps(document))
+        assert experiment.panes[2].strategy.batch == 2
+        assert experiment.turns[0].answers[2].memory == "summary_buffer:k=1,batch=2"
+    experiment.set_memories(["summary_buffer"])
+    assert experiment.panes[0].strategy.batch == 4

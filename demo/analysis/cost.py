@@ -72,7 +72,7 @@ def _by_notes_key(memories: list[str]) -> dict[str, str]:
 def _spec(key: str) -> str:
     """
     >>> _spec("summary_buffer:max_words=60:k=3:batch=2")
-    'summary_buffer:k=3'
+    'summary_buffer:k=3,batch=2'
     """
     name, *settings = key.split(":")
     try:

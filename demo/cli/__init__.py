@@ -83,7 +83,7 @@ def parser() -> Parser:
     sweep.add_argument("--pane", type=int, metavar="N", help="whose replies to hold fixed, from 1")
     sweep.add_argument("--chat", type=int, metavar="N", help="which of a file's chats, from 1")
     record.add_argument(
-        "--lesson", action="append", metavar="ID", help="also pipeline, sample or anticoagulant"
+        "--lesson", action="append", metavar="ID", help="also pipeline, sample or a consultation"
     )
     record.add_argument("--language", choices=LANGUAGES, help="default: both")
     return lab

@@ -163,7 +163,7 @@ async def recall(options: Namespace) -> int:
 async def record(options: Namespace) -> int:
     from demo.lessons import consultations, example, lessons, recorder
 
-    guided = [recorder.PIPELINE, example.NAME, consultations.WITH_NOTES]
+    guided = [recorder.PIPELINE, example.NAME, *consultations.all_consultations()]
     names = options.lesson or [*guided, *lessons.all_lessons()]
     names = [name if name in guided else lessons.lesson(name).id for name in names]
     languages = [options.language] if options.language else list(LANGUAGES)

@@ -11,6 +11,7 @@ from demo.exchange.document import FORMAT
 from demo.lab.events import Answer, TurnAnswered
 from demo.lab.experiment import Experiment
 from demo.lab.given import add_exchanges
+from demo.lab.upgrade import spec_with_batch
 from demo.models.call import Call, Count, Message, Usage, new_id
 from demo.storage.journal import DAMAGED, Journal, as_valid_unicode
 from demo.texts import Problem, notice
@@ -120,7 +121,7 @@ def _from_turns(written: list[Any]) -> Experiment:
     system = opening.content if opening and opening.role == "system" else ""
     experiment.change(system=system)
     for turn in turns:
-        experiment.set_memories([pane.memory for pane in turn.panes])
+        experiment.set_memories([spec_with_batch(pane.memory) for pane in turn.panes])
         answers = []
         for pane, given in zip(experiment.panes, turn.panes, strict=True):
             answer = Answer(pane=pane.id, memory=pane.memory)

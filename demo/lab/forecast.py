@@ -10,17 +10,15 @@ from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles
 from demo.lab.prompts import Moment, build_prompt
+from demo.models.call import Message, same_start
 from demo.patient.prompts import EXTRACT
-from memory_strategies import Strategy, Summary
-from memory_strategies.summary_prompt import WORDING, summariser_prompt
+from memory_strategies import Strategy
 from memory_strategies.tokens import TokenCounter
 
 
 def fixed_starts() -> list[list[BaseMessage]]:
-    """The examples of step 4 and of the summariser. They hold nothing that a user wrote."""
-    words = Summary().max_words
-    summarisers = [summariser_prompt("", "", language, words) for language in WORDING]
-    return [prompt[:-1] for prompt in [EXTRACT.format_messages(summary=""), *summarisers]]
+    """The examples of step 4. They hold nothing that a user wrote."""
+    return [EXTRACT.format_messages(summary="")[:-1]]
 
 
 def next_starts(
@@ -48,7 +46,11 @@ def answer_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> l
 
 
 def job_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> list[BaseMessage]:
-    """The instructions and examples of the memory's own call, as if one more turn had passed."""
-    later = replace(moment, history=[*moment.history, *moment.history[-2:]])
-    job = strategy.next_job(later.conversation(strategy, counter))
-    return job.messages[:-1] if job else []
+    """The memory's own call after one more turn, as far as it does not depend on that turn."""
+    prompts = []
+    for words in ("?", "!"):
+        turn = [Message.counted(role, words, counter) for role in ("user", "assistant")]
+        later = replace(moment, history=[*moment.history, *turn])
+        job = strategy.next_job(later.conversation(strategy, counter))
+        prompts.append(job.messages[:-1] if job else [])
+    return prompts[0][: same_start(*prompts)]

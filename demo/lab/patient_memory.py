@@ -25,21 +25,17 @@ def load_patient(
 ) -> None:
     """`results` are the pipeline's, and `chat` is the chat's language if not the report's.
 
-    Only a chat in English gets the translation. In another, it would say it all twice.
+    Each thing is loaded once. The summary and the indicators only say the report again, and so
+    does the translation, unless the chat is in English.
     """
     report, found = results["report"], results.get("indicators", {})
     language = results.get("language")
     wording = chat or (language if language in LANGUAGES else "en")
-    values = [
-        f"{say(f'indicator_{name}', wording)}: {', '.join(v) if isinstance(v, list) else v}"
-        for name, v in found.items()
-        if v
-    ]
-    parts = results | {"indicators": "; ".join(values)}
+    # A small model that is asked for the plan copies a message that opens with it, in English.
     findings = [
-        f"{say(f'memory_{step}', wording)} {parts[step]}"
-        for step in ("summary", "indicators", "plan", "recommendation")
-        if parts.get(step)
+        f"{say(f'memory_{step}', wording)} {results[step]}"
+        for step in ("recommendation", "plan")
+        if results.get(step)
     ]
     told = report
     if chat == "en" and results.get("translation", report) != report:

@@ -80,6 +80,7 @@ class State:
             raise
 
     def _take_settings(self, settings: Settings) -> None:
+        settings = upgrade.settings_with_batches(settings)
         for setting in settings.panes:
             if setting.id not in self.panes_by_id:
                 source = self.panes_by_id.get(setting.copy_of or "") or Pane("", "")
@@ -116,6 +117,7 @@ class State:
         for pane, answer in zip(panes, turn.answers, strict=True):
             pane.lacks_a_turn = answer.history_count > len(pane.history)
             damage.fit_to_history(answer, pane)
+            answer.memory = upgrade.spec_with_batch(answer.memory)
             upgrade.add_sources(answer, pane, turn.user.content)
             pane.take_answer(turn, answer)
         if not is_retry:
@@ -149,6 +151,7 @@ class State:
 
     def _take_aside(self, aside: AskedAside) -> None:
         for answer in aside.answers:
+            answer.memory = upgrade.spec_with_batch(answer.memory)
             if pane := self.panes_by_id.get(answer.pane):
                 damage.fit_to_history(answer, pane)
                 upgrade.add_sources(answer, pane, aside.question)

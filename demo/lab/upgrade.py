@@ -6,7 +6,7 @@ step goes on working when the rest of the lab changes. tests/released has a stor
 
 from datetime import UTC, datetime
 
-from demo.lab.events import Answer, MemoryUpdated, TurnAnswered
+from demo.lab.events import Answer, MemoryUpdated, Settings, TurnAnswered
 from demo.lab.pane import Pane
 from demo.lab.sources import in_runs, sources_by_words
 from demo.patient.samples import samples
@@ -39,6 +39,22 @@ def add_history_count(update: MemoryUpdated, pane: Pane, after_damage: bool) -> 
     if "history_count" not in update.model_fields_set:
         lost_count = 2 if after_damage or pane.lacks_a_turn else 0
         update.history_count = len(pane.history) + lost_count
+
+
+def spec_with_batch(spec: str) -> str:
+    """A summary buffer did not use to name its batch if that was 2.
+
+    >>> spec_with_batch("summary_buffer"), spec_with_batch("summary_buffer:k=3")
+    ('summary_buffer:batch=2', 'summary_buffer:k=3,batch=2')
+    """
+    name, _, settings = spec.partition(":")
+    if name != "summary_buffer" or "batch" in settings:
+        return spec
+    return f"{spec},batch=2" if settings else f"{name}:batch=2"
+
+
+def settings_with_batches(settings: Settings) -> Settings:
+    return settings.with_memories({p.id: spec_with_batch(p.memory) for p in settings.panes})
 
 
 def dated_fact(entry: Entry) -> Entry:

@@ -16,7 +16,6 @@ from demo.lab.specs import notes_key
 from demo.models.call import Request
 from demo.texts import Problem, notice
 from memory_strategies import Conversation, Job, Strategy
-from memory_strategies.summary import whole_sentences
 
 
 class Upkeep:
@@ -151,8 +150,7 @@ async def _run(
     if call.error:
         return []
     try:
-        # A cut reply loses its unfinished sentence, which could say the opposite of the whole.
-        update.notes = dict(job.finish(whole_sentences(call.reply) if call.cut else call.reply))
+        update.notes = dict(job.notes_from(call.reply, call.cut))
     except ValueError as error:
         raise Problem("call_unusable", reason=str(error).partition("\n")[0][:100]) from error
     return [as_fact(item) for item in items_in(conversation.store) if item not in before]

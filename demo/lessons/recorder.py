@@ -50,8 +50,8 @@ def example_starts(counter: TokenCounter) -> list[list[BaseMessage]]:
 @lru_cache(maxsize=16)
 def consultation(name: str, language: str, counter: TokenCounter) -> Experiment:
     """One that has recorded notes is counted as their model counted it."""
-    if name == consultations.WITH_NOTES:
-        return _played(SHIPPED / f"{name}.{language}.1.json")
+    if (path := SHIPPED / f"{name}.{language}.1.json").exists():
+        return _played(path)
     return consultations.all_consultations()[name].as_experiment(language, counter)
 
 
@@ -84,8 +84,8 @@ async def record(
             _save(folder / f"{PIPELINE}.{number}.jsonl", "\n".join(lines) + "\n")
         for language in languages if name != PIPELINE else []:
             yield f"{name} ({language})"
-            if name == consultations.WITH_NOTES:
-                if error := await _record_notes(folder, model, language):
+            if name in consultations.all_consultations():
+                if error := await _record_notes(folder, model, name, language):
                     yield error
                     return
                 continue
@@ -98,9 +98,9 @@ async def record(
                 _save(folder / f"{name}.{language}.{part}.json", to_json(experiment))
 
 
-async def _record_notes(folder: Path, model: Model, language: str) -> Notice | None:
+async def _record_notes(folder: Path, model: Model, name: str, language: str) -> Notice | None:
     """It takes long, so what was written is saved also if it is stopped."""
-    chosen = consultations.all_consultations()[consultations.WITH_NOTES]
+    chosen = consultations.all_consultations()[name]
     experiment = chosen.as_experiment(language, model.counter)
     chat = Chat(experiment, model, recordings=_read(folder, model.name))
     chat.prefers = "recorded"

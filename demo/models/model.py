@@ -19,6 +19,7 @@ from demo.models.failures import SPENT_ON_THINKING, explain, refused_parameter, 
 from demo.models.patience import Patience
 from demo.models.thinking import LEAST_ROOM, ROOM_TO_THINK, Thinking
 from demo.texts import Notice, Problem, notice
+from memory_strategies.messages import was_cut
 from memory_strategies.tokens import TokenCounter, counter_for
 
 if TYPE_CHECKING:
@@ -192,7 +193,7 @@ class Model:
                     heard()
                 text, apart = text + chunk.text, apart + thinking
                 ending = chunk.response_metadata.get("finish_reason")
-                call.cut |= ending == "length"
+                call.cut |= was_cut(chunk)
                 if chunk.text or thinking or ending:
                     whole = bool(ending) and not call.cut
                     parts = (apart, text) if apart else self._thinking.split(text, call, whole)

@@ -10,8 +10,9 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from memory_strategies.adapters.inputs import PromptParts
-from memory_strategies.adapters.jobs import JobRunner
+from memory_strategies.adapters.jobs import JobRunner, answer_in
 from memory_strategies.adapters.threads import Thread, with_an_id, without_an_id
+from memory_strategies.messages import was_cut
 from memory_strategies.strategy import Conversation, Strategy
 from memory_strategies.trim import BudgetTooSmall
 
@@ -77,10 +78,13 @@ class Chooser:
         while job := self.strategy.next_job(talk):
             reply = runner.reply_to(job)
             try:
-                thread.notes = job.finish(reply)
+                thread.notes = job.notes_from(answer_in(reply), was_cut(reply))
             except ValueError as error:
                 warn(f"{self.strategy.name} keeps its last notes until the next call: {error}.")
                 break
+            for remark in self.strategy.remarks(thread.notes):
+                if remark not in self.strategy.remarks(talk.notes):
+                    warn(remark)
             talk = replace(talk, notes=thread.notes)
         return talk
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
 
 from memory_strategies.messages import tool_calls
@@ -19,20 +19,24 @@ class JobRunner:
         bound = isinstance(llm, RunnableBinding) and llm.kwargs
         self.takes_schemas = hasattr(llm, "with_structured_output") and not bound
 
-    def reply_to(self, job: Job) -> str:
+    def reply_to(self, job: Job) -> BaseMessage:
         if not (job.json_schema and self.takes_schemas):
-            return answer_in(self.llm.invoke(job.messages, UNSEEN))
+            return self._plain(job)
         try:
             return self._held_to_schema(job)
         except Exception as error:
             refused = getattr(error, "status_code", None) in (400, 422)
             if not (refused or isinstance(error, NotImplementedError)):
                 raise
-        reply = answer_in(self.llm.invoke(job.messages, UNSEEN))
+        reply = self._plain(job)
         self.takes_schemas = False  # only now is it certain that the schema was the cause
         return reply
 
-    def _held_to_schema(self, job: Job) -> str:
+    def _plain(self, job: Job) -> BaseMessage:
+        reply = self.llm.invoke(job.messages, UNSEEN)
+        return AIMessage(reply) if isinstance(reply, str) else reply
+
+    def _held_to_schema(self, job: Job) -> BaseMessage:
         llm: Any = self.llm
         schema = {"title": job.purpose, **(job.json_schema or {})}
         held = llm.with_structured_output(schema, include_raw=True)
@@ -40,14 +44,15 @@ class JobRunner:
             held = held.with_config(llm.config)
         reply = held.invoke(job.messages, UNSEEN)["raw"]
         calls = tool_calls(reply)  # some models take a schema as a tool, and answer by calling it
-        return json.dumps(calls[0]["args"]) if calls else answer_in(reply)
+        return AIMessage(json.dumps(calls[0]["args"])) if calls else reply
 
 
-def answer_in(reply: BaseMessage | str) -> str:
+def answer_in(reply: BaseMessage) -> str:
     """Some servers leave a model's thinking in its reply, where it would pass for the summary.
 
-    >>> answer_in("<think>Who is she?</think>She is Ana."), answer_in("<think>Who is")
-    ('She is Ana.', '')
+    >>> answer_in(AIMessage("<think>Who is she?</think>She is Ana."))
+    'She is Ana.'
+    >>> answer_in(AIMessage("<think>Who is"))
+    ''
     """
-    text = reply if isinstance(reply, str) else reply.text
-    return text.rpartition("</think>")[2].partition("<think>")[0]
+    return reply.text.rpartition("</think>")[2].partition("<think>")[0]

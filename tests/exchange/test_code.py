@@ -21,7 +21,7 @@ from demo.lab.patient_memory import load_patient
 from demo.lab.specs import parse_memory
 from demo.patient.run import Run
 from demo.reports.reading import Report
-from memory_strategies import Trim, counter_for
+from memory_strategies import Summary, Trim, counter_for, summary_text
 from tests.browser import ROOT
 from tests.recording_server import is_summariser, usual_reply
 
@@ -43,7 +43,7 @@ def by_content(body, number):
     """The same reply to the same prompt, whichever request it is."""
     mark = hashlib.sha256(json.dumps(messages_of(body)).encode()).hexdigest()[:6]
     if is_summariser(body):
-        return f"Summary {mark} says this. It then goes on for rather more than ten words."
+        return f"Summary {mark} says this.\n\nIt then goes on for rather more than ten words."
     return usual_reply(body, mark)
 
 
@@ -88,6 +88,22 @@ def test_a_chatbot_sends_its_panes_prompts(spec, script, pinned, server, chat, s
         assert list(map(messages_of, server.requests)) == list(map(messages_of, sent))
         limits = [body["max_completion_tokens"] for body in server.requests]
         assert limits == [body["max_tokens"] for body in sent]
+
+
+def test_a_summary_chatbot_closes_quotes_and_drops_notes_as_its_pane_does(
+    server, chat, say, monkeypatch
+):
+    monkeypatch.setattr(summary_text, "MOST_NOTES", 5)
+    server.reply = by_content
+    server.fault = lambda body: "length" if is_summariser(body) and "pasted" in str(body) else None
+    script = [f"Here is my fact number {n}" for n in range(14)]
+    script[9] = "I have pasted this. " * 110 + "End"
+    chat.experiment.set_memories(["summary"])
+    say(*script)
+    sent, server.requests = server.requests, []
+    execute(chatbot(chat.experiment, Summary(), chat.model.name, "en"), monkeypatch, script)
+    assert list(map(messages_of, server.requests)) == list(map(messages_of, sent))
+    assert "[…]" in str(sent[-2]) and "> Human: I have pasted" in str(sent[-2])
 
 
 @pytest.mark.parametrize("name", ["gpt-4o-mini", "gpt-5.4-mini"])

@@ -152,16 +152,20 @@ def test_a_failed_summariser_leaves_its_pane_answering_and_catches_up(server, ch
     assert behind.warning.key == "memory_behind"
     assert contents(behind.call)[1].endswith("Summary number 2.")
     assert contents(behind.call)[3:] == ["Two", "Reply number 3.", "Three"]
-    assert all(text in server.requests[-1]["messages"][-1]["content"] for text in ("Two", "Three"))
+    assert all(text in str(server.requests[-1]["messages"]) for text in ("Two", "Three"))
     (caught_up,) = say("Four")
     assert caught_up.warning is None and len(caught_up.call.messages) == 4
 
 
-def test_half_a_sentence_stays_out_of_the_summary(server, chat, say):
-    server.fault = lambda body: "length"
-    server.reply = lambda body, number: "She has a cough. She is allergic to"
-    assert say("One")[0].warning.key == "answer_cut"
-    assert next(iter(chat.experiment.panes[2].notes.values()))["summary"] == "She has a cough."
+@pytest.mark.parametrize("ending", ["length", "max_tokens", "MAX_TOKENS"])
+def test_a_note_that_was_cut_does_not_stand_in_for_its_exchanges(ending, server, chat, say):
+    server.fault = lambda body: ending if is_summariser(body) else None
+    say("I am allergic to latex")
+    sent = str(contents(say("Two")[2].call))
+    assert "I am allergic to latex" in sent and "Summary number" not in sent
+    server.fault = lambda body: None
+    say("Three")
+    assert "latex" not in str(contents(say("Four")[2].call))
 
 
 def test_the_next_turn_waits_for_a_summary_that_is_being_written(server, chat, run):
@@ -259,7 +263,7 @@ def test_a_turn_that_fills_the_context_is_summarised_in_parts(server, chat, say,
     long = word * (4000 * 1000 // chat.model.counter.text(word * 1000))
     first, second = say(long)[0], say("And now?")[0]
     assert first.call.prompt_tokens > 4000 and (second.error, second.warning) == (None, None)
-    parts = [r["messages"][-1]["content"].split("\n\n", 1)[1] for r in server.requests[1:-2]]
+    parts = [update.calls[0].messages[1].content for update in chat.experiment.updates[:-1]]
     assert len(parts) == 3 and long in "".join(parts)
     assert len(second.call.messages) == 4
 

@@ -75,7 +75,7 @@ def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language)
     assert [fact.name.lower() for fact in opening.settings.facts] == names[language]
 
 
-@pytest.mark.parametrize("words", ["heading", "instruction"])
+@pytest.mark.parametrize("words", ["heading", "role"])
 def test_a_recording_is_not_played_for_other_words(words, played, language, monkeypatch):
     monkeypatch.setitem(summary_prompt.WORDING[language], words, "Other words")
     experiment = played("name")

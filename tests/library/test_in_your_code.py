@@ -102,9 +102,9 @@ def test_in_an_agent_no_tool_call_is_parted_from_its_result(spec, asynchronous, 
 def test_a_summary_is_kept_between_turns_and_never_lent_to_another_talk():
     asked = []
     memory = as_runnable(
-        Summary(), RunnableLambda(lambda p: asked.append(p[-1].text) or AIMessage("S."))
+        Summary(), RunnableLambda(lambda p: asked.append(str(p)) or AIMessage("S."))
     )
-    memory.invoke([*history_of(2), "?"])
-    memory.invoke([*history_of(3), "?"])
-    assert "ask 1" not in asked[1] and "ask 2" in asked[1]
+    memory.invoke([*history_of(4), "?"])
+    memory.invoke([*history_of(5), "?"])
+    assert "ask 3" not in asked[1] and "ask 4" in asked[1]
     assert [message.content for message in memory.invoke(["Someone else"])] == ["Someone else"]

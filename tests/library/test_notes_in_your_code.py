@@ -26,7 +26,7 @@ def recording(spec):
     asked = []
 
     def reply(prompt):
-        asked.append(prompt[-1].text)
+        asked.append("\n".join(message.text for message in prompt))
         return '{"facts": []}' if spec == "profile" else f"Summary {len(asked)}."
 
     return as_runnable(from_spec(spec), RunnableLambda(reply), InMemoryStore()), asked
@@ -54,7 +54,7 @@ def test_a_history_that_was_cleared_or_edited_starts_new_notes():
     assert len(step.invoke(["Hi"], THREAD)) == 1
     step.invoke([*history_of(3), "Hi"], THREAD)
     step.invoke([*history_of(1), "Edited", ("ai", "Ok"), "Hi"], THREAD)
-    assert asked[-1].startswith("Summary: (empty)")
+    assert "Edited" in asked[-1] and "ask 1" not in asked[-1]
 
 
 @pytest.mark.parametrize("in_common", [1, 2, 3])
@@ -63,7 +63,7 @@ def test_without_an_id_polite_messages_in_common_are_not_the_same_talk(in_common
     polite = ["Hi", ("ai", "Hello"), "Thanks", ("ai", "You are welcome"), "Ok", ("ai", "Ok")]
     step.invoke([*history_of(2), *polite[: 2 * in_common], "Bye"])
     sent = step.invoke([*polite[: 2 * in_common], "Bye"])
-    assert asked[-1].startswith("Summary: (empty)") and "Summary 1." not in str(sent)
+    assert "ask 0" not in asked[-1] and "Summary 1." not in str(sent)
 
 
 @pytest.mark.parametrize("empty", ["", " \n", "<think>Let me see", "<think>Hm.</think>"])
@@ -78,12 +78,30 @@ def test_an_empty_summary_loses_nothing_and_is_written_again(empty):
 
 def test_a_failed_call_does_not_lose_the_summary(server):
     step = as_runnable(Summary(), ChatOpenAI(model="any", max_retries=0))
-    step.invoke([*history_of(1), "?"])
+    step.invoke([*history_of(4), "?"])
     server.fault = lambda body: 500 if len(server.requests) == 2 else None
     with pytest.raises(Exception, match="SERVER ERROR"):
-        step.invoke([*history_of(2), "?"])
-    step.invoke([*history_of(2), "?"])
-    assert server.requests[-1]["messages"][-1]["content"].startswith("Summary: Summary number 1.")
+        step.invoke([*history_of(5), "?"])
+    sent = step.invoke([*history_of(5), "?"])
+    assert sent[0].text.endswith("Summary number 1.\n\nSummary number 3.")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"finish_reason": "length"},
+        {"finish_reason": "MAX_TOKENS"},
+        {"stop_reason": "max_tokens"},
+        {"stopReason": "max_tokens"},
+        {"done_reason": "length"},
+        {"incomplete_details": {"reason": "max_output_tokens"}},
+    ],
+)
+def test_a_note_that_was_cut_warns_and_its_exchanges_are_sent(ending):
+    llm = RunnableLambda(lambda prompt: AIMessage("She is not", response_metadata=ending))
+    with pytest.warns(UserWarning, match="token limit"):
+        sent = str(as_runnable(Summary(), llm).invoke(CHAT))
+    assert "I am Ana" in sent and "She is not" not in sent
 
 
 def test_a_profile_sends_its_schema(server):

@@ -131,15 +131,8 @@ def test_a_streamed_tool_call_is_counted():
 @pytest.mark.parametrize("kind", [AIMessage, AIMessageChunk])
 def test_the_summariser_reads_tool_arguments_and_knows_of_images(kind):
     history = [*with_tool(kind=kind), kind("Take 50."), HumanMessage(["Look", IMAGE]), kind("Ok")]
-    lines = Summary().next_job(Conversation(history)).messages[-1].text.splitlines()[2:8]
-    assert lines == [
-        "User: Dose?",
-        'Assistant: dose({"drug": "losartán"})',
-        "tool: 50 mg",
-        "Assistant: Take 50.",
-        "User: Look [image]",
-        "Assistant: Ok",
-    ]
+    read = [message.text for message in Summary().next_job(Conversation(history)).messages[1:-1]]
+    assert read == ["Dose?", 'dose({"drug": "losartán"})\n50 mg\nTake 50.', "Look [image]", "Ok"]
 
 
 def test_pinned_and_retrieval_read_tool_arguments_too():

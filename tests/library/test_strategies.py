@@ -17,7 +17,6 @@ from memory_strategies import (
     Conversation,
     Profile,
     Summary,
-    SummaryBuffer,
     Trim,
     Window,
     counter_for,
@@ -139,36 +138,6 @@ def test_trim_worked_by_hand():
     assert sent(max_tokens=4, count_by="messages") == ["S", "ask 2", "reply 2", "?"]
 
 
-def test_summary_is_sent_in_place_of_all_history():
-    conversation = caught_up(Summary(), Conversation(history_of(4), "?", "S"), "They talked.")
-    sent = [message.content for message in Summary().prompt(conversation)]
-    assert sent == ["S", "Summary of the conversation so far:\nThey talked.", "Noted.", "?"]
-
-
-def test_summary_is_bounded_and_asked_for_in_the_conversations_language():
-    def job_for(text):
-        return Summary(max_words=10).next_job(Conversation([HumanMessage(text), AIMessage("Ok")]))
-
-    assert "En español" in job_for("Hola, mi nombre es Juan").messages[0].content
-    job = job_for("Bonjour, je m'appelle Jeanne et j'ai mal à la tête")
-    assert "in French" in job.messages[-1].content
-    assert job.finish("One two three. " * 40)["summary"] == ("One two three. " * 3).strip()
-
-
-def test_a_long_backlog_is_summarised_in_calls_that_fit():
-    history = [HumanMessage("word " * 600), AIMessage("Ok")] * 9
-    assert Summary().next_job(Conversation(history)).finish("So.")["read"] == 2
-
-
-def test_summary_buffer_summarises_in_batches():
-    strategy, notes, kept = SummaryBuffer(k=2, batch=2), {}, []
-    for turns in range(1, 8):
-        conversation = caught_up(strategy, Conversation(history_of(turns), notes=notes))
-        notes = conversation.notes
-        kept.append(sum(m.text.startswith("ask") for m in strategy.select(conversation)))
-    assert kept == [1, 2, 3, 2, 3, 2, 3]
-
-
 def test_profile_crosses_threads_takes_corrections_and_keeps_patients_apart():
     store = InMemoryStore()
 
@@ -239,4 +208,4 @@ def test_counting_needs_no_network_and_takes_special_tokens_as_text(monkeypatch)
 def test_a_summariser_is_told_no_language_when_the_text_is_too_short_to_tell(said, language):
     job = Summary().next_job(Conversation([HumanMessage(said), AIMessage("Ok")]))
     assert job.finish("Ana.")["language"] == language
-    assert ("the user's language" in job.messages[0].text) == (language is None)
+    assert ("the user's language" in job.messages[-1].text) == (language is None)

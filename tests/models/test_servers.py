@@ -276,9 +276,10 @@ def test_the_pane_gives_the_counts_and_the_cure_until_it_is_applied(server, open
 
 def test_a_summariser_that_was_not_read_whole_is_flagged_too(server, tab, run):
     tab.experiment.set_memories(["summary"])
+    tab.experiment.change(system="")  # so that the answer's prompt fits
     talk(tab, run, "word " * 300)
     server.context = tab.chat.model.context = 512
-    assert "<code>summarise</code> The server read only" in talk(tab, run, "word " * 410)[0]
+    assert "<code>summarise</code> The server read only" in talk(tab, run, "word " * 440)[0]
 
 
 def test_calls_wait_their_turn_at_a_server_that_answers_one_at_a_time(server, chat, say):

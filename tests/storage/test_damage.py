@@ -62,7 +62,7 @@ def test_the_rest_of_a_thread_opens_and_goes_on(is_it, line, left, server, windo
     asked = [r["messages"] for r in server.requests if r["messages"][-1]["content"] == "Four"]
     sent = max(asked, key=len)
     assert [m["content"] for m in sent if m["role"] != "assistant"] == [system, *left, "Four"]
-    assert "Four" in server.requests[-1]["messages"][-1]["content"]  # the summary reads it
+    assert "Four" in str(server.requests[-1]["messages"])  # the summary reads it
     tab.process.restart()
     look_everywhere(tab)
     assert [turn.user.content for turn in from_json(tab.downloaded).turns] == [*left, "Four"]

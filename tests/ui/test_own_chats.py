@@ -33,6 +33,13 @@ def messages(*texts):
     return [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
 
 
+WITH_NOTES = [
+    (name, path.name.split(".")[1])
+    for name in consultations.all_consultations()
+    for path in sorted(recorder.SHIPPED.glob(f"{name}.*"))
+]
+
+
 def experiment_of(tab):
     return tab.process.visitor.chats[tab.thread].experiment
 
@@ -54,9 +61,8 @@ def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
     assert board.buffer.present == board.asked == board.best.present
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_the_recorded_notes_are_those_that_todays_code_asks_for(language, run, tmp_path):
-    name = consultations.WITH_NOTES
+@pytest.mark.parametrize(("name", "language"), WITH_NOTES)
+def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, run):
     recorded = recorder.consultation(name, language, counter_for())
     written = consultations.all_consultations()[name].as_experiment(language, counter_for())
     assert recorded.settings.facts == written.settings.facts and recorded.system == written.system
@@ -155,7 +161,7 @@ def test_a_list_of_questions_runs_through_the_panes_until_none_can_answer(window
 def test_three_clicks_lead_to_a_verdict_with_no_model(lab, visit):
     page = visit(lab(**NO_MODEL))
     go_to(page, "Experiment")
-    control(page, "open_consultation", name=consultations.WITH_NOTES).click()
+    control(page, "open_consultation", name="anticoagulant").click()
     expect(page.locator("#scoreboard")).to_contain_text("written for the lab")
     expect(page.locator(".the-verdict")).to_contain_text("★")
     expect(page.locator("figure.plot:visible")).to_have_count(3)

@@ -17,6 +17,7 @@ from demo.ui.shown import shown_in
 from demo.ui.tab import Tab
 from memory_strategies import Buffer, counter_for
 from tests.conftest import EVERY_MEMORY
+from tests.recording_server import is_summariser
 from tests.waiting import until
 
 LATEX = Fact(name="latex", question="What am I allergic to?", wordings=["latex"])
@@ -210,3 +211,14 @@ def test_a_slider_gives_way_to_another_tab_and_moves_no_other_pane(tab, say, do)
     do(tab, panes.set_memory, "3", "90", "max_tokens")
     kept = [pane.memory for pane in tab.experiment.panes]
     assert kept == ["buffer", "window:k=3", "summary", "trim:max_tokens=90"]
+
+
+@pytest.mark.parametrize(("language", "words"), [("en", "word for word"), ("es", "literales")])
+def test_a_pane_says_that_a_note_was_cut_while_it_matters(language, words, open_tab, run, server):
+    tab, says_so = open_tab(language=language), []
+    for ending in ("length", None, None):
+        server.fault = lambda body, ending=ending: ending if is_summariser(body) else None
+        run(tab.chat.send("Hi"))
+        run(tab.chat.settle())
+        says_so.append(words in panes.draw(tab)[2])
+    assert says_so == [True, True, False]

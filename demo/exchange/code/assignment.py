@@ -18,6 +18,7 @@ from demo.reports.tables import SEPARATORS
 from demo.settings import read_settings
 from demo.texts import Problem, say
 from memory_strategies import Strategy, from_spec
+from memory_strategies.summary_prompt import wording_for
 
 MEMORIES = ("buffer", "window", "summary", "trim")
 FILE_NAMES = {"en": "Surname_Name.ipynb", "es": "Apellido_Nombre.ipynb"}
@@ -81,6 +82,7 @@ def assignment(
         memories=_memories(experiment),
         system=experiment.settings.system if experiment else say("system_prompt", language),
         prompts=_prompts(),
+        wording=wording_for(language),
         most_items=prompts.MOST_ITEMS,
         chat_template=TEMPLATES["chatml-no-thinking"],
     )

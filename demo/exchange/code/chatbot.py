@@ -5,7 +5,7 @@ from functools import cache
 
 from demo.exchange.code.writing import templates, write
 from demo.lab.experiment import Experiment
-from memory_strategies import Strategy, counter_for, summary, summary_prompt
+from memory_strategies import Strategy, counter_for, summary, summary_prompt, summary_text
 
 
 def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: str) -> str:
@@ -24,6 +24,7 @@ def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: st
         own_source="" if shipped else source_file(kind),
         primer=counter_for(model).primer,
         summary=summary,
+        most_notes=summary_text.MOST_NOTES,
         wording=summary_prompt.WORDING,
     )
 

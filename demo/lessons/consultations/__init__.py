@@ -15,8 +15,7 @@ from memory_strategies import Summary, SummaryBuffer
 from memory_strategies.tokens import TokenCounter
 
 HERE = Path(__file__).parent
-WITH_NOTES = "anticoagulant"  # the one for which the default model's notes are recorded
-RECORDED_MEMORIES = [Summary(), SummaryBuffer()]
+RECORDED_MEMORIES = [Summary(), SummaryBuffer()]  # those whose notes `memory-lab record` writes
 
 
 class Consultation(BaseModel):

@@ -54,6 +54,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
         "waiting": _waiting_for(tab, shown),
         "updating": strategy and strategy.needs_model and tab.chat.upkeep.is_updating(shown.pane),
         "caveat": strategy.caveat() if strategy else "",
+        "remarks": _remarks(tab, shown, strategy, number) if strategy else [],
         "busy": tab.chat in tab.visitor.work,
     }
 
@@ -125,6 +126,16 @@ def _figures(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
         "runs": runs,
         "facts": [(fact, place, place in KEPT) for fact, place in zip(facts, places, strict=True)],
     }
+
+
+def _remarks(tab: Tab, shown: Shown, strategy: Strategy, number: int) -> list[str]:
+    """On the notes in the prompt that is shown and, at the last turn, on those for the next."""
+    held = [shown.prompt.moment.notes] if isinstance(shown.prompt, Prompt) else []
+    if number >= len(tab.experiment.turns) - 1:
+        held.append(shown.pane.notes)
+    key = notes_key(strategy)
+    remarks = [remark for notes in held if key in notes for remark in strategy.remarks(notes[key])]
+    return list(dict.fromkeys(remarks))
 
 
 def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:
