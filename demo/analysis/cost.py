@@ -14,6 +14,7 @@ from demo.lab.specs import notes_key, parse_memory
 from demo.models.call import Call
 from demo.models.choice import DEFAULT_HOSTED
 from demo.texts import Problem
+from memory_strategies import Summary, counter_for
 
 PRICED_MODELS = [
     DEFAULT_HOSTED,
@@ -109,6 +110,16 @@ def model_to_price(experiment: Experiment) -> str:
     return chosen if chosen and price(chosen, 1, 1) else own_priced_model(experiment)
 
 
+def _growth_a_turn(pane: Pane) -> float:
+    """The tokens that a summary's prompt gains: a note for every few exchanges."""
+    strategy = pane.strategy
+    updates = [update for update in pane.updates_of(notes_key(strategy)) if not update.error]
+    written = [counter_for().text(call.reply) for update in updates for call in update.calls]
+    if not (isinstance(strategy, Summary) and written):
+        return 0
+    return mean(written) / strategy.exchanges_per_note
+
+
 def projection(
     experiment: Experiment, pane: Pane, model: str, after_turn: Callable[[], None] = lambda: None
 ) -> tuple[int, float] | None:
@@ -118,7 +129,7 @@ def projection(
     except Problem:
         return None
     to_go = max(PROJECTED_TURNS - len(experiment.turns), 0)
-    if strategy.needs_model:  # its notes have a length limit, so later turns cost about the same
+    if strategy.needs_model:  # later turns cost about the same, but for the notes that they add
         rows = [row for row in by_turn(experiment, pane) if row.memory == pane.memory]
         recent = [row for row in rows if row.reply][-4:]
         given = any(answer.given for answer in pane.answers.values())  # it caught up all at once
@@ -126,7 +137,9 @@ def projection(
             return None
         spent = [call for row in rows for call in row.calls]
         tokens = sum(call.tokens for call in spent) + round(to_go * mean(r.tokens for r in recent))
-        return tokens, cost(spent, model) + to_go * mean(cost(r.calls, model) for r in recent)
+        dollars = cost(spent, model) + to_go * mean(cost(r.calls, model) for r in recent)
+        added = round(_growth_a_turn(pane) * to_go * (to_go + 1) / 2)
+        return tokens + added, dollars + added * (price(model, 1000, 0) or 0) / 1000
 
     what_if = WhatIf(experiment, pane)
     steps = [step for step, answer in enumerate(what_if.answers) if answer.reply]

@@ -181,6 +181,15 @@ def test_the_projection_is_what_a_hundred_such_turns_do_cost(server, chat, say):
         assert dollars == pytest.approx(cost.cost(calls, "gpt-4o"))
 
 
+def test_a_summarys_projection_counts_the_notes_that_it_will_add(server, chat, say):
+    server.reply = lambda body, number: "The same reply, of some length. " * 5
+    chat.experiment.set_memories(["summary"])
+    say(*(f"Question {n}" for n in range(8)))
+    tokens, _ = cost.projection(chat.experiment, chat.experiment.panes[0], "gpt-4o")
+    say(*(f"Question {n}" for n in range(8, 100)))
+    assert tokens == pytest.approx(sum(call.tokens for call in chat.experiment.calls), rel=0.05)
+
+
 def test_every_model_on_offer_has_a_price():
     assert all(cost.price(model, 1000, 100) for model in cost.PRICED_MODELS)
     assert cost.price("SmolLM3-3B", 1000, 100) is None

@@ -60,8 +60,12 @@ def test_a_summary_outlives_the_messages_that_mongodb_returns(streamed, server, 
     for n in range(4):
         given = f"ask {n}", {"configurable": {"session_id": "1"}}
         list(chat.stream(*given)) if streamed else chat.invoke(*given)
-    asked = [body["messages"][-1]["content"] for body in server.requests if is_summariser(body)]
-    assert asked[-1] == "Summary: Summary number 4.\n\nUser: ask 2\nAssistant: Reply number 5."
+    *_, last = filter(is_summariser, server.requests)
+    assert [message["content"] for message in last["messages"][1:-1:2]] == [
+        "ask 0",
+        "ask 1",
+        "ask 2",
+    ]
 
 
 @pytest.mark.parametrize("spec", SPECS)

@@ -229,7 +229,8 @@ def test_four_panes_and_a_summariser_keep_their_caches(model, chat, say, run):
         answers = say(f"Tell me of the number {number}.")
         run(asyncio.wait([model._reading]))
     for call in [*(answer.call for answer in answers), *chat.experiment.updates[-1].calls]:
-        assert call.cached_tokens >= sum(message.tokens for message in call.messages[:-1])
+        known = call.messages[: -3 if call.purpose == "summarise" else -1]  # its turn is new too
+        assert call.cached_tokens >= sum(message.tokens for message in known)
 
 
 def test_chats_that_part_share_their_start_and_both_keep_their_caches(model, run):
