@@ -28,9 +28,10 @@ class SummaryBuffer(Summary):
     def spec(self) -> str:
         """It always names its batch, so that a record tells how often it made a call."""
         spec = super().spec
-        return (
-            spec if "batch=" in spec else f"{spec}{',' if ':' in spec else ':'}batch={self.batch}"
-        )
+        if "batch=" in spec:
+            return spec
+        separator = "," if ":" in spec else ":"
+        return f"{spec}{separator}batch={self.batch}"
 
     @property
     def exchanges_per_note(self) -> int:

@@ -113,11 +113,11 @@ def model_to_price(experiment: Experiment) -> str:
 def _growth_a_turn(pane: Pane) -> float:
     """The tokens that a summary's prompt gains: a note for every few exchanges."""
     strategy = pane.strategy
+    if not isinstance(strategy, Summary):
+        return 0
     updates = [update for update in pane.updates_of(notes_key(strategy)) if not update.error]
     written = [counter_for().text(call.reply) for update in updates for call in update.calls]
-    if not (isinstance(strategy, Summary) and written):
-        return 0
-    return mean(written) / strategy.exchanges_per_note
+    return mean(written) / strategy.exchanges_per_note if written else 0
 
 
 def projection(
