@@ -4,17 +4,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import cycle, islice
 from statistics import mean
 
 from demo.analysis.figures import by_turn
 from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
+from demo.lab.profiles import Profiles
+from demo.lab.prompts import Moment
 from demo.lab.specs import notes_key, parse_memory
 from demo.models.call import Call
 from demo.models.choice import DEFAULT_HOSTED
 from demo.texts import Problem
 from memory_strategies import Summary, counter_for
+from memory_strategies.strategy import Notes
+from memory_strategies.summary_text import paragraphs
 
 PRICED_MODELS = [
     DEFAULT_HOSTED,
@@ -25,6 +30,7 @@ PRICED_MODELS = [
     "gemini-3.8-flash",
 ]
 PROJECTED_TURNS = 100
+RECENT_TURNS = 4  # those that stand for the turns to come
 
 
 @dataclass
@@ -110,14 +116,31 @@ def model_to_price(experiment: Experiment) -> str:
     return chosen if chosen and price(chosen, 1, 1) else own_priced_model(experiment)
 
 
-def _growth_a_turn(pane: Pane) -> float:
-    """The tokens that a summary's prompt gains: a note for every few exchanges."""
-    strategy = pane.strategy
-    if not isinstance(strategy, Summary):
+def _note_count(notes: Notes) -> int:
+    return len(paragraphs(notes.get("summary", "")))
+
+
+def _notes_to_come(
+    experiment: Experiment, pane: Pane, to_go: int, after_turn: Callable[[], None]
+) -> int:
+    """The tokens that a summary's further notes add to the prompts, if each is of average size."""
+    strategy, counter = pane.strategy, counter_for()
+    calls = [call for update in pane.updates_of(notes_key(strategy)) for call in update.calls]
+    sizes = [counter.text(call.reply) for call in calls if call.reply]
+    if not isinstance(strategy, Summary) or not sizes:
         return 0
-    updates = [update for update in pane.updates_of(notes_key(strategy)) if not update.error]
-    written = [counter_for().text(call.reply) for update in updates for call in update.calls]
-    return mean(written) / strategy.exchanges_per_note if written else 0
+    talk = Moment.now(experiment, pane, "", Profiles()).conversation(strategy, counter)
+    repeated = [said for n, said in enumerate(talk.exchanges) if n != talk.report_exchange]
+    recent = [pane.notes_at[turn.turn] for turn in experiment.turns[-RECENT_TURNS:]]
+    held = mean(_note_count(notes.get(notes_key(strategy), {})) for notes in recent)
+    added = 0.0
+    for exchange in islice(cycle(repeated), to_go):
+        added += _note_count(talk.notes) - held
+        talk = replace(talk, history=[*talk.history, *exchange])
+        while job := strategy.next_job(talk):
+            talk = replace(talk, notes=job.finish("A note."))
+        after_turn()
+    return round(added * mean(sizes))
 
 
 def projection(
@@ -131,14 +154,14 @@ def projection(
     to_go = max(PROJECTED_TURNS - len(experiment.turns), 0)
     if strategy.needs_model:  # later turns cost about the same, but for the notes that they add
         rows = [row for row in by_turn(experiment, pane) if row.memory == pane.memory]
-        recent = [row for row in rows if row.reply][-4:]
+        recent = [row for row in rows if row.reply][-RECENT_TURNS:]
         given = any(answer.given for answer in pane.answers.values())  # it caught up all at once
         if given or not recent or len(rows) < len(experiment.turns):
             return None
         spent = [call for row in rows for call in row.calls]
         tokens = sum(call.tokens for call in spent) + round(to_go * mean(r.tokens for r in recent))
         dollars = cost(spent, model) + to_go * mean(cost(r.calls, model) for r in recent)
-        added = round(_growth_a_turn(pane) * to_go * (to_go + 1) / 2)
+        added = _notes_to_come(experiment, pane, to_go, after_turn)
         return tokens + added, dollars + added * (price(model, 1000, 0) or 0) / 1000
 
     what_if = WhatIf(experiment, pane)

@@ -181,13 +181,16 @@ def test_the_projection_is_what_a_hundred_such_turns_do_cost(server, chat, say):
         assert dollars == pytest.approx(cost.cost(calls, "gpt-4o"))
 
 
-def test_a_summarys_projection_counts_the_notes_that_it_will_add(server, chat, say, monkeypatch):
+@pytest.mark.parametrize("words", [1, 300])  # a note for every four exchanges, and for each
+def test_a_summarys_projection_counts_the_notes_that_it_will_add(
+    server, chat, say, monkeypatch, words
+):
     monkeypatch.setattr(cost, "PROJECTED_TURNS", 32)
     server.reply = lambda body, number: "The same reply, of some length. " * 5
     chat.experiment.set_memories(["summary"])
-    say(*(f"Question {n}" for n in range(8)))
+    say(*(f"{'Question ' * words}{n}" for n in range(8)))
     tokens, _ = cost.projection(chat.experiment, chat.experiment.panes[0], "gpt-4o")
-    say(*(f"Question {n}" for n in range(8, 32)))
+    say(*(f"{'Question ' * words}{n}" for n in range(8, 32)))
     assert tokens == pytest.approx(sum(call.tokens for call in chat.experiment.calls), rel=0.05)
 
 
