@@ -17,12 +17,11 @@ from pydantic import Field
 from memory_strategies import summary_text
 from memory_strategies.language import detect_language
 from memory_strategies.strategy import Conversation, Job, Notes, Strategy, flatten
-from memory_strategies.summary_prompt import as_exchange, as_turns, summariser_prompt
-from memory_strategies.tokens import TokenCounter
+from memory_strategies.summary_parts import next_part
+from memory_strategies.summary_prompt import NOTHING, as_exchange, as_turns, summariser_prompt
 
 EXCHANGES_PER_NOTE = 4
 CHARACTERS_PER_NOTE = 2000  # long exchanges fill a note sooner
-TOKENS_PER_CALL = 1500  # a longer exchange gets several notes, so that a call fits any context
 TOKENS_PER_WORD = 5  # over twice what a word takes, since models overrun the length they are given
 LEAST_CHANCE = 0.2  # of a language. With less, "Hi, I am Ana" can pass for Catalan
 
@@ -61,40 +60,32 @@ class Summary(Strategy):
 
     def next_job(self, conversation: Conversation) -> Job | None:
         notes, exchanges = conversation.notes, conversation.exchanges
-        read = notes.get("read", 0)
-        if read >= self.due(len(exchanges)):
+        if notes.get("read", 0) >= self.due(len(exchanges)):
             return None
-
-        start = notes.get("newest_note_from", read)
-        if self.end_of_note(conversation, start) <= read:  # it is full, so a new one begins
-            start = read
+        start = self.start_of_note(conversation)
         end = self.end_of_note(conversation, start)
-        summary = notes.get("summary", "")
-        kept = summary_text.without_newest_note(summary) if start < read else summary
-
         language = language_of(flatten(exchanges[:end]))
-        # An exchange that is too long for one call is read in parts, and the notes say how far.
-        done = notes.get("characters_read", 0)
-        turns = as_turns(exchanges[start:end])
-        whole = "".join(turns)
-        reached = done + len(first_part(whole[done:], conversation.counter))
-        turns = between(turns, done, reached)
+        turns, progress = next_part(conversation, start, end)
 
-        def with_note(note: str) -> Notes:
-            written = {"summary": summary_text.with_note(kept, note), "language": language}
-            if reached < len(whole):
-                return written | {"read": start, "characters_read": reached}
-            return written | {"read": end, "newest_note_from": end if done else start}
+        kept = notes.get("summary", "")
+        if start < notes.get("read", 0):  # these exchanges have a note, which the new one replaces
+            kept = summary_text.without_newest_note(kept)
 
-        def finish(reply: str) -> Notes:
-            if not reply.strip():  # it would stand in for those exchanges
+        def finish(note: str) -> Notes:
+            if not note.strip():  # it would stand in for those exchanges
                 raise ValueError("the summary is empty")
-            return with_note(reply)
+            return {"summary": summary_text.with_note(kept, note), "language": language, **progress}
 
-        prompt = summariser_prompt(turns, language, self.max_words)
+        prompt = summariser_prompt(turns, start == 0, language, self.max_words)
         # Half a note may lack any fact, and the same request would be cut again.
-        if_cut = with_note(summary_text.quoted(turns))
+        if_cut = finish(summary_text.quoted(turns) or NOTHING)
         return Job("summarise", prompt, self.max_words * TOKENS_PER_WORD, finish, if_cut=if_cut)
+
+    def start_of_note(self, conversation: Conversation) -> int:
+        """The newest note's first exchange, or the first unread one if that note is full."""
+        read: int = conversation.notes.get("read", 0)
+        newest: int = conversation.notes.get("newest_note_from", read)
+        return newest if self.end_of_note(conversation, newest) > read else read
 
     def end_of_note(self, conversation: Conversation, start: int) -> int:
         """A note that begins at `start` covers the exchanges before this one."""
@@ -106,27 +97,6 @@ class Summary(Strategy):
                 break
             end += 1
         return end
-
-
-def first_part(text: str, counter: TokenCounter) -> str:
-    """As much of the text as one call may read, ending between two words if it can."""
-    while (tokens := counter.text(text)) > TOKENS_PER_CALL:
-        text = text[: len(text) * TOKENS_PER_CALL // tokens]
-        text = text[: max(text.rfind(" ", len(text) // 2), 0) or None]
-    return text
-
-
-def between(turns: list[str], start: int, end: int) -> list[str]:
-    """The turns' characters from `start` to `end`, counted across them all.
-
-    >>> between(["abc", "def"], 2, 5)
-    ['c', 'de']
-    """
-    parts = []
-    for turn in turns:
-        parts.append(turn[max(start, 0) : max(end, 0)])
-        start, end = start - len(turn), end - len(turn)
-    return parts
 
 
 def language_of(history: Sequence[BaseMessage]) -> str | None:

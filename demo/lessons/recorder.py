@@ -1,7 +1,7 @@
 """Making the recordings, and reading them. A chat is an experiment file; the samples are calls."""
 
 from collections.abc import AsyncIterator
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from langchain_core.messages import BaseMessage
@@ -47,12 +47,10 @@ def example_starts(counter: TokenCounter) -> list[list[BaseMessage]]:
     return [start for one in examples for start in next_starts(one, Profiles(), counter)]
 
 
-@lru_cache(maxsize=16)
-def consultation(name: str, language: str, counter: TokenCounter) -> Experiment:
-    """One that has recorded notes is counted as their model counted it."""
-    if (path := SHIPPED / f"{name}.{language}.1.json").exists():
-        return _played(path)
-    return consultations.all_consultations()[name].as_experiment(language, counter)
+@cache
+def consultation(name: str, language: str) -> Experiment:
+    """With its recorded notes, and counted as their model counted it."""
+    return _played(SHIPPED / f"{name}.{language}.1.json")
 
 
 def _played(path: Path) -> Experiment:

@@ -12,7 +12,7 @@ from memory_strategies.tokens import TokenCounter
 
 @lru_cache(maxsize=16)
 def scored(name: str, language: str, counter: TokenCounter) -> WhatIf:
-    experiment = consultation(name, language, counter)
+    experiment = consultation(name, language)
     score(what_if := WhatIf(experiment, usual_pane(experiment), counter))
     return what_if
 

@@ -133,3 +133,8 @@ def test_a_patients_report_has_a_note_that_is_never_rewritten():
     while job := Summary().next_job(talk):
         talk = replace(talk, notes=job.finish(questions_in(job)))
     assert talk.notes["summary"] == "ask 0\n\nask 1, ask 2"
+
+
+def test_a_later_note_on_several_exchanges_is_asked_for_in_the_users_words():
+    requests = [jobs[-1].messages[-1].text for _, jobs in turn_by_turn(Summary(), history_of(7))]
+    assert ["own words" in text for text in requests] == [False] * 5 + [True] * 2

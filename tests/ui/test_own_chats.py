@@ -33,13 +33,6 @@ def messages(*texts):
     return [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
 
 
-WITH_NOTES = [
-    (name, path.name.split(".")[1])
-    for name in consultations.all_consultations()
-    for path in sorted(recorder.SHIPPED.glob(f"{name}.*"))
-]
-
-
 def experiment_of(tab):
     return tab.process.visitor.chats[tab.thread].experiment
 
@@ -47,7 +40,7 @@ def experiment_of(tab):
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", consultations.all_consultations())
 def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
-    experiment = recorder.consultation(name, language, counter_for())
+    experiment = recorder.consultation(name, language)
     board = score(what_if := WhatIf(experiment, usual_pane(experiment)))
     assert 28 <= len(experiment.turns) <= 32
     distances = set()
@@ -61,9 +54,10 @@ def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
     assert board.buffer.present == board.asked == board.best.present
 
 
-@pytest.mark.parametrize(("name", "language"), WITH_NOTES)
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("name", consultations.all_consultations())
 def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, run):
-    recorded = recorder.consultation(name, language, counter_for())
+    recorded = recorder.consultation(name, language)
     written = consultations.all_consultations()[name].as_experiment(language, counter_for())
     assert recorded.settings.facts == written.settings.facts and recorded.system == written.system
     said = [[message.content for message in e.panes[0].history] for e in (recorded, written)]

@@ -46,8 +46,7 @@ async def open_consultation(tab: Tab, name: str) -> None:
     """A copy that has not been touched is opened again."""
     if name not in all_consultations():
         raise Problem("lesson_unknown", name=name, names=", ".join(all_consultations()))
-    counter = tab.visitor.model.counter
-    written = await asyncio.to_thread(recorder.consultation, name, tab.language, counter)
+    written = await asyncio.to_thread(recorder.consultation, name, tab.language)
     for thread, chat in tab.visitor.chats.items():
         if chat.experiment.journal.entries == written.journal.entries:
             tab.open(thread)
