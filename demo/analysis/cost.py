@@ -17,7 +17,7 @@ from demo.lab.specs import notes_key, parse_memory
 from demo.models.call import Call
 from demo.models.choice import DEFAULT_HOSTED
 from demo.texts import Problem
-from memory_strategies import Summary, counter_for
+from memory_strategies import Summary, SummaryBuffer, counter_for
 from memory_strategies.strategy import Notes
 from memory_strategies.summary_text import paragraphs
 
@@ -127,7 +127,7 @@ def _notes_to_come(
     strategy, counter = pane.strategy, counter_for()
     calls = [call for update in pane.updates_of(notes_key(strategy)) for call in update.calls]
     sizes = [counter.text(call.reply) for call in calls if call.reply]
-    if not isinstance(strategy, Summary) or not sizes:
+    if type(strategy) not in (Summary, SummaryBuffer) or not sizes:  # a student's job may not end
         return 0
     talk = Moment.now(experiment, pane, "", Profiles()).conversation(strategy, counter)
     repeated = [said for n, said in enumerate(talk.exchanges) if n != talk.report_exchange]
