@@ -125,9 +125,11 @@ def _notes_to_come(
 ) -> int:
     """The tokens that a summary's further notes add to the prompts, if each is of average size."""
     strategy, counter = pane.strategy, counter_for()
+    if type(strategy) not in (Summary, SummaryBuffer):  # a student's job may not end
+        return 0
     calls = [call for update in pane.updates_of(notes_key(strategy)) for call in update.calls]
     sizes = [counter.text(call.reply) for call in calls if call.reply]
-    if type(strategy) not in (Summary, SummaryBuffer) or not sizes:  # a student's job may not end
+    if not sizes:
         return 0
     talk = Moment.now(experiment, pane, "", Profiles()).conversation(strategy, counter)
     repeated = [said for n, said in enumerate(talk.exchanges) if n != talk.report_exchange]
