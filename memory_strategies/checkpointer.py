@@ -19,6 +19,7 @@ class Checkpointer(Strategy):
     name = "checkpointer"
     label = "Checkpointer"
     tagline = "A LangGraph graph: it stores everything and sends k exchanges."
+    risk = Window.risk
     colour = "#bbcc33"
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")

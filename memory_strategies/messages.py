@@ -67,6 +67,8 @@ def in_words(message: BaseMessage) -> str:
     >>> in_words(AIMessage("", tool_calls=[{"name": "dose", "args": {"kg": 20}, "id": "1"}]))
     'dose({"kg": 20})'
     """
+    if isinstance(message.content, str) and not tool_calls(message):
+        return message.content
     attached = [f"[{b['type']}]" for b in other_blocks(message) if b.get("type") in ATTACHMENTS]
     calls = [
         f"{call['name']}({json.dumps(call['args'], ensure_ascii=False, default=str)})"

@@ -12,6 +12,7 @@ class NoMemory(Strategy):
     name = "none"
     label = "No memory"
     tagline = "Sends the question alone."
+    risk = "It remembers nothing that was said before the question."
     colour = "#bbbbbb"
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:

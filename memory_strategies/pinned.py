@@ -16,9 +16,10 @@ class Pinned(Window):
     name = "pinned"
     label = "Pinned + window"
     tagline = "Pins the first exchange (the patient), and sends the last k."
+    risk = "It forgets all between the first exchange and its window, even a correction."
     colour = "#a78bfa"
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         first, *rest = conversation.exchanges or [[]]
-        recent = flatten(rest[-self.k :]) if self.k else []
+        recent = flatten(rest[self.start(len(rest)) :])
         return [*(SystemMessage(in_words(message)) for message in first), *recent]

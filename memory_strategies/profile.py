@@ -39,6 +39,7 @@ class Profile(Strategy):
     name = "profile"
     label = "Profile"
     tagline = "Sends facts that it has gathered, from any thread."
+    risk = "It forgets whatever the model does not pick out as a fact."
     colour = "#9d8df1"
     needs_model = True
     uses_store = True

@@ -19,7 +19,7 @@ def from_spec(spec: str) -> Strategy:
     """The strategy that a spec names. A wrong spec raises ValueError, saying what is allowed.
 
     >>> from_spec("window:k=5")
-    Window(k=5)
+    Window(k=5, step=1)
     """
     name, _, written = (part.strip() for part in spec.partition(":"))
     kind = strategies().get(name)

@@ -28,6 +28,7 @@ class Retrieval(Strategy):
     name = "retrieval"
     label = "Retrieval"
     tagline = "Sends the last exchange and the messages most like the question."
+    risk = "It can miss a fact that is asked for in other words."
     colour = "#ee7733"
 
     max_tokens: int = Field(default=1000, ge=0, description="Budget in tokens")
@@ -35,34 +36,32 @@ class Retrieval(Strategy):
     by_meaning: bool = Field(default=True, description="Rank by meaning as well as by keywords")
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
-        sides, size = sides_of(conversation), conversation.counter.messages
-        sizes = [size(side) for side in sides]
+        sides, sizes = sized_sides(conversation)
         room = self.max_tokens
         if self.whole_prompt:  # as trim counts it
             room -= replace(conversation, history=[]).tokens
         if sum(sizes) <= room or room <= 0:
             return flatten(sides) if room > 0 else []
 
-        scores = self._side_scores(conversation, sides, sizes)
-        for latest in (-2, -1):  # the last question and its reply come first, unless they are long
-            if sizes[latest] <= max(SHORT, room / 4):
-                scores[latest] = math.inf
+        # The last question and its reply come first, unless they are long.
+        last_two = len(sides) - 2, len(sides) - 1
+        latest = [place for place in last_two if sizes[place] <= max(SHORT, room / 4)]
+        _, best_first = self._ranking(conversation)
         chosen, left = [], room
-        # The best score goes first and, of two equal ones, the newer exchange.
-        for place in sorted(range(len(sides)), key=lambda p: (-scores[p], -(p // 2))):
+        for place in dict.fromkeys(latest + best_first):
             if 0 < sizes[place] <= left:  # if not, a shorter one further down may still fit
                 chosen.append(place)
                 left -= sizes[place]
+        size = conversation.counter.messages
         while size(chat := as_chat(sides, set(chosen))) > room:  # its marks take room too
             chosen.pop()
         return chat
 
     def scores(self, conversation: Conversation) -> dict[int, float]:
         """For each place in the history, how much its message is worth sending."""
-        sides = sides_of(conversation)
-        sizes = [conversation.counter.messages(side) for side in sides]
-        scored = zip(sides, self._side_scores(conversation, sides, sizes), strict=True)
-        scores = [score for side, score in scored for _ in side]
+        sides, _ = sized_sides(conversation)
+        side_scores, _ = self._ranking(conversation)
+        scores = [score for side, score in zip(sides, side_scores, strict=True) for _ in side]
         return dict(enumerate(scores, len(conversation.history) - len(scores)))
 
     def slider_range(self, conversation: Conversation) -> Slider:
@@ -70,7 +69,8 @@ class Retrieval(Strategy):
 
     @classmethod
     def contenders(cls) -> list[Strategy]:
-        return [cls(by_meaning=False)]  # meaning needs a download, so it is tried when asked for
+        """Meaning needs a download, so it is tried when asked for. The budget is as trim's."""
+        return [cls(whole_prompt=True, by_meaning=False)]
 
     def caveat(self) -> str:
         if not self.by_meaning:
@@ -83,11 +83,21 @@ class Retrieval(Strategy):
             return "Its embedding model loads at first use, after a 480 MB download the first time."
         return ""
 
-    def _side_scores(self, talk: Conversation, sides: list[Side], sizes: list[int]) -> list[float]:
+    def _ranking(self, talk: Conversation) -> tuple[list[float], list[int]]:
+        """Each side's score, and their places by score. Of equals, the newer exchange is first."""
+        key = "ranking", self.by_meaning
+        if key not in talk.worked_out:
+            scores = self._side_scores(talk)
+            best_first = sorted(range(len(scores)), key=lambda p: (-scores[p], -(p // 2)))
+            talk.worked_out[key] = scores, best_first
+        return talk.worked_out[key]
+
+    def _side_scores(self, talk: Conversation) -> list[float]:
         """A short exchange is searched as one text, since "Since Monday" says little alone."""
         # Imported here, so that only those who use it load NumPy.
         from memory_strategies.search.relevance import relevance
 
+        sides, sizes = sized_sides(talk)
         pieces: list[list[str]] = []
         for place, side in enumerate(sides):
             if place % 2 == 0 or (side and sizes[place - 1] + sizes[place] > 2 * SHORT):
@@ -100,10 +110,13 @@ class Retrieval(Strategy):
         ]
 
 
-def sides_of(conversation: Conversation) -> list[Side]:
-    """Two for each exchange. A greeting is left out: a chat model expects the user to be first."""
-    exchanges = [exchange for exchange in conversation.exchanges if exchange[0].type == "human"]
-    return [side for exchange in exchanges for side in (exchange[:1], exchange[1:])]
+def sized_sides(talk: Conversation) -> tuple[list[Side], list[int]]:
+    """Two for each exchange, and their tokens. A greeting is left out: the user must be first."""
+    if "sides" not in talk.worked_out:
+        exchanges = [exchange for exchange in talk.exchanges if exchange[0].type == "human"]
+        sides = [side for exchange in exchanges for side in (exchange[:1], exchange[1:])]
+        talk.worked_out["sides"] = sides, [talk.counter.messages(side) for side in sides]
+    return talk.worked_out["sides"]
 
 
 def as_chat(sides: list[Side], chosen: set[int]) -> list[BaseMessage]:

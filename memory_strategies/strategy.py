@@ -6,7 +6,7 @@ edits it, and calls no chat model to do so. One that needs the model asks for it
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
@@ -38,6 +38,8 @@ class Conversation:
     # In an agent or with images, more is sent than the question's text. A budget must count it all.
     always_sent: Sequence[BaseMessage] = ()
     report_exchange: int | None = None  # the exchange that is the subject's own report, if any
+    # The scoreboard tries many settings on one conversation. Slow work that they share goes here.
+    worked_out: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.saver and not self.thread_id:
@@ -45,12 +47,16 @@ class Conversation:
                 "A saver needs a thread_id, or all callers would share one thread. "
                 'Call it with {"configurable": {"thread_id": ...}}.'
             )
-        if any(message.type not in USUAL for message in self.history):
+        if {message.type for message in self.history}.difference(USUAL):
             object.__setattr__(self, "history", [as_usual(message) for message in self.history])
 
     @property
     def exchanges(self) -> list[list[BaseMessage]]:
         """The history in groups: a user message and all that answered it, tool calls included."""
+        return list(self._exchanges)
+
+    @cached_property
+    def _exchanges(self) -> list[list[BaseMessage]]:
         groups: list[list[BaseMessage]] = []
         for message in self.history:
             if message.type == "human" or not groups:
@@ -103,6 +109,7 @@ class Strategy(BaseModel):
     name: ClassVar[str]
     label: ClassVar[str] = ""
     tagline: ClassVar[str] = ""  # one sentence, for the pane's menu
+    risk: ClassVar[str] = "It forgets whatever it does not send."  # for the scoreboard's verdict
     colour: ClassVar[str] = "#94a3b8"  # of its panes and its lines in charts, as #rrggbb
     needs_model: ClassVar[bool] = False  # True if it has jobs
     uses_store: ClassVar[bool] = False  # True if it reads or writes `conversation.store`

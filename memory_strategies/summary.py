@@ -30,6 +30,7 @@ class Summary(Strategy):
     name = "summary"
     label = "Summary"
     tagline = "Sends a running summary in place of the history."
+    risk = "Its notes can be wrong, and may leave out what the assistant said."
     colour = "#009e73"
     needs_model = True
     not_previewable: ClassVar[tuple[str, ...]] = ("max_words",)

@@ -6,6 +6,7 @@ Matches: trim_messages, the successor of ConversationTokenBufferMemory.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
@@ -25,6 +26,7 @@ class Trim(Strategy):
     name = "trim"
     label = "Trim"
     tagline = "Sends what fits in a token budget (trim_messages)."
+    risk = "It forgets whatever does not fit its budget, however much it matters."
     colour = "#cc79a7"
 
     max_tokens: int = Field(default=450, ge=1, description="Budget for the whole prompt")
@@ -54,12 +56,13 @@ class Trim(Strategy):
             raise BudgetTooSmall(needed, self.max_tokens)
 
         # A chat model expects the user to speak first, and to be answered before speaking again.
-        edge: dict[str, Any] = {"start_on": ("system", "human")}
-        if self.strategy == "first":
-            edge = {"end_on": ("system", "ai")}
+        room, messages = self.max_tokens - needed, [*trimmable, *conversation.history]
+        edge: dict[str, Any] = {"end_on": ("system", "ai")}
+        if self.strategy == "last":
+            edge, messages = {"start_on": ("system", "human")}, within_reach(messages, room, size)
         memory = trim_messages(
-            [*trimmable, *conversation.history],
-            max_tokens=self.max_tokens - needed,
+            messages,
+            max_tokens=room,
             token_counter=size,
             strategy=self.strategy,
             allow_partial=self.allow_partial,
@@ -77,6 +80,17 @@ class Trim(Strategy):
         if self.count_by == "messages":
             return Slider("max_tokens", 1, len(conversation.history) + 3)
         return Slider("max_tokens", 1, conversation.tokens // 50 * 50 + 50)
+
+
+def within_reach(
+    messages: list[BaseMessage], room: int, size: Callable[[list[BaseMessage]], int]
+) -> list[BaseMessage]:
+    """The latest, back to the first that does not fit. trim_messages would count them all."""
+    start = len(messages)
+    while start > 0 and room >= 0:
+        start -= 1
+        room -= size([messages[start]])
+    return messages[start:]
 
 
 def split_keeping_spaces(text: str) -> list[str]:

@@ -3,6 +3,9 @@
 Keeps: the recent past, word for word. Loses: all that is older, however much it matters.
 Costs: about the same on every turn, but one long message makes the whole window long.
 Matches: ConversationBufferWindowMemory.
+
+A provider bills less for the start of a prompt that it has just read. A full window has a new start
+on every turn, so it never gets that price. With a `step`, the start stays put for so many turns.
 """
 
 from langchain_core.messages import BaseMessage
@@ -22,14 +25,28 @@ class Window(Strategy):
     name = "window"
     label = "Window"
     tagline = "Sends the last k exchanges."
+    risk = "It forgets all that is older than its window, however much it matters."
     colour = "#e69f00"
 
     k: int = Field(default=2, ge=0, description="Exchanges to keep")
+    step: int = Field(default=1, ge=1, description="Exchanges dropped at a time")
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
-        if self.k == 0:  # [-0:] would be the whole list
-            return []
-        return flatten(conversation.exchanges[-self.k :])
+        exchanges = conversation.exchanges
+        return flatten(exchanges[self.start(len(exchanges)) :])
+
+    def start(self, exchange_count: int) -> int:
+        """How many exchanges are left behind.
+
+        >>> [Window(k=2, step=3).start(exchange_count) for exchange_count in range(9)]
+        [0, 0, 0, 0, 0, 3, 3, 3, 6]
+        """
+        older = max(exchange_count - self.k, 0)
+        return older - older % self.step
 
     def slider_range(self, conversation: Conversation) -> Slider:
         return Slider("k", 0, max(len(conversation.exchanges), 5))
+
+    @classmethod
+    def contenders(cls) -> list[Strategy]:
+        return [cls(), cls(step=10)] if cls is Window else [cls()]

@@ -52,7 +52,7 @@ def relevance(
     return (np.repeat(of_piece, lengths) + OWN * standardised(own)).tolist()
 
 
-@lru_cache(maxsize=256)  # a slider asks the same at every budget
+@lru_cache(maxsize=32)  # a slider asks the same at every budget
 def bm25(question: str, texts: tuple[str, ...]) -> list[float]:
     """A text scores for each term it shares with the question, and more for a rare one.
 
@@ -62,9 +62,12 @@ def bm25(question: str, texts: tuple[str, ...]) -> list[float]:
     counts = [terms(text) for text in texts]
     lengths = [count.total() for count in counts]
     usual_length = sum(lengths) / len(lengths)
+    places: dict[str, dict[int, int]] = {term: {} for term in terms(question)}
+    for place, count in enumerate(counts):
+        for term in places.keys() & count.keys():
+            places[term][place] = count[term]
     scores = [0.0] * len(texts)
-    for term in terms(question):
-        found = {place: count[term] for place, count in enumerate(counts) if term in count}
+    for found in places.values():
         rarity = math.log(1 + (len(texts) - len(found) + 0.5) / (len(found) + 0.5))
         for place, times in found.items():
             damping = K1 * (1 - B + B * lengths[place] / usual_length)
@@ -72,7 +75,7 @@ def bm25(question: str, texts: tuple[str, ...]) -> list[float]:
     return scores
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def terms(text: str) -> Counter[str]:
     """Each word as an English stem, a Spanish stem and a prefix, so no language is guessed.
 

@@ -26,6 +26,7 @@ from tests.browser import ROOT
 from tests.recording_server import is_summariser, usual_reply
 
 PLAIN = ["buffer", "window:k=1", "window:k=0", "checkpointer:k=1", "checkpointer:k=0", "summary"]
+PLAIN += ["window:k=1,step=2"]
 PLAIN += ["summary:max_words=10", "trim:max_tokens=110", "trim:max_tokens=40"]
 PLAIN += ["trim:max_tokens=110,strategy=first", "trim:max_tokens=110,include_system=false"]
 PLAIN += ["trim:max_tokens=90,allow_partial=true", "trim:max_tokens=5,count_by=messages"]

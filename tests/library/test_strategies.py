@@ -173,6 +173,7 @@ def test_the_checkpointer_graph_stores_every_turn_and_sends_k():
         ("windw", "choose from"),
         ("window:n=2", "it takes k"),
         ("window:k=-1", "k: "),
+        ("window:step=0", "step: "),
         ("window:k=1,k=2", "twice"),
         ("window:k", "k: "),
     ],
@@ -209,3 +210,16 @@ def test_a_summariser_is_told_no_language_when_the_text_is_too_short_to_tell(sai
     job = Summary().next_job(Conversation([HumanMessage(said), AIMessage("Ok")]))
     assert job.finish("Ana.")["language"] == language
     assert ("the user's language" in job.messages[-1].text) == (language is None)
+
+
+@pytest.mark.parametrize("k", [0, 1, 4])
+@pytest.mark.parametrize("step", [1, 3])
+def test_a_stepped_window_sends_at_least_k_and_its_start_moves_a_step_at_a_time(k, step):
+    starts = []
+    for turns in range(12):
+        history = history_of(turns)
+        sent = from_spec(f"window:k={k},step={step}").select(Conversation(history))
+        assert sent == history[len(history) - len(sent) :]
+        assert min(k, turns) <= len(sent) // 2 < k + step
+        starts.append(turns - len(sent) // 2)
+    assert sorted(set(starts)) == list(range(0, starts[-1] + 1, step))
