@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from itertools import product
+from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
@@ -202,21 +202,21 @@ def scoreboard() -> None:
 
 
 def growth() -> None:
-    """The scoreboard's CPU time at ten times the turns, beside the size of a buffer's prompts."""
+    """The scoreboard's CPU time at 200 exchanges and at 2,000, made of one consultation's."""
     short = all_consultations()["twins"].as_experiment("es", counter_for())
     said = [message.content for message in short.panes[0].history]
-    found: list[tuple[float, int]] = []
-    for times in (1, 1, 10):  # the first only warms the imports
+    seconds = []
+    for exchange_count in (30, 200, 2000):  # the first only warms the imports
         long = Experiment()
         long.change(facts=short.settings.facts)
-        texts = [f"{text} ({len(found)}.{n})" for n in range(times) for text in said]
+        repeated = enumerate(islice(cycle(said), 2 * exchange_count))
+        texts = [f"{text} ({exchange_count}.{n})" for n, text in repeated]
         add_exchanges(long, zip(texts[::2], texts[1::2], strict=True), counter_for())
         started = time.process_time()
-        board = score(WhatIf(long, long.panes[0]))
-        found.append((time.process_time() - started, board.buffer.total))
-    (early, few), (late, many) = found[1:]
-    print(f"growth: {late:.1f} s against {early:.2f} s, ratio {late / early:.0f};", end=" ")
-    print(f"the prompts, ratio {many / few:.0f}")
+        best = score(WhatIf(long, long.panes[0])).best
+        seconds.append(time.process_time() - started)
+        print(f"growth: {seconds[-1]:.2f} s at {exchange_count}; {best and best.strategy.spec}")
+    print(f"growth: ratio {seconds[2] / seconds[1]:.0f}")
 
 
 def exports(turns: int = 270) -> None:

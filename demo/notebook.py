@@ -36,8 +36,9 @@ def load(source: str | Path) -> Experiment:
 
 
 def table(experiment: Experiment) -> pd.DataFrame:
-    """A row for each pane on each turn."""
-    return pd.DataFrame(figure_records(experiment))
+    """A row for each pane on each turn. `total_tokens` is that pane's running total."""
+    figures = pd.DataFrame(figure_records(experiment))
+    return figures.rename(columns={"running_total_tokens": "total_tokens"})
 
 
 def chart(experiment: Experiment, cumulative: bool = False, language: str = "en") -> Picture:
@@ -59,9 +60,9 @@ def prompts(experiment: Experiment, turn: int) -> str:
     )
 
 
-def sweep(experiment: Experiment, memory: str) -> pd.DataFrame:
+def sweep(experiment: Experiment, memory: str, prices: str = "") -> pd.DataFrame:
     """What each setting in a spec such as "window:k=0..5" would have sent. It calls no model."""
-    return pd.DataFrame(sweep_lines(experiment, expand(memory), experiment.panes))
+    return pd.DataFrame(sweep_lines(experiment, expand(memory), experiment.panes, prices))
 
 
 async def rerun(experiment: Experiment, memories: list[str] | None = None) -> Experiment:

@@ -45,6 +45,7 @@ class RecordingServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests, self.keys, self.delay = [], [], delay
         self.startups = 0
+        self.usage = {"prompt_tokens": 11, "completion_tokens": 5, "total_tokens": 16}
         self.reply, self.fault = usual_reply, lambda body: None
         self.lock, self.closing = threading.Lock(), threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
@@ -99,7 +100,7 @@ class Handler(BaseHTTPRequestHandler):
             self.chunk([{"index": 0, "delta": {"role": "assistant", "content": piece}}])
         self.chunk([{"index": 0, "delta": {}, "finish_reason": fault or "stop"}])
         if "stream_options" in body:
-            self.chunk([], usage={"prompt_tokens": 11, "completion_tokens": 5, "total_tokens": 16})
+            self.chunk([], usage=self.server.usage)
         self.wfile.write(b"data: [DONE]\n\n")
 
     def begin(self, status, kind):

@@ -17,21 +17,23 @@ SHAPES = "●■▲◆▼✚✖◐◑◒◓"  # so that colour is never the only
 class Axis:
     """From a value between 0 and `most`, to its place between `start` and `end`."""
 
-    most: int
+    most: float
     start: int
     end: int
+    decimals: int = 0  # of its ticks
 
     def __call__(self, value: float) -> float:
-        return round(self.start + (self.end - self.start) * value / max(self.most, 1), 1)
+        return round(self.start + (self.end - self.start) * value / (self.most or 1), 1)
 
     @property
-    def ticks(self) -> range:
+    def ticks(self) -> list[float]:
         """
-        >>> list(Axis(47_000, 0, 100).ticks)
-        [0, 10000, 20000, 30000, 40000]
+        >>> Axis(47_000, 0, 100).ticks, Axis(0.5, 0, 100, decimals=2).ticks
+        ([0, 10000, 20000, 30000, 40000], [0.0, 0.1, 0.2, 0.3, 0.4, 0.5])
         """
-        steps = (n * 10**power for power in range(12) for n in (1, 2, 5))
-        return range(0, self.most + 1, next(step for step in steps if self.most / step <= 6))
+        steps = (n * 10**power for power in range(-self.decimals, 12) for n in (1, 2, 5))
+        step = next(step for step in steps if self.most / step <= 6)
+        return [round(n * step, self.decimals) for n in range(int(self.most / step) + 1)]
 
 
 class Style(NamedTuple):

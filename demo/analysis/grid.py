@@ -12,6 +12,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.prompts import Moment, Prompt
 from demo.texts import Problem
+from memory_strategies import counter_for
 
 TURNS_IN_THE_GRID = 40
 
@@ -67,6 +68,7 @@ def _prompts(
     """By setting and turn. Where the reply came with the chat, it is what the pane would send."""
     found: dict[str, dict[int, Prompt | None]] = defaultdict(dict)
     what_if = WhatIf(experiment, pane)
+    counter = what_if.counter(0) if what_if.turns else counter_for()
     for step, number in enumerate(what_if.turns):
         answer = what_if.answers[step]
         if number not in turns or not (answer.given or pane.own_answer(experiment.turns[number])):
@@ -79,7 +81,7 @@ def _prompts(
             continue
         found[pane.memory][number] = None
         with suppress(Problem):
-            prompt = Prompt.preview(pane.strategy, moment, what_if.counter(step))
+            prompt = Prompt.preview(pane.strategy, moment, counter)
             if not (what_if.limit and prompt.tokens > what_if.limit):
                 found[pane.memory][number] = prompt
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from demo.analysis.facts import states
+from demo.analysis.statements import states
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
 from demo.models.call import Message
@@ -47,6 +47,7 @@ class Segment:
     kind: str
     tokens: int
     facts: list[int]
+    reused: int = 0  # of its tokens, those that the prompt before this one began with too
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def runs_of(lines: list[Line]) -> list[Run]:
     return runs
 
 
-def strip_of(lines: list[Line], tokens: int, limit: int | None) -> Strip:
+def strip_of(lines: list[Line], tokens: int, limit: int | None, reused: int = 0) -> Strip:
     """`tokens` is the whole prompt's count: what its messages lack of it goes to the question."""
     segments: list[Segment] = []
     for segment in (segment for line in lines for segment in _segments(line)):
@@ -94,6 +95,9 @@ def strip_of(lines: list[Line], tokens: int, limit: int | None) -> Strip:
             segments.append(segment)
     if segments:
         segments[-1].tokens += max(tokens - sum(s.tokens for s in segments if s.kind != "out"), 0)
+    for segment in (segment for segment in segments if segment.kind != "out"):
+        segment.reused = min(segment.tokens, reused)
+        reused -= segment.reused
     width = sum(segment.tokens for segment in segments) or 1
     if limit is None:
         return Strip(segments, width, None)

@@ -1,17 +1,16 @@
 """Where the marks of the scoreboard's charts go. The template scoreboard.html draws them."""
 
-import math
 from itertools import groupby
 from typing import NamedTuple
 
 from demo.analysis.charts import BOTTOM, LEFT, RIGHT, TOP, Axis, Style
 from demo.analysis.colours import colours_of
-from demo.analysis.scoreboard import Family, Scoreboard
-from demo.analysis.what_if import Row
+from demo.analysis.contenders import Family
+from demo.analysis.rows import Row
+from demo.analysis.scoreboard import Scoreboard
 from memory_strategies import Window
 
 SHADES = 4  # of the map, beyond none
-MAP_ROWS = 40
 
 
 class Patch(NamedTuple):
@@ -28,27 +27,18 @@ class Plots:
         styles = Style.each_of(colours_of([family.strategy.spec for family in families]))
         self.styles = {row: styles[n] for n, family in enumerate(families) for row in family.rows}
         turns = len(board.what_if.turns)
-        self.tokens = Axis(max(row.total for row in board.rows), LEFT, RIGHT)
+        self.cost = _in_dollars(max(map(board.dollars, board.rows)), LEFT, RIGHT)
         self.facts = Axis(board.asked, BOTTOM, TOP)
         self.turns = Axis(turns, LEFT, RIGHT)
 
         with_notes = [row for row in board.rows if row.strategy.needs_model]
         lines = filter(None, [board.buffer, *with_notes, board.best])
         self.totals = {row: board.running_total(row) for row in lines}
-        self.spent = Axis(max(sum(line[-1:]) for line in self.totals.values()), BOTTOM, TOP)
+        self.spent = _in_dollars(max(sum(line[-1:]) for line in self.totals.values()), BOTTOM, TOP)
 
     @property
     def window(self) -> Family | None:
-        return next((f for f in self.board.families if type(f.strategy) is Window), None)
-
-    @property
-    def map_rows(self) -> list[Row]:
-        """Every `k`, or of a long chat some of them and the best."""
-        if self.window is None:
-            return []
-        rows, best = self.window.rows, self.window.best
-        stride = math.ceil(len(rows) / MAP_ROWS)
-        return [row for n, row in enumerate(rows) if n % stride == 0 or row is best]
+        return next((family for family in self.board.families if family.has(Window())), None)
 
     def marks(self, row: Row, found: bool, y: float, shape: str) -> str:
         """An SVG path, with `shape` on each turn whose facts were all there when asked, or not."""
@@ -67,6 +57,10 @@ class Plots:
             patches.append(Patch(first, turns := len(list(run)), shade))
             first += turns
         return patches
+
+
+def _in_dollars(most: float, start: int, end: int) -> Axis:
+    return Axis(most, start, end, decimals=2 if most < 5 else 0)
 
 
 def _shade(present: int, told: int) -> int:

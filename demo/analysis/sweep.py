@@ -3,6 +3,8 @@
 import itertools
 import re
 
+from demo.analysis.prices import PRICED_MODELS, Prices, has_prices
+from demo.analysis.rows import Row
 from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
@@ -14,32 +16,38 @@ MOST_SETTINGS = 10_000
 
 
 def sweep_lines(
-    experiment: Experiment, strategies: list[Strategy], panes: list[Pane]
+    experiment: Experiment, strategies: list[Strategy], panes: list[Pane], priced_as: str = ""
 ) -> list[dict[str, object]]:
     """Each is scored on a pane of its own kind if there is one, and the one that answered most."""
+    if priced_as and not has_prices(priced_as):
+        raise Problem("sweep_no_prices", model=priced_as, models=", ".join(PRICED_MODELS))
     chosen = [_nearest(panes, strategy) for strategy in strategies]
     lines = {}
     for pane in dict.fromkeys(chosen):
         what_if, own = WhatIf(experiment, pane), [n for n, p in enumerate(chosen) if p is pane]
         for number, row in zip(own, what_if.rows([strategies[n] for n in own]), strict=True):
-            scored = row.cells and what_if.facts
-            lines[number] = {
-                "memory": row.strategy.spec,
-                "prompt_tokens": sum(cell.prompt_tokens for cell in row.cells),
-                "total_tokens": row.total,
-                "facts_kept": len(row.cells[-1].facts.present) if scored else None,
-                "facts_asked": sum(map(len, what_if.asked)),
-                "facts_present": row.present,
-                "facts_outdated": row.outdated,
-                "turns_not_sent": row.unsent,
-                "estimated": row.estimated,
-                "replies_from": "given" if _all_given(what_if) else pane.memory,
-            }
+            lines[number] = line_of(row, what_if, priced_as)
     return [lines[number] for number in range(len(strategies))]
 
 
-def _all_given(what_if: WhatIf) -> bool:
-    return bool(what_if.answers) and all(answer.given for answer in what_if.answers)
+def line_of(row: Row, what_if: WhatIf, priced_as: str) -> dict[str, object]:
+    line: dict[str, object] = {
+        "memory": row.strategy.spec,
+        "prompt_tokens": sum(cell.prompt_tokens for cell in row.cells),
+        "total_tokens": row.total,
+        "facts_kept": len(row.cells[-1].facts.present) if row.cells and what_if.facts else None,
+        "facts_asked": what_if.asked_count,
+        "facts_present": row.present,
+        "facts_outdated": row.outdated,
+        "turns_not_sent": row.unsent,
+        "estimated": row.estimated,
+        "replies_from": "given" if what_if.all_given else what_if.pane.memory,
+    }
+    if priced_as:
+        cached, listed = row.bill(Prices(priced_as)), row.bill(Prices(priced_as, with_cache=False))
+        line["cached_tokens"] = cached.cached_tokens
+        line |= {"usd": round(cached.usd, 10), "usd_uncached": round(listed.usd, 10)}
+    return line
 
 
 def _nearest(panes: list[Pane], strategy: Strategy) -> Pane:

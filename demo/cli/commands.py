@@ -15,6 +15,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from demo.analysis.figures import by_turn
+from demo.analysis.prices import Prices, assumptions
 from demo.analysis.sweep import expand, sweep_lines
 from demo.cli import printable
 from demo.exchange.chats import is_experiment, read_chats
@@ -143,7 +144,10 @@ async def sweep(options: Namespace) -> int:
         raise Problem("command_no_turns")
     if options.pane is not None and not 1 <= options.pane <= len(panes):
         raise Problem("command_no_pane", count=len(panes))
-    lines = sweep_lines(experiment, settings, [panes[options.pane - 1]] if options.pane else panes)
+    held = [panes[options.pane - 1]] if options.pane else panes
+    lines = sweep_lines(experiment, settings, held, options.prices)
+    if options.prices:
+        _tell(assumptions(Prices(options.prices), "en"))
     _print(lines, options, list(lines[0]))
     return 0
 

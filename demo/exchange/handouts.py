@@ -1,13 +1,17 @@
 """An experiment as a self-contained HTML report."""
 
 from itertools import groupby
+from typing import Any
 
 from demo.analysis import charts
+from demo.analysis.across import Across
 from demo.analysis.colours import pane_colours
-from demo.analysis.cost import cost, model_to_price, spending
+from demo.analysis.cost import Bills, spending
 from demo.analysis.grid import fact_grids
 from demo.analysis.plots import Plots
+from demo.analysis.prices import assumptions, prices_of
 from demo.analysis.scoreboard import Scoreboard
+from demo.analysis.verdict import verdict
 from demo.exchange.templating import templates_in, wording
 from demo.lab.experiment import Experiment
 from demo.models.call import Call, Message
@@ -34,22 +38,39 @@ class Abridger:
         return listed
 
 
-def to_html(experiment: Experiment, language: str, board: Scoreboard | None = None) -> str:
-    model = model_to_price(experiment)
+def board_values(board: Scoreboard, across: Across | None, language: str) -> dict[str, Any]:
+    """What the macros of scoreboard.html draw from, here and on the page."""
+    return {
+        "board": board,
+        "across": across,
+        "plots": Plots(board),
+        "verdict": verdict(board, across, language),
+        "assumptions": assumptions(board.prices, language),
+    }
+
+
+def to_html(
+    experiment: Experiment,
+    language: str,
+    board: Scoreboard | None = None,
+    across: Across | None = None,
+) -> str:
+    prices = prices_of(experiment)
+    bills = Bills(experiment, prices)
+    values = {"board": None, "assumptions": assumptions(prices, language)}
     return (
         templates_in()
         .get_template("report.html")
         .render(
             **wording(language),
+            **(board_values(board, across, language) if board else values),
             on_the_page=False,
             experiment=experiment,
             colours=pane_colours(experiment.every_pane),
-            board=board,
-            plots=board and Plots(board),
             grids=fact_grids(experiment),
             charts=charts.token_charts(experiment, language),
-            totals=[(line, cost(line.calls, model)) for line in spending(experiment)],
-            model=model,
+            totals=[(line, bills.of(line.calls).usd) for line in spending(experiment)],
+            model=prices.model,
             abridged=Abridger().abridged,
         )
     )

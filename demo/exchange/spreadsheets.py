@@ -6,52 +6,110 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from demo.analysis.colours import letter
-from demo.analysis.cost import cost, model_to_price
+from demo.analysis.cost import Bills
 from demo.analysis.figures import by_turn
+from demo.analysis.prices import Prices, prices_of
+from demo.analysis.scoreboard import Scoreboard
+from demo.analysis.sweep import line_of
+from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
 from demo.patient.prompts import Indicators
 from demo.patient.run import Run
+from demo.texts import Problem
+from memory_strategies.tokens import TokenCounter
 
 
-def figure_records(experiment: Experiment) -> list[dict[str, Any]]:
-    model = model_to_price(experiment)
-    records = []
+def figure_records(
+    experiment: Experiment, live: TokenCounter | None = None
+) -> list[dict[str, Any]]:
+    """Where a reply came with the chat, the figures are what that pane would have sent."""
+    prices, records = prices_of(experiment), []
+    cached, listed = (Bills(experiment, Prices(prices.model, cache)) for cache in (True, False))
     for place, pane in enumerate(experiment.every_pane):
+        would_be, running_total = _given_figures(WhatIf(experiment, pane, live), prices.model), 0
         for row in by_turn(experiment, pane):
             turn = experiment.turns[row.turn - 1]
             answer = pane.answers[turn.turn]
-            records.append(
-                {
-                    "turn": row.turn,
-                    "pane": letter(place),
-                    "memory": row.memory,
-                    "user": turn.user.content,
-                    "answer": answer.reply.content if answer.reply else "",
-                    "error": answer.error.text() if answer.error else "",
-                    "prompt_tokens": row.prompt,
-                    "system_tokens": row.system,
-                    "memory_tokens": row.remembered,
-                    "question_tokens": row.question,
-                    "reported_prompt_tokens": row.reported,
-                    "reply_tokens": row.reply,
-                    "memory_call_tokens": row.upkeep,
-                    "total_tokens": row.total,
-                    "estimated": row.estimated,
-                    "recorded": turn.recorded,
-                    "seconds": round(row.seconds, 2),
-                    "model": answer.call.model if answer.call else "",
-                    "usd": cost(row.calls, model),
-                    "priced_as": model,
-                    "given": answer.given,
-                }
-            )
-            if answer.given and not row.calls:  # no call was made, so there is nothing to count
-                records[-1] |= {key: None for key in records[-1] if _is_figure(key)}
+            record = {
+                "turn": row.turn,
+                "pane": letter(place),
+                "memory": pane.memory if answer.given else row.memory,
+                "user": turn.user.content,
+                "answer": answer.reply.content if answer.reply else "",
+                "error": answer.error.text() if answer.error else "",
+                "prompt_tokens": row.prompt,
+                "system_tokens": row.system,
+                "memory_tokens": row.remembered,
+                "question_tokens": row.question,
+                "reported_prompt_tokens": row.reported,
+                "reply_tokens": row.reply,
+                "memory_call_tokens": row.upkeep,
+                "turn_tokens": row.tokens,
+                "running_total_tokens": None,
+                "estimated": row.estimated,
+                "recorded": turn.recorded,
+                "seconds": round(row.seconds, 2),
+                "model": answer.call.model if answer.call else "",
+                "cached_tokens": cached.of(answer.calls).cached_tokens,
+                "usd": cached.of(row.calls).usd,
+                "usd_uncached": listed.of(row.calls).usd,
+                "priced_as": prices.model,
+                "given": answer.given,
+            }
+            if answer.given:
+                record |= {column: None for column in record if _is_figure(column)}
+                record |= would_be.get(row.turn - 1, {})
+            if isinstance(tokens := record["turn_tokens"], int):
+                running_total += tokens
+                record["running_total_tokens"] = running_total
+            records.append(record)
     return sorted(records, key=lambda record: record["turn"])
 
 
 def _is_figure(column: str) -> bool:
-    return column.endswith("_tokens") or column in ("estimated", "seconds", "usd")
+    return column.endswith("_tokens") or column in ("estimated", "seconds", "usd", "usd_uncached")
+
+
+def _given_figures(what_if: WhatIf, model: str) -> dict[int, dict[str, Any]]:
+    """By turn, from 0. A memory that lacks its notes has none, nor has a prompt that is refused."""
+    if not any(answer.given for answer in what_if.answers):
+        return {}
+    try:
+        strategy = what_if.pane.strategy
+    except Problem:  # an imported thread may name a strategy that is not loaded here
+        return {}
+    if not what_if.has_notes(strategy):
+        return {}
+    [row], figures = what_if.rows([strategy]), {}
+    cached, listed = row.bills(Prices(model)), row.bills(Prices(model, with_cache=False))
+    for step, cell in enumerate(row.cells):
+        answer, own_tokens = what_if.answers[step], sum(call.tokens for call in cell.own_calls)
+        system = answer.system.tokens if answer.system else 0
+        question = what_if.turn(step).user.tokens + answer.primer
+        if cell.prompt_tokens:
+            figures[what_if.turns[step]] = {
+                "prompt_tokens": cell.prompt_tokens,
+                "system_tokens": system,
+                "memory_tokens": max(cell.prompt_tokens - system - question, 0),
+                "question_tokens": question,
+                "reply_tokens": cell.reply_tokens,
+                "memory_call_tokens": own_tokens,
+                "turn_tokens": cell.total,
+                "estimated": cell.estimated,
+                "cached_tokens": cached[step].cached_tokens,
+                "usd": cached[step].usd,
+                "usd_uncached": listed[step].usd,
+            }
+    return figures
+
+
+def scoreboard_records(board: Scoreboard) -> list[dict[str, Any]]:
+    """As `sweep --prices` gives them, best first."""
+    model = board.prices.model
+    return [
+        line_of(row, board.what_if, model) | {"priced_as": model, "best": row is board.best}
+        for row in board.rows
+    ]
 
 
 def run_records(

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from demo.analysis.colours import letter
-from demo.texts import say, translate, written_number
+from demo.texts import say, translate, written_dollars, written_number
 
 SHARED = Path(__file__).with_name("templates")
 
@@ -29,5 +29,6 @@ def wording(language: str) -> dict[str, Any]:
         "t": lambda key, /, **values: say(key, language, **values),
         "translate": lambda english: translate(english, language),
         "number": lambda value, decimals=0: written_number(value, language, decimals),
+        "dollars": lambda value: written_dollars(value, language),
         "letter": letter,
     }

@@ -21,10 +21,13 @@ class Fact(BaseModel, frozen=True):
     """Something to keep track of, how to ask for it, and the ways in which it may be written."""
 
     name: str
-    question: str  # empty if it was picked in a message, and no question has been chosen for it
+    question: str  # it may be empty
     wordings: list[str] = Field(min_length=1)
     also_asked: list[str] = []  # other questions that ask for it
     outdated: list[str] = []  # its wordings before it was corrected
+    # These two are read from the sentence in which its words were picked.
+    medicine: str = ""  # the one whose dose it is
+    denied: bool = False  # as "aspirin" is in "I don't take aspirin"
 
 
 class LessonPart(BaseModel, frozen=True):
@@ -48,6 +51,7 @@ class Settings(BaseModel, frozen=True):
     example: bool = False  # the worked example on which the page opens
     consultation: str = ""  # which of those written for the lab it began as
     priced_as: str = ""  # the model at whose prices costs are shown, if one was chosen
+    list_prices: bool = False  # costs are shown as if the provider had no cache
     branch_of: str = ""  # the thread of the lesson that this one left
     profile: str = ""  # which of the visitor's profiles; a lesson has one of its own
     subject: str = ""  # names the patient whose report was loaded

@@ -8,6 +8,7 @@ from pydantic import BaseModel, SkipValidation
 
 from demo.lab.events import Fact, LessonAttached
 from demo.lab.experiment import Experiment
+from demo.lessons.consultations import all_consultations
 from demo.storage.journal import Entry
 from demo.texts import LANGUAGES, Problem
 
@@ -31,6 +32,9 @@ class Lesson(BaseModel):
     context_limit: int | None = None
     shows_flat_prompt: bool = False
     shows_totals: bool = False
+    shows_prices_and_limit: int | None = None  # what each pane costs, and whether it fits this
+    consultation: str = ""  # the one whose transcript it plays, in place of a script
+    opens_after: int = 0  # so many of those turns are there from the start
     facts: dict[str, list[Fact]] = {}
     parts: list[Part]
     log: SkipValidation[list[Entry]] = []  # of the thread that a teacher made it from
@@ -39,6 +43,10 @@ class Lesson(BaseModel):
 @cache
 def all_lessons() -> dict[str, Lesson]:
     written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    for fields in written.values():
+        if chat := all_consultations().get(fields.get("consultation", "")):
+            script = {code: [asked for asked, _ in chat.exchanges(code)] for code in LANGUAGES}
+            fields["parts"] = [Part(script=script)]
     return {name: Lesson(id=name, **fields) for name, fields in written.items()}
 
 

@@ -2,14 +2,17 @@
 
 A shipped lesson's line is sent like any other message, so the student's own model can answer it,
 or else a recording does. A teacher may have used a temperature, a model or a strategy that the
-student lacks. So a lesson that has a log takes each turn from that.
+student lacks. So a lesson that has a log takes each turn from that. One that plays a
+consultation takes them from its transcript, and calls no model.
 """
 
 from demo.lab.chat import Chat
 from demo.lab.events import Answer, LessonAttached, LessonPart, PaneSetting
 from demo.lab.experiment import Experiment
+from demo.lab.given import add_exchanges
 from demo.lab.patient_memory import load_patient
 from demo.lessons import replay
+from demo.lessons.consultations import all_consultations
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import TEACHERS, lesson, lesson_of
 from demo.models.call import new_id
@@ -17,9 +20,9 @@ from demo.texts import Notice, say
 from memory_strategies import counter_for
 
 
-def begin(experiment: Experiment, place: LessonPart, profile: str) -> None:
-    """Set up an empty experiment for one part of a shipped lesson."""
-    chosen, language = lesson(place.lesson), place.language
+def begin(chat: Chat, place: LessonPart, profile: str) -> None:
+    """Set up an empty chat for one part of a shipped lesson."""
+    experiment, chosen, language = chat.experiment, lesson(place.lesson), place.language
     part = chosen.parts[place.part]
     experiment.change(
         name=" · ".join(filter(None, [chosen.title[language], part.heading.get(language)])),
@@ -29,7 +32,10 @@ def begin(experiment: Experiment, place: LessonPart, profile: str) -> None:
         facts=chosen.facts[language],
         lesson=place,
         profile=profile,
+        consultation=chosen.consultation,
     )
+    if chosen.consultation:
+        _add_from_transcript(chat, place, chosen.opens_after)
     if part.pinned:
         report = {"report": part.pinned[language], "language": language}
         load_patient(experiment, report, pinned=True, counter=counter_for())
@@ -53,10 +59,18 @@ async def play(chat: Chat, lines: int | None = None) -> None:
         for events in turns[len(experiment.turns) :][:lines]:
             replay.add_to(chat, events)
         return
+    if chosen and chosen.consultation and (place := experiment.settings.lesson):
+        _add_from_transcript(chat, place, lines)
+        return
     for line in lines_left(experiment)[:lines]:
         await (chat.retry() if stuck(experiment) else chat.send(line))
         if stuck(experiment):
             return
+
+
+def _add_from_transcript(chat: Chat, place: LessonPart, lines: int | None) -> None:
+    exchanges = all_consultations()[lesson(place.lesson).consultation].exchanges(place.language)
+    add_exchanges(chat.experiment, exchanges[len(chat.experiment.turns) :][:lines], chat.counter)
 
 
 def lines_left(experiment: Experiment) -> list[str]:

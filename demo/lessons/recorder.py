@@ -6,9 +6,11 @@ from pathlib import Path
 
 from langchain_core.messages import BaseMessage
 
+from demo.analysis.scoreboard import score
+from demo.analysis.what_if import WhatIf
 from demo.exchange.document import log_as_json, to_json
 from demo.exchange.importing import from_json
-from demo.lab import batches
+from demo.lab import asides, batches
 from demo.lab.chat import Chat
 from demo.lab.events import AskedAside, LessonPart
 from demo.lab.experiment import Experiment
@@ -36,7 +38,7 @@ def shipped() -> Recordings:
 @cache
 def worked_example(language: str) -> Experiment:
     """The sample's chat as it was recorded, up to its last turn."""
-    experiment = _played(SHIPPED / f"{example.NAME}.{language}.1.json")
+    experiment = _played(SHIPPED / f"{example.NAME}.{language}.1.json", with_asides=False)
     experiment.change(example=True)
     return experiment
 
@@ -49,14 +51,14 @@ def example_starts(counter: TokenCounter) -> list[list[BaseMessage]]:
 
 @cache
 def consultation(name: str, language: str) -> Experiment:
-    """With its recorded notes, and counted as their model counted it."""
-    return _played(SHIPPED / f"{name}.{language}.1.json")
+    """With its recorded notes and answers, and counted as their model counted it."""
+    return _played(SHIPPED / f"{name}.{language}.1.json", with_asides=True)
 
 
-def _played(path: Path) -> Experiment:
+def _played(path: Path, with_asides: bool) -> Experiment:
     played = Experiment()
     for event in from_json(path.read_bytes()).state.events:
-        if not isinstance(event, AskedAside):
+        if with_asides or not isinstance(event, AskedAside):
             played.add(as_recorded(event))
     return played
 
@@ -70,7 +72,7 @@ async def record(
     stopped goes on from its last file, and after a change of wording only what changed is asked.
     """
 
-    for name in names:
+    for name in filter(_needs_recording, names):
         reports = {PIPELINE: samples().reports, example.NAME: samples().reports[:1]}
         for number, report in enumerate(reports.get(name, []), 1):
             yield f"{PIPELINE} ({number})"
@@ -83,7 +85,7 @@ async def record(
         for language in languages if name != PIPELINE else []:
             yield f"{name} ({language})"
             if name in consultations.all_consultations():
-                if error := await _record_notes(folder, model, name, language):
+                if error := await _record_consultation(folder, model, name, language):
                     yield error
                     return
                 continue
@@ -96,7 +98,14 @@ async def record(
                 _save(folder / f"{name}.{language}.{part}.json", to_json(experiment))
 
 
-async def _record_notes(folder: Path, model: Model, name: str, language: str) -> Notice | None:
+def _needs_recording(name: str) -> bool:
+    lesson = lessons.all_lessons().get(name)
+    return not (lesson and lesson.consultation)
+
+
+async def _record_consultation(
+    folder: Path, model: Model, name: str, language: str
+) -> Notice | None:
     """It takes long, so what was written is saved also if it is stopped."""
     chosen = consultations.all_consultations()[name]
     experiment = chosen.as_experiment(language, model.counter)
@@ -105,11 +114,26 @@ async def _record_notes(folder: Path, model: Model, name: str, language: str) ->
     try:
         for memory in consultations.RECORDED_MEMORIES:
             await batches.write_notes(chat, experiment.panes[0], memory)
+        if chosen.records_answers:
+            await answer_the_questions(chat)
     except Problem as problem:
         return problem.notice
     finally:
         _save(folder / f"{chosen.id}.{language}.1.json", log_as_json(experiment))
-    return None
+    return _failure(experiment)
+
+
+async def answer_the_questions(chat: Chat) -> None:
+    """Under each pane's memory, and under the scoreboard's best with the cache and without it."""
+    panes = chat.experiment.panes
+    board = score(what_if := WhatIf(chat.experiment, panes[0], chat.counter))
+    memories = {pane.strategy: pane for pane in panes}
+    for best in filter(None, [board.best, board.at_other_prices().best]):
+        memories.setdefault(best.strategy, panes[-1])
+    for strategy, pane in memories.items():
+        for number, facts in zip(what_if.turns, what_if.asked, strict=True):
+            if facts:
+                await asides.ask_again(chat, number, {pane: strategy})
 
 
 async def _chats(name: str, language: str, model: Model, held: Recordings) -> list[Experiment]:
@@ -121,7 +145,7 @@ async def _chats(name: str, language: str, model: Model, held: Recordings) -> li
             await example.run(chat, language)
         else:
             place = LessonPart.model_validate({"lesson": name, "language": language, "part": part})
-            player.begin(chat.experiment, place, profile="")
+            player.begin(chat, place, profile="")
             await player.play(chat)
             await chat.settle()
         experiments.append(chat.experiment)

@@ -10,7 +10,9 @@ from demo.lab.events import (
     TurnAnswered,
 )
 
-THE_STUDENTS = ("name", "lesson", "facts", "profile", "example", "branch_of", "priced_as")
+THE_STUDENTS = (
+    "name", "lesson", "facts", "profile", "example", "branch_of", "priced_as", "list_prices"
+)  # fmt: skip
 
 
 def by_turn(events: list[Event]) -> list[list[Event]]:
@@ -23,12 +25,30 @@ def by_turn(events: list[Event]) -> list[list[Event]]:
             turn_ids.add(event.turn)
             steps.append([*waiting, event])
             waiting = []
+        elif step := _step_that_it_is_about(event, steps):
+            step.append(event)
         elif waiting or (turn_ids and isinstance(event, SettingsChanged | SettingsAmended)):
             waiting.append(event)
         else:
             steps[-1].append(event)
     steps[-1] += waiting
     return steps
+
+
+def _step_that_it_is_about(event: Event, steps: list[list[Event]]) -> list[Event] | None:
+    """A chat's notes and answers may be made when it is over. A lesson shows each on its turn."""
+    if not isinstance(event, MemoryUpdated | AskedAside):
+        return None
+    for number, step in enumerate(steps[1:]):
+        answers = next(one.answers for one in step if isinstance(one, TurnAnswered))
+        if isinstance(event, AskedAside):
+            if (event.kind, event.turns) == ("what_if", number) and answers and answers[0].given:
+                return step
+        elif event.afterwards:
+            heard = [a.history_count + 2 for a in answers if a.pane == event.pane and a.reply]
+            if heard and event.history_count <= heard[0]:
+                return step
+    return None
 
 
 def add_to(chat: Chat, events: list[Event]) -> None:

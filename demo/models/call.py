@@ -139,6 +139,8 @@ class Call(BaseModel):
     thinking_tokens: Count = 0  # of those; a provider may count thinking and not show it
     usage: Usage | None = None  # the provider's count
     cached_tokens: Count = 0  # of the prompt, those that the provider had already read
+    cache_written_tokens: Count = 0  # and those that it charged for keeping
+    cache_reported: bool = False  # the provider gave those figures, even if they are 0
     seconds: float = 0
     queued: float = 0  # of those seconds, the ones spent waiting for the embedded engine
     cut: bool = False  # the reply stopped at its length limit

@@ -229,5 +229,8 @@ class Model:
 
 def _note_usage(usage: UsageMetadata, call: Call) -> None:
     call.usage = Usage.model_validate(usage)
-    call.cached_tokens = usage.get("input_token_details", {}).get("cache_read") or 0
+    cache = usage.get("input_token_details", {})
+    call.cached_tokens = cache.get("cache_read") or 0
+    call.cache_written_tokens = cache.get("cache_creation") or 0
+    call.cache_reported = cache.get("cache_read") is not None
     call.thinking_tokens = usage.get("output_token_details", {}).get("reasoning") or 0

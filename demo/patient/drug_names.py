@@ -14,12 +14,12 @@ STEMS = """
     gliptin gliflozin glutid prazol conazol nidazol cilin micin floxacin ciclin ovir amivir profen
     fenac coxib oxicam triptan azepam azolam alopram oxetin triptilin zapin tiapin peridol nison
     solon metason cortison ticason moterol meterol tropium lukast tirizin tadin dronat ulosin
-    azosin purinol umab imab tinib
+    azosin purinol umab imab tinib setron anidin otidin peridon morfon pirid peramid terodin
 """
 WITH_NO_STEM = """
     paracetamol aspirin naproxen metamizol codein tramadol morfin fentanil warfarin acenocumarol
     digoxin amiodaron insulin levotiroxin salbutamol budesonid sertralin gabapentin pregabalin
-    metotrexat colchicin levetiracetam levodop
+    metotrexat colchicin levetiracetam levodop clonidin melatonin folic
 """
 NO_MEDICINE = re.compile(r"\bapril\b|insulin[ -](resist|sensitiv|level|depend)|a la insulina", re.I)
 SAME_AS = {"acetaminofen": "paracetamol", "albuterol": "salbutamol"}

@@ -1,5 +1,6 @@
 """Everything the lab says to a person, in English and Spanish: one TOML file an area."""
 
+import string
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -18,14 +19,32 @@ def catalogue() -> dict[str, dict[str, str]]:
     return texts
 
 
+class WithPlurals(string.Formatter):
+    """
+    >>> [WithPlurals().format("{count:fact|facts}", count=count) for count in (1, 2)]
+    ['1 fact', '2 facts']
+    """
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        one, is_counted, many = format_spec.partition("|")
+        if not is_counted:
+            return format(value, format_spec)
+        return f"{value} {one if value == 1 else many}"
+
+
 def say(key: str, language: str = "en", /, **values: object) -> str:
     """The text called `key`, with its blanks filled in."""
-    return catalogue()[key][language].format(**values)
+    text = catalogue()[key][language]
+    return WithPlurals().format(text, **values) if "|" in text else text.format(**values)
 
 
 def written_number(value: float, language: str, decimals: int = 0) -> str:
     text = f"{value:,.{decimals}f}"
     return text.replace(",", "\u202f").replace(".", ",") if language == "es" else text
+
+
+def written_dollars(value: float, language: str) -> str:
+    return f"US$\u00a0{written_number(value, language, 2)}"
 
 
 def translate(english: str, language: str) -> str:

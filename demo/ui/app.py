@@ -105,10 +105,10 @@ def _warm_up(model: Model) -> None:
     """Load what is slow: the first screen's needs at once, and the next clicks' once it is up."""
     counter_for().text("")
     time.sleep(4)
-    score_all(model.counter)
+    score_all(model)
     import langchain_openai  # noqa: F401
 
     detect_language("")
     while model.status.preparing:
         time.sleep(1)
-    score_all(model.counter)  # the embedded model counts in its own way, once it has loaded
+    score_all(model)  # the embedded model counts in its own way, once it has loaded

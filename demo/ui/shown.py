@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from demo.analysis.caching import shared_start
 from demo.analysis.figures import upkeep_calls
 from demo.lab.asking import LiveTurn
 from demo.lab.events import Answer
@@ -52,7 +53,9 @@ def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     turns = tab.experiment.turns[number : number + 1]
     own = [pane.answers[turn.turn] for turn in turns if turn.turn in pane.answers]
     asides = [a for a in list(tab.experiment.asides) if (a.kind, a.turns) == ("what_if", number)]
-    return own + [answer for a in asides for answer in a.answers if own and answer.pane == pane.id]
+    again = [answer for aside in asides for answer in aside.answers] if own else []
+    # On a turn that came with the chat every pane has one history, so they share their answers.
+    return own + [answer for answer in again if answer.pane == pane.id or own[0].given]
 
 
 def answer_shown(answers: list[Answer], memory: str) -> Answer | None:
@@ -103,6 +106,20 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
     return Shown(pane, memory, "sent", sent, answer, call, again, mishap)
 
 
+def reused_start(tab: Tab, shown: Shown, number: int) -> int:
+    """The tokens that its prompt begins with, and that its prompt on the turn before did too."""
+    answers = answers_to(tab, shown.pane, number - 1) if number else []
+    if not answers or not isinstance(shown.prompt, Prompt):
+        return 0
+    before: Call | Prompt | Notice | None = answers[0].call
+    is_tried = shown.state == "preview" or shown.again
+    if answers[0].given or (is_tried and answers[0].memory != shown.memory):
+        before = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
+    if not isinstance(before, Call | Prompt):
+        return 0
+    return shared_start(before.messages, shown.prompt.messages).shared
+
+
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
     answer = live.answers[pane.id]
     needs_notes = pane.id in tab.chat.upkeep.awaited_by
@@ -118,10 +135,12 @@ def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
     )
 
 
-def _preview(tab: Tab, pane: Pane, number: int, memory: str) -> Prompt | Notice:
+def _preview(
+    tab: Tab, pane: Pane, number: int, memory: str, name: str = "preview"
+) -> Prompt | Notice:
     counter, moment = tab.chat.counter, moment_of(tab, pane, number)
     state = number, memory, counter, moment.question, moment.profile
-    built = tab.soon(f"preview {pane.id}", state, lambda: _build(memory, moment, counter))
+    built = tab.soon(f"{name} {pane.id}", state, lambda: _build(memory, moment, counter))
     return built or notice("waiting_prompt")
 
 

@@ -20,7 +20,7 @@ def while_on_screen(tab: Tab, work: Callable[[Check], T]) -> T | None:
     view, tool = tab.view, tab.tool
 
     def asked_for() -> object:
-        return tab.view, tab.section, tab.tool, view.also, view.replies_of
+        return tab.view, tab.section, tab.tool, view.also, view.replies_of, view.scoring_stopped
 
     experiment, began = tab.experiment, (asked_for(), tab.experiment.version)
 
@@ -28,7 +28,7 @@ def while_on_screen(tab: Tab, work: Callable[[Check], T]) -> T | None:
         if tab.is_closed or (asked_for(), experiment.version) != began:
             raise Unwanted
 
-    state, name = (view.also, view.replies_of, tab.visitor.model.counter), f"work on {tool}"
+    state, name = (view.also, view.replies_of, tab.chat.counter), f"work on {tool}"
     try:
         return tab.soon(name, state, lambda: work(check))
     except Unwanted:  # it was stopped earlier, and is wanted again now

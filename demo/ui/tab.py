@@ -7,9 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from demo.analysis.rows import Row
+from demo.analysis.scoreboard import Scoreboard
 from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import OtherChat
 from demo.lab.chat import Chat
+from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lessons import lessons
@@ -31,6 +34,15 @@ class Trial(NamedTuple):
     instead_of: str  # the pane's own at the time. Once another tab changes that, the trial is over
 
 
+class OpenedRow(NamedTuple):
+    """A row of the scoreboard, the pane that a click on it set, and what it was scored on."""
+
+    row: Row
+    pane: str
+    turn_count: int
+    facts: list[Fact]
+
+
 @dataclass(eq=False)
 class View:
     """Choices that belong to one thread, and start afresh in another."""
@@ -44,7 +56,10 @@ class View:
     also: tuple[Strategy, ...] = ()  # what it was asked to try besides
     scored: float | None = None  # the share that is done, while it is being worked out
     scoreboard: str = ""  # as it was last drawn
-    what_if: WhatIf | None = None  # its prompts, for the next one to go on from
+    what_if: WhatIf | None = None  # its rows, for the next one to go on from
+    so_far: Scoreboard | None = None  # the one that is being worked out
+    scoring_stopped: bool = False
+    opened_row: OpenedRow | None = None
     transcript: int | None = None  # the page of it that is open, for picking facts
     remarks: list[Notice] = field(default_factory=list)  # on the chat that was brought in
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)

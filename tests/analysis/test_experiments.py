@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from demo.analysis import cost, figures
+from demo.analysis import cost, figures, prices, projection
 from demo.analysis.facts import verdict
 from demo.analysis.grid import fact_grids
 from demo.analysis.patient_facts import suggestions
+from demo.analysis.prices import Prices
 from demo.analysis.sweep import expand
 from demo.analysis.what_if import WhatIf
 from demo.exchange.document import to_document, to_json
@@ -164,7 +165,7 @@ def test_exports_are_priced_as_the_page_is(window):
     [call] = tab.process.visitor.chats[tab.thread].experiment.calls
     tab.act("export", form="html")
     assert "gpt-6.2-sol," in tab.downloaded
-    assert f"US$ {1000 * cost.cost([call], 'gpt-6.2-sol'):.2f}" in tab.downloaded
+    assert f"US$\xa0{1000 * Prices('gpt-6.2-sol').bill_call(call, None).usd:.2f}" in tab.downloaded
     tab.act("export", form="csv")
     assert "gpt-6.2-sol" in tab.downloaded
 
@@ -172,31 +173,34 @@ def test_exports_are_priced_as_the_page_is(window):
 def test_the_projection_is_what_a_hundred_such_turns_do_cost(server, chat, say):
     server.reply = lambda body, number: "The same reply."
     chat.experiment.set_memories(["buffer", "window:k=5"])
-    say("Same", "Same")
-    projected = [cost.projection(chat.experiment, p, "gpt-4o") for p in chat.experiment.panes]
-    say(*["Same"] * 98)
+    say("Same", "Again")
+    at = Prices("gpt-4o")
+    projected = [projection.projection(chat.experiment, p, at) for p in chat.experiment.panes]
+    say(*["Same", "Again"] * 49)
+    bills = cost.Bills(chat.experiment, at)
+    assert bills.of(chat.experiment.calls).cached_tokens
     for pane, (tokens, dollars) in zip(chat.experiment.panes, projected, strict=True):
         calls = [call for row in figures.by_turn(chat.experiment, pane) for call in row.calls]
         assert tokens == sum(call.tokens for call in calls)
-        assert dollars == pytest.approx(cost.cost(calls, "gpt-4o"))
+        assert dollars == pytest.approx(bills.of(calls).usd)
 
 
 @pytest.mark.parametrize("words", [1, 300])  # a note for every four exchanges, and for each
 def test_a_summarys_projection_counts_the_notes_that_it_will_add(
     server, chat, say, monkeypatch, words
 ):
-    monkeypatch.setattr(cost, "PROJECTED_TURNS", 32)
+    monkeypatch.setattr(projection, "PROJECTED_TURNS", 32)
     server.reply = lambda body, number: "The same reply, of some length. " * 5
     chat.experiment.set_memories(["summary"])
     say(*(f"{'Question ' * words}{n}" for n in range(8)))
-    tokens, _ = cost.projection(chat.experiment, chat.experiment.panes[0], "gpt-4o")
+    tokens, _ = projection.projection(chat.experiment, chat.experiment.panes[0], Prices("gpt-4o"))
     say(*(f"{'Question ' * words}{n}" for n in range(8, 32)))
     assert tokens == pytest.approx(sum(call.tokens for call in chat.experiment.calls), rel=0.05)
 
 
 def test_every_model_on_offer_has_a_price():
-    assert all(cost.price(model, 1000, 100) for model in cost.PRICED_MODELS)
-    assert cost.price("SmolLM3-3B", 1000, 100) is None
+    assert all(prices.has_prices(model) and Prices(model).rule for model in prices.PRICED_MODELS)
+    assert not prices.has_prices("SmolLM3-3B")
 
 
 def test_an_export_imports_as_the_same_experiment(chat, say):

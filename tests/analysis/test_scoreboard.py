@@ -1,12 +1,16 @@
 """The scoreboard: its rows are what real runs give, and its star is on the best of them."""
 
 import json
+from dataclasses import replace
+from itertools import accumulate
 
 import pytest
 
 from demo.analysis import cost, figures
-from demo.analysis.facts import states
-from demo.analysis.scoreboard import rank, score, usual_pane
+from demo.analysis.contenders import BUDGETS, COUNTS
+from demo.analysis.prices import Prices
+from demo.analysis.scoreboard import score, scoreboards, usual_pane
+from demo.analysis.statements import states
 from demo.analysis.sweep import expand, sweep_lines
 from demo.analysis.what_if import WhatIf
 from demo.exchange.document import to_json
@@ -19,8 +23,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.given import add_exchanges
 from demo.lab.patient_memory import load_patient
 from demo.texts import Problem
-from memory_strategies import Buffer, Summary, Trim, Window, counter_for, from_spec
-from memory_strategies.retrieval import Retrieval
+from memory_strategies import Buffer, Summary, Window, counter_for, from_spec
 from tests.conftest import BUILT_IN
 from tests.recording_server import INDICATORS, is_summariser
 
@@ -95,13 +98,26 @@ def test_every_row_equals_a_real_run_at_its_setting(server, really_run, run):
     rows = [row for row in board.rows if not row.unsent and row.strategy.name in BUILT_IN]
     kinds = "none buffer window pinned trim retrieval summary summary_buffer"
     assert {row.strategy.name for row in rows} >= set(kinds.split())
-    assert {row.strategy.k for row in rows if type(row.strategy) is Window} >= set(range(7))
+    assert {row.strategy.k for row in rows if type(row.strategy) is Window} >= set(range(6))
     assert any(row.outdated for row in rows)
     for row in rows:
         real = really_run(row.strategy.spec).experiment
         assert (row.total, row.present, row.outdated) == outcome(real), row.strategy.spec
         sent = [turn.answers[0].call.prompt_tokens for turn in real.turns]
         assert [cell.prompt_tokens for cell in row.cells] == sent, row.strategy.spec
+
+
+@pytest.mark.parametrize("priced_as", ["gpt-5.4-mini", "claude-sonnet-5-5"])
+def test_a_rows_bill_is_that_of_a_real_run_whose_prompts_are_cached(really_run, priced_as):
+    memories = ["buffer", "window:k=3", "window:k=3,step=3", "trim:max_tokens=2000", "summary"]
+    talk = [f"Message {n} " + "goes on " * 250 for n in range(8)]
+    experiment, prices = really_run(*memories, talk=talk).experiment, Prices(priced_as)
+    rows = WhatIf(experiment, experiment.panes[0]).rows([p.strategy for p in experiment.panes])
+    bills = cost.Bills(experiment, prices)
+    for row, line in zip(rows, cost.spending(experiment), strict=True):
+        assert row.bill(prices).usd == pytest.approx(bills.of(line.calls).usd), line.memory
+    buffer, sliding, stepped, *_ = (row.bill(prices).cached_tokens for row in rows)
+    assert buffer > stepped > sliding
 
 
 @pytest.mark.parametrize("limit", [60, 110])
@@ -154,8 +170,12 @@ def test_the_crossover_is_where_its_own_calls_have_been_paid_for(really_run):
     talk = [f"A fairly long message {n} " * 10 for n in range(20)]
     for turns in (3, 20):
         experiment = really_run("buffer", "summary", talk=talk[:turns]).experiment
-        buffer, summary = (figures.by_turn(experiment, pane) for pane in experiment.panes)
-        cheaper = [n for n in range(turns) if summary[n].total < buffer[n].total]
+        bills = cost.Bills(experiment, Prices("gpt-4o-mini"))
+        buffer, summary = (
+            list(accumulate(bills.of(row.calls).usd for row in figures.by_turn(experiment, pane)))
+            for pane in experiment.panes
+        )
+        cheaper = [n for n in range(turns) if summary[n] < buffer[n]]
         board = board_of(experiment)
         row = next(row for row in board.rows if row.strategy == Summary())
         assert board.crossover(row) == (cheaper[0] if turns == 20 else None)
@@ -171,43 +191,46 @@ def test_the_star_is_never_on_a_setting_that_would_be_refused(really_run):
     assert all(turn.answers[0].reply for turn in real.turns)
 
 
-@pytest.mark.parametrize("strategy", [Trim(), Retrieval(by_meaning=False)], ids=["trim", "search"])
-def test_no_lower_budget_keeps_as_many_facts(strategy):
-    exchanges = [
-        ("My code is 4821", "Fine"),
-        ("Hello", "Hi"),
-        ("Which code, which code? " * 6, "Not that code"),
-        ("Bye", "Bye"),
-        ("Which code?", "That one"),
-    ]
-    experiment = given(exchanges, Fact(name="c", question="Which code?", wordings=["4821"]))
-    board = board_of(experiment)
-    family = next(f for f in board.families if f.strategy.name == strategy.name)
-    every = board.what_if.rows([family.at(budget) for budget in range(250)])
-    assert rank(family.best)[:3] == min(map(rank, every))[:3]
-    lowest = next(row for row in every if rank(row)[:3] == rank(family.best)[:3])
-    assert family.best.total <= lowest.total
+def test_only_round_values_are_tried_and_the_panes_own():
+    experiment = given([(f"Message {n} " * 9, "Ok") for n in range(37)], NAME)
+    experiment.set_memories(["window:k=17"])
+    experiment.change(context_limit=777)
+    tried = {f.at(0).spec: f.values for f in board_of(experiment).families if f.setting}
+    assert tried["window:k=0"] == sorted([*COUNTS[:-1], 17])
+    assert tried["window:k=0,step=10"] == list(COUNTS[:-1])
+    assert tried["trim:max_tokens=0"] == sorted([*BUDGETS[:6], 450, 777])
 
 
-def test_more_budget_may_lose_a_fact_and_the_lowest_is_still_found():
-    class Fickle(Buffer):
-        budget: int = 0
-
-        def select(self, conversation):
-            keeps = 23 <= self.budget < 26 or self.budget >= 70
-            return list(conversation.history[: 2 if self.budget < 70 else None]) if keeps else []
-
-    experiment = given([("I am Ana", "Hi"), ("More " * 60, "Ok"), ("Who am I?", "You")], NAME)
-    family = next(f for f in board_of(experiment, Fickle()).families if type(f.strategy) is Fickle)
-    assert family.best.strategy.budget == 23
+def test_a_saving_of_next_to_nothing_does_not_take_the_star_from_the_buffer():
+    exchanges = [("I am Ana", "Hi"), *[("More " * 60, "Ok")] * 4, ("It is 20 mg", "Ok")]
+    early = Fact(name="More", question="Which word?", wordings=["Hi"])
+    board = board_of(given([*exchanges, ("Which word?", "That")], early))
+    board = replace(board, families=[f for f in board.families if f.strategy.name == "buffer"])
+    cheaper = replace(board.buffer, strategy=Window(k=9), cells=board.buffer.cells[1:], _bills={})
+    assert board.dollars(cheaper) < board.dollars(board.buffer)
+    assert board.rank(board.buffer) < board.rank(cheaper)
 
 
-def test_a_fact_counts_where_it_is_asked_for_and_else_on_the_last_turn():
-    questions = ["Who am I?", "I am Ana", "Who am I?", "It is 20 mg", "Hello", "Who am I?", "Bye"]
+def test_the_rows_come_one_memory_at_a_time_and_only_the_whole_board_has_a_star():
+    experiment, shares = given([("I am Ana", "Hi"), ("Who am I?", "You")], NAME), []
+    boards = list(scoreboards(WhatIf(experiment, experiment.panes[0]), progress=shares.append))
+    assert [len(board.families) for board in boards] == list(range(1, len(boards) + 1))
+    assert [board.best is not None for board in boards] == [False] * (len(boards) - 1) + [True]
+    assert shares == sorted(shares) and shares[-1] == pytest.approx(1)
+
+
+def test_a_fact_counts_where_it_is_asked_for_and_else_as_if_it_were_asked_next():
+    questions = ["Who am I?", "I am Ana", "Who am I?", "Hello", "Who am I?", "It is 20 mg"]
     experiment = given([(question, "Ok") for question in questions], NAME, DOSE)
     what_if = WhatIf(experiment, experiment.panes[0])
-    assert what_if.asked == [set(), set(), {0}, set(), set(), {0}, {1}]
-    assert [row.present for row in what_if.rows(expand("window:k=0..4"))] == [0, 1, 1, 2, 3]
+    assert what_if.asked == [set(), set(), {0}, set(), {0}, set()] and what_if.asked_next == [1]
+    assert [row.present for row in what_if.rows(expand("window:k=0..3"))] == [0, 2, 2, 3]
+
+
+def test_what_only_the_last_reply_says_is_scored_as_if_it_were_asked_next():
+    board = board_of(given([("Hello", "Hi"), ("And so?", "Take 20 mg")], DOSE))
+    assert (board.asked, board.best.present) == (1, 1)
+    assert board.row_for(from_spec("none")).present == 0
 
 
 @pytest.mark.parametrize("change", [{}, {"context_limit": 110}, {"facts": [DOSE]}, "turn"])
@@ -215,7 +238,7 @@ def test_going_on_from_earlier_prompts_changes_no_score(really_run, run, change)
     chat = really_run("window:k=1")
     earlier = board_of(experiment := chat.experiment).what_if
     run(chat.send("It is 20 mg")) if change == "turn" else experiment.change(**change)
-    (later := WhatIf(experiment, experiment.panes[0])).reuse_cells_of(earlier)
+    (later := WhatIf(experiment, experiment.panes[0])).reuse_rows_of(earlier)
     reused, afresh = (
         [(row.strategy, row.cells) for row in board.rows]
         for board in (score(later), board_of(experiment))
@@ -249,7 +272,7 @@ def test_the_report_has_the_scoreboard_the_grid_the_quiz_and_the_what_ifs(really
     run(asides.quiz(chat))
     run(asides.ask_again(chat, 3, {chat.experiment.panes[0]: Window(k=6)}))
     report = to_html(chat.experiment, "en", board := board_of(chat.experiment))
-    verdict = report.partition('class="the-verdict"')[2].partition("</p>")[0]
+    verdict = report.partition('class="the-verdict"')[2].partition("</div>")[0]
     assert board.best.strategy.spec in verdict
     assert report.count('<figure class="plot">') == 3 and report.count('<table class="grid') == 2
     assert "A · window:k=6" in report and report.count("<summary>quiz") == 2

@@ -28,7 +28,7 @@ def played(run, language):
         profiles = Profiles()
         for part in range(last_part + 1):
             chat = with_no_model(profiles)
-            player.begin(chat.experiment, LessonPart(lesson=name, language=language, part=part), "")
+            player.begin(chat, LessonPart(lesson=name, language=language, part=part), "")
             run(player.play(chat))
             run(chat.settle())
         return chat.experiment
@@ -56,6 +56,9 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
         experiment = played(chosen.id, number)
         assert [turn.user.content for turn in experiment.turns] == part.script[language]
         assert player.lines_left(experiment) == []
+        if chosen.consultation:
+            assert experiment.calls == []
+            continue
         assert all(turn.recorded for turn in experiment.turns)
         assert {call.model for call in experiment.calls} == {"SmolLM3-3B"}
         assert all(call.prompt_tokens == call.usage.input_tokens for call in experiment.calls)
@@ -105,6 +108,17 @@ def test_the_cost_lesson_shows_the_totals_that_it_talks_about(in_lesson, do):
     buffer, summary = (figures.total_tokens(tab.experiment, p, 5) for p in tab.experiment.panes)
     drawn = lesson.draw(tab).replace(",", "").replace("\u202f", "")
     assert buffer < summary and f"<b>{buffer}</b>" in drawn and f"<b>{summary}</b>" in drawn
+
+
+def test_the_cache_lesson_shows_what_it_explains(in_lesson, do):
+    tab = in_lesson("cache", model=Model("gpt-4o"))
+    assert len({cached for _, cached, _ in lesson.priced(tab)[:3]}) == 1
+    do(tab, lesson.play_all)
+    rows, cached, listed = zip(*lesson.priced(tab), strict=True)
+    assert rows[1].total < rows[0].total and cached[3] < cached[0] < cached[2] < cached[1]
+    assert listed[1] < listed[0]
+    limit = lessons.lesson("cache").shows_prices_and_limit
+    assert [row.is_within(limit) for row in rows] == [False, True, True, True]
 
 
 def test_the_buffer_is_seen_to_overflow_and_trim_goes_on(in_lesson, do):

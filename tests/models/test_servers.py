@@ -6,8 +6,8 @@ import json
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from demo.analysis.cost import PRICED_MODELS
 from demo.analysis.figures import total_tokens
+from demo.analysis.prices import PRICED_MODELS
 from demo.exchange.document import to_document
 from demo.exchange.handouts import to_html
 from demo.lab import asides

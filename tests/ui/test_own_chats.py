@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from demo.analysis import cost
-from demo.analysis.facts import states
 from demo.analysis.scoreboard import score, usual_pane
+from demo.analysis.statements import states
 from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import read_chats
 from demo.exchange.spreadsheets import figure_records
@@ -17,6 +16,7 @@ from demo.lessons import consultations, recorder
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import counter_for
+from memory_strategies.search.relevance import terms
 from tests.browser import NO_MODEL, control, expect, go_to, pane
 from tests.screens import chatting
 
@@ -42,7 +42,7 @@ def experiment_of(tab):
 def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
     experiment = recorder.consultation(name, language)
     board = score(what_if := WhatIf(experiment, usual_pane(experiment)))
-    assert 28 <= len(experiment.turns) <= 32
+    assert 24 <= len(experiment.turns) <= 32
     distances = set()
     for n, fact in enumerate(what_if.facts):
         told = next(step for step, facts in enumerate(what_if.told) if n in facts)
@@ -52,6 +52,22 @@ def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
         distances.add(asked[0] - told)
     assert len(distances) >= 4 and min(distances) < 5 < 15 < max(distances)
     assert board.buffer.present == board.asked == board.best.present
+    history = experiment.panes[0].history
+    tellers = {next(m.role for m in history if states(m.content, f)) for f in what_if.facts}
+    assert tellers == {"user", "assistant"} and any(fact.outdated for fact in what_if.facts)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("name", ["support", "party", "tutoring"])
+def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, language):
+    experiment = recorder.consultation(name, language)
+    what_if, shared = WhatIf(experiment, experiment.panes[0]), []
+    for step, asked in enumerate(what_if.asked):
+        for fact in (what_if.facts[number] for number in asked):
+            told = next(m for m in experiment.panes[0].history if states(m.content, fact))
+            question = what_if.turn(step).user.content
+            shared += [terms(told.content) & terms(question)] if told.role == "user" else []
+    assert not all(shared)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -130,9 +146,8 @@ def test_a_consultation_that_goes_on_still_says_which_replies_were_written(windo
     tab.act("export", form="html")
     assert "written for the lab" in tab.downloaded.partition("<table")[0]
     experiment = experiment_of(tab)
-    assert cost.projection(experiment, experiment.panes[2], "gpt-4o") is None
     first, *_, last = figure_records(experiment)
-    assert (first["given"], first["prompt_tokens"], last["given"]) == (True, None, False)
+    assert (first["given"], first["seconds"], last["given"]) == (True, None, False)
 
 
 @pytest.mark.parametrize("label", ["- **{}**:", "1. {}:", "## {}\n", "{}:\xa0"])

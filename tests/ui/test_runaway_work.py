@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from demo.analysis import projection
 from demo.analysis.what_if import WhatIf
 from demo.lab.prompts import Moment
 from demo.ui.panels import experiment, facts, scoreboard
@@ -56,6 +57,32 @@ def test_scoring_stops_when_its_tab_is_left(way, window, slow_scoring):
     assert "window:k=" in page.panels["scoreboard"]
 
 
+def test_stop_keeps_the_rows_so_far_and_going_on_does_not_score_them_again(window, monkeypatch):
+    built, let_go, take_turn = [], threading.Event(), WhatIf._take_turn
+    chatting(page := window(), "One", "Two")
+    tab = page.process.visitor.tabs[page.session]
+
+    def slow_window(self, rehearsal, *more):
+        if self.experiment is tab.experiment:
+            built.append(rehearsal.strategy.name)
+            assert rehearsal.strategy.name != "window" or let_go.wait(20)
+        return take_turn(self, rehearsal, *more)
+
+    monkeypatch.setattr(WhatIf, "_take_turn", slow_window)
+    begin_scoring(page)
+    wait_until(lambda: "window" in built)
+    assert 'data-memory="buffer"' in scoreboard.draw(tab)
+    assert "stop_scoring" in scoreboard.draw_progress(tab)
+    scoreboard.stop_scoring(tab)
+    let_go.set()
+    wait_until(lambda: not tab.visitor.scoring.locked())
+    stopped = scoreboard.draw(tab)
+    assert 'data-memory="buffer"' in stopped and "the-verdict" not in stopped
+    assert "pinned" not in built and not scoreboard.draw_progress(tab)
+    page.act("go_on_scoring")
+    assert "the-verdict" in page.panels["scoreboard"] and built.count("buffer") == 2
+
+
 def test_a_visitor_has_one_scoring_at_a_time_and_each_tab_gets_its_own(window, slow_scoring):
     working, let_go = slow_scoring
     chatting(first := window(), "One")
@@ -93,13 +120,15 @@ def test_a_file_with_a_piece_missing_is_not_read(window):
 @pytest.mark.parametrize(("tool", "draw"), [("cost", experiment.draw_cost), ("facts", facts.draw)])
 def test_the_other_tools_stop_too(tool, draw, window, monkeypatch):
     chatting(page := window(), "One", "Two")
-    tab, reached, at = page.process.visitor.tabs[page.session], [], Moment.at
+    tab, reached = page.process.visitor.tabs[page.session], []
+    slow_part = {"cost": (projection, "build_prompt"), "facts": (Moment, "at")}[tool]
+    at = getattr(*slow_part)
 
     def leave_at_once(*arguments):
         reached.append(tab.lobby.close_tab(page.session))
         return at(*arguments)
 
-    monkeypatch.setattr(Moment, "at", leave_at_once)
+    monkeypatch.setattr(*slow_part, leave_at_once)
     tab.show_tool(tool)
     draw(tab)
     assert len(reached) == 1

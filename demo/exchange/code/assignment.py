@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -64,8 +65,9 @@ def assignment(
     memory: str = "buffer",
     experiment: Experiment | None = None,
     patient: str = "",
+    specs: Sequence[str] = (),
 ) -> str:
-    """The experiment gives its system prompt and its panes' settings. `patient` is a report."""
+    """The experiment gives its system prompt, and `specs` the settings. `patient` is a report."""
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
@@ -79,7 +81,7 @@ def assignment(
         reports=reports,
         patient=reports.texts.index(patient) if patient in reports.texts else 0,
         chosen=memory,
-        memories=_memories(experiment),
+        memories=_memories(specs),
         system=experiment.settings.system if experiment else say("system_prompt", language),
         prompts=_prompts(),
         wording=wording_for(language),
@@ -97,12 +99,12 @@ def assignment(
     return str(nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": kernel})))
 
 
-def _memories(experiment: Experiment | None) -> dict[str, Strategy]:
-    """Each of the four as its first pane has it, or else with its usual settings."""
+def _memories(specs: Sequence[str]) -> dict[str, Strategy]:
+    """Each of the four as the first spec of its kind has it, or else with its usual settings."""
     found = {name: from_spec(name) for name in MEMORIES}
-    for pane in reversed(experiment.panes if experiment else []):
-        if (name := kind_of(pane.memory)) in found and "count_by" not in pane.memory:
-            found[name] = parse_memory(pane.memory)
+    for spec in reversed(specs):
+        if (name := kind_of(spec)) in found and "count_by" not in spec:
+            found[name] = parse_memory(spec)
     return found
 
 

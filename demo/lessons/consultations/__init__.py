@@ -23,9 +23,13 @@ class Consultation(BaseModel):
     title: dict[str, str]
     about: dict[str, str]
     facts: dict[str, list[Fact]]
+    records_answers: bool = False  # the model's own, on the turns that ask for a fact
+
+    def exchanges(self, language: str) -> list[tuple[str, str]]:
+        [chat] = read_chats((HERE / f"{self.id}.{language}.txt").read_text(encoding="utf-8"))
+        return chat.exchanges
 
     def as_experiment(self, language: str, counter: TokenCounter) -> Experiment:
-        [chat] = read_chats((HERE / f"{self.id}.{language}.txt").read_text(encoding="utf-8"))
         experiment = Experiment()
         experiment.change(
             name=self.title[language],
@@ -33,7 +37,7 @@ class Consultation(BaseModel):
             facts=self.facts[language],
             consultation=self.id,
         )
-        add_exchanges(experiment, chat.exchanges, counter)
+        add_exchanges(experiment, self.exchanges(language), counter)
         return experiment
 
 

@@ -13,6 +13,14 @@ const pickedWords = (range, words) => {
   return (start + words + end).trim();
 };
 
+// The same words may stand in several messages. What comes before them tells which is meant.
+const textBefore = (range) => {
+  const upToIt = new Range();
+  upToIt.selectNodeContents(range.startContainer.parentElement.closest(".text, .words") ?? range.startContainer);
+  upToIt.setEnd(range.startContainer, range.startOffset);
+  return upToIt.toString().slice(-200);
+};
+
 document.addEventListener("selectionchange", () => {
   const selection = document.getSelection();
   const area = selection.toString().trim() && selection.anchorNode.parentElement?.closest("[data-pick]");
@@ -20,6 +28,7 @@ document.addEventListener("selectionchange", () => {
   const range = selection.getRangeAt(0);
   const { left, bottom } = range.getBoundingClientRect();
   pick.value = pickedWords(range, selection.toString());
+  pick.dataset.before = textBefore(range);
   pick.textContent = `${area.dataset.pick} “${pick.value}”`;
   (document.querySelector(".gradio-container .contain") ?? document.body).append(pick);
   pick.style.left = `${Math.max(Math.min(left, innerWidth - pick.offsetWidth - 8), 8)}px`;
@@ -28,6 +37,6 @@ document.addEventListener("selectionchange", () => {
 pick.addEventListener("pointerdown", (event) => event.preventDefault()); // or the selection would go
 pick.addEventListener("mousedown", (event) => event.preventDefault());
 pick.addEventListener("click", () => {
-  act("track_words", { words: pick.value });
+  act("track_words", { words: pick.value, before: pick.dataset.before });
   document.getSelection().removeAllRanges();
 });

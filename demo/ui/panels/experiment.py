@@ -1,8 +1,10 @@
 """The Experiment section: the scoreboard, facts, cost and exports, one at a time."""
 
-from demo.analysis import cost
+from demo.analysis.cost import Bills, spending
+from demo.analysis.prices import assumptions, prices_of
+from demo.analysis.projection import projection
 from demo.ui.bridge.page import Page
-from demo.ui.panels import chats, exports, facts, picking, scoreboard
+from demo.ui.panels import chats, exports, facts, picking, prices, scoreboard
 from demo.ui.render import render
 from demo.ui.slow_work import Check, while_on_screen
 from demo.ui.tab import Tab
@@ -18,7 +20,7 @@ def add(page: Page) -> None:
     facts.add(page)
     page.html(draw_cost, "cost")
     exports.add(page)
-    page.actions(set_priced_as)
+    prices.add(page)
     page.actions(set_tool, on_thread=False)
 
 
@@ -29,26 +31,22 @@ def draw_cost(tab: Tab) -> str:
 
 
 def _draw_cost(tab: Tab, check: Check) -> str:
-    experiment, model = tab.experiment, cost.model_to_price(tab.experiment)
-    lines = cost.spending(experiment)
+    experiment, chosen = tab.experiment, prices_of(tab.experiment)
+    lines = spending(experiment)
     return render(
         "cost.html",
         tab,
+        **prices.controls(tab),
         lines=lines,
-        cost=lambda calls: cost.cost(calls, model),
+        bills=Bills(experiment, chosen),
         projections={
-            (place, pane.memory): cost.projection(experiment, pane, model, check)
+            (place, pane.memory): projection(experiment, pane, chosen, check)
             for place, pane in enumerate(experiment.panes)
         },
-        model=model,
-        models=list(dict.fromkeys([cost.own_priced_model(experiment), model, *cost.PRICED_MODELS])),
-        hypothetical={call.model for line in lines for call in line.calls} != {model},
+        assumptions=assumptions(chosen, tab.language),
+        hypothetical={call.model for line in lines for call in line.calls} != {chosen.model},
     )
 
 
 def set_tool(tab: Tab, value: str) -> None:
     tab.show_tool(value if value in TOOLS else TOOLS[0])
-
-
-def set_priced_as(tab: Tab, value: str) -> None:
-    tab.experiment.change(priced_as=value if value in cost.PRICED_MODELS else "")

@@ -8,7 +8,7 @@ from demo.exchange.code.assignment import FILE_NAMES, MEMORIES, Reports, assignm
 from demo.exchange.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, log_as_json, to_json
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import MAX_BYTES, document_in, from_document
-from demo.exchange.spreadsheets import figure_records, to_csv
+from demo.exchange.spreadsheets import figure_records, scoreboard_records, to_csv
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
 from demo.lab.specs import kind_of
@@ -45,11 +45,23 @@ async def export(tab: Tab, form: str) -> None:
     experiment, language = tab.experiment, tab.language
     writers: dict[str, Callable[[], str]] = {
         "json": lambda: _as_json(tab, experiment),
-        "csv": lambda: to_csv(figure_records(experiment), language),
-        "html": lambda: to_html(experiment, language, scoreboard.board_for(tab, while_open(tab))),
+        "csv": lambda: to_csv(figure_records(experiment, tab.chat.counter), language),
+        "scoreboard_csv": lambda: _scoreboard_as_csv(tab),
+        "html": lambda: _as_html(tab),
     }
     name = file_name(dict(thread_names(tab))[tab.thread])
-    await download(tab.screen, f"{name}.{form}", writers[form])
+    await download(tab.screen, f"{name}.{form.replace('_', '.')}", writers[form])
+
+
+def _scoreboard_as_csv(tab: Tab) -> str:
+    board = scoreboard.board_for(tab, while_open(tab))
+    return to_csv(scoreboard_records(board) if board else [], tab.language)
+
+
+def _as_html(tab: Tab) -> str:
+    experiment, board = tab.experiment, scoreboard.board_for(tab, while_open(tab))
+    across = scoreboard.across_for(tab, board) if board else None
+    return to_html(experiment, tab.language, board, across)
 
 
 def _as_json(tab: Tab, experiment: Experiment) -> str:
@@ -63,6 +75,7 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
     found, chosen = await reports.turn_to(tab, table, row)
     experiment, language, patient = tab.experiment, tab.language, chosen.report.text
     texts = [one.report.text for one in found.rows]
+    specs = [tab.memory_of(pane, len(experiment.turns)) for pane in experiment.panes]
 
     def write() -> str:
         # With no file of the student's it looks for the course's, so the patient goes first.
@@ -70,7 +83,7 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
         if found.read:
             source = Reports.of_file(found.file, found.data, found.read.column, texts)
         kind = memory if memory in MEMORIES else MEMORIES[0]
-        return assignment(source, language, form == "scaffold", kind, experiment, patient)
+        return assignment(source, language, form == "scaffold", kind, experiment, patient, specs)
 
     await download(tab.screen, FILE_NAMES[language], write)
 

@@ -3,7 +3,12 @@
 import asyncio
 
 from demo.analysis.figures import by_turn
+from demo.analysis.prices import Prices, prices_of
+from demo.analysis.rows import Row
+from demo.analysis.scoreboard import CHATS
+from demo.analysis.what_if import WhatIf
 from demo.lab.events import LessonAttached, LessonPart
+from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons, player
 from demo.models.call import new_id
 from demo.reports.folding import fold
@@ -41,8 +46,25 @@ def draw(tab: Tab) -> str:
         has_next=player.next_part(experiment) is not None,
         stuck=player.stuck(experiment),
         totals=[by_turn(experiment, pane) for pane in experiment.panes if chosen.shows_totals],
+        priced=priced(tab) if chosen.shows_prices_and_limit else [],
+        model=prices_of(experiment).model,
         busy=tab.chat in tab.visitor.work,
     )
+
+
+def priced(tab: Tab) -> list[tuple[Row, float, float]]:
+    """Each pane's row at the setting that it shows, and its cost with the cache and without."""
+    experiment, model = tab.experiment, prices_of(tab.experiment).model
+    specs = [tab.memory_of(pane, len(experiment.turns)) for pane in experiment.panes]
+
+    def work_out() -> list[tuple[Row, float, float]]:
+        what_if = WhatIf(experiment, experiment.panes[0], tab.chat.counter)
+        cached, listed = Prices(model), Prices(model, with_cache=False)
+        strategies = [parse_memory(spec) for spec in specs]
+        rows = what_if.rows(strategies) if all(map(what_if.has_notes, strategies)) else []
+        return [(row, CHATS * row.bill(cached).usd, CHATS * row.bill(listed).usd) for row in rows]
+
+    return tab.soon("lesson prices", specs, work_out) or []
 
 
 def open_example(tab: Tab) -> None:
@@ -103,5 +125,5 @@ async def next_part(tab: Tab) -> None:
 def _begin(tab: Tab, place: LessonPart, profile: str) -> None:
     tab.visitor.check_room()
     tab.open(tab.visitor.new_thread())
-    player.begin(tab.experiment, place, profile)
+    player.begin(tab.chat, place, profile)
     tab.go_to("compare")

@@ -7,8 +7,9 @@ from markupsafe import Markup
 
 from demo.analysis import outline
 from demo.analysis.colours import colours_of
-from demo.analysis.facts import KEPT, Whereabouts, asks_for, verdict, whereabouts_of
+from demo.analysis.facts import KEPT, Evidence, Whereabouts, evidence, verdict, whereabouts_of
 from demo.analysis.figures import total_tokens
+from demo.analysis.questions import asks_for
 from demo.lab import asides
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
@@ -20,7 +21,15 @@ from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.controls import changed, difference, settings_of, slider_of, strategy_names
 from demo.ui.render import macros_of, render
-from demo.ui.shown import Shown, answers_to, chosen_turn, moment_of, own_calls, shown_in
+from demo.ui.shown import (
+    Shown,
+    answers_to,
+    chosen_turn,
+    moment_of,
+    own_calls,
+    reused_start,
+    shown_in,
+)
 from demo.ui.tab import Tab, Trial
 from memory_strategies import Strategy
 
@@ -55,11 +64,12 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
         "updating": strategy and strategy.needs_model and tab.chat.upkeep.is_updating(shown.pane),
         "caveat": strategy.caveat() if strategy else "",
         "remarks": _remarks(tab, shown, strategy, number) if strategy else [],
+        "reused": (reused := reused_start(tab, shown, number)),
         "busy": tab.chat in tab.visitor.work,
     }
 
     def draw_afresh() -> str:
-        parts = _controls(tab, shown, strategy, number) | _figures(tab, shown, number)
+        parts = _controls(tab, shown, strategy, number) | _figures(tab, shown, number, reused)
         return render("pane.html", tab, strategy=strategy, **values, **parts)
 
     return tab.remembered(f"pane {shown.pane.id}", values, draw_afresh)
@@ -86,45 +96,58 @@ def _controls(tab: Tab, shown: Shown, strategy: Strategy | None, number: int) ->
     }
 
 
-def _figures(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
+def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]:
     experiment, answer, prompt = tab.experiment, shown.answer, shown.prompt
     figures: dict[str, Any] = {
         "total": total_tokens(experiment, shown.pane, number + 1),
         "own_calls": own_calls(tab, shown.pane, number),
         "prompt": None,
         "verdicts": [],
+        "missing": [],
+        "given": any(own.given for own in answers_to(tab, shown.pane, number)),
     }
     if not isinstance(prompt, Prompt):
         return figures
     facts, moment = experiment.settings.facts, prompt.moment
     limit, preview = _limit(tab, shown, prompt), shown.state == "preview"
 
-    def draw_prompt() -> tuple[list[Whereabouts], Markup, Markup]:
+    def draw_prompt() -> tuple[list[Whereabouts], list[Evidence | None], Markup, Markup]:
         lines = outline.lines_of(prompt, facts)
         macros = macros_of("outline.html", tab)
         pieces = partial(outline.pieces, facts=facts, system=moment.system)
+        strip = outline.strip_of(lines, prompt.tokens, limit, reused)
         return (
             [whereabouts_of(fact, prompt.messages, prompt.sources, moment) for fact in facts],
-            macros.draw_strip(outline.strip_of(lines, prompt.tokens, limit), limit, prompt.tokens),
+            [evidence(fact, prompt.messages, moment) for fact in facts],
+            macros.draw_strip(strip, limit, prompt.tokens),
             macros.draw_runs(outline.runs_of(lines), shown.pane.id, prompt, pieces, preview),
         )
 
     # Most of the drawing, and the same from Send until the next turn.
     drawn_from = prompt.messages, prompt.sources, prompt.scores, prompt.tokens, prompt.estimated
-    state = drawn_from, moment.history, moment.system, facts, limit, preview
-    places, strip, runs = tab.reused(f"outline {shown.pane.id}", state, draw_prompt)
+    state = drawn_from, moment.history, moment.system, facts, limit, preview, reused
+    places, sentences, strip, runs = tab.reused(f"outline {shown.pane.id}", state, draw_prompt)
     if answer and not preview:
         figures["verdicts"] = [
             (fact, found if place != "unsaid" else "unsaid", asked)
             for fact, place in zip(facts, places, strict=True)
             if (asked := asks_for(moment.question, fact)) and (found := verdict(fact, answer))
         ]
+    elif answer and answer.given:
+        figures["missing"] = [
+            (fact, place)
+            for fact, place in zip(facts, places, strict=True)
+            if place in ("lost", "outdated") and asks_for(moment.question, fact) == "surely"
+        ]
     return figures | {
         "prompt": prompt,
         "limit": limit,
         "strip": strip,
         "runs": runs,
-        "facts": [(fact, place, place in KEPT) for fact, place in zip(facts, places, strict=True)],
+        "facts": [
+            (fact, place, sentence if place in KEPT else None)
+            for fact, place, sentence in zip(facts, places, sentences, strict=True)
+        ],
     }
 
 
@@ -143,6 +166,8 @@ def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:
     asked = shown.answer if shown.state != "preview" else None
     simulated = (asked or tab.experiment.settings).context_limit
     own = shown.call.context if asked and shown.call else tab.chat.model.context
+    if shown.answer and shown.answer.given:  # the lab's model had no part in this turn
+        own = None
     near = own if own and own < 2 * prompt.tokens else None
     return min(filter(None, [simulated, near]), default=None)
 

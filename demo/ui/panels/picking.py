@@ -2,10 +2,11 @@
 
 from textwrap import shorten
 
-from demo.analysis.facts import asks_for, states
+from demo.analysis.questions import asks_for, picked_fact
+from demo.analysis.statements import mentions_of
 from demo.analysis.what_if import WhatIf
-from demo.lab.events import Fact
 from demo.lab.limits import LONGEST_NAME, check_length
+from demo.models.call import same_start
 from demo.patient.matching import mentions
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
@@ -45,7 +46,7 @@ def _draw(tab: Tab) -> str:
         "picking.html",
         tab,
         facts=[
-            (fact, [number + 1 for number, facts in asked if n in facts])
+            (fact, [number + 1 for number, facts in asked if n in facts], n in what_if.asked_next)
             for n, fact in enumerate(what_if.facts)
         ],
         page=page,
@@ -61,17 +62,20 @@ def show_transcript(tab: Tab, value: str) -> None:
     tab.view.transcript = int(value) if value.isdecimal() else None
 
 
-def track_words(tab: Tab, words: str) -> None:
+def track_words(tab: Tab, words: str, before: str = "") -> None:
+    """`before` is the text that leads up to the words, in the message that they were picked in."""
     words = " ".join(words.split()).strip('.,;:¿?¡!()"“” ')
     if len(words) > LONGEST_NAME:
         raise Problem("pick_too_long", length=len(words), limit=LONGEST_NAME)
-    fact, experiment = Fact(name=words, question="", wordings=[words]), tab.experiment
-    said = list(experiment.state.packer.messages.values())
-    if not any(states(message.content, fact) for message in said):
+    experiment = tab.experiment
+    said = [message.content for message in list(experiment.state.packer.messages.values())]
+    found = [mention for text in said for mention in mentions_of(text, [words])]
+    if not found:
         raise Problem("pick_not_found", words=words)
+    picked = max(found, key=lambda mention: same_start(mention.before[::-1], before[::-1]))
     if not experiment.settings.facts:  # the transcript was open, and more may be picked in it
         tab.view.transcript = tab.view.transcript or 0
-    track(tab, fact)
+    track(tab, picked_fact(picked, words, tab.language))
 
 
 def ask_on(tab: Tab, name: str, value: str) -> None:

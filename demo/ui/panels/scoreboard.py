@@ -1,32 +1,36 @@
 """The scoreboard: which memory is best for this conversation. No model is called to tell."""
 
+import asyncio
+
+from demo.analysis.across import Across
 from demo.analysis.colours import letter
 from demo.analysis.plots import Plots
-from demo.analysis.scoreboard import Scoreboard, score, usual_pane
+from demo.analysis.prices import prices_of
+from demo.analysis.scoreboard import Scoreboard, scoreboards, usual_pane
 from demo.analysis.what_if import WhatIf
+from demo.exchange.handouts import board_values
 from demo.lab import batches
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
 from demo.lab.pane import Pane
-from demo.lab.specs import kind_of, parse_memory
+from demo.lab.specs import kind_of, notes_key, parse_memory
 from demo.lessons.consultations import all_consultations
 from demo.lessons.scored_ahead import scored
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
-from demo.ui.panels import panes
+from demo.ui.panels import panes, prices
 from demo.ui.render import render
 from demo.ui.slow_work import Check, while_on_screen
-from demo.ui.tab import Tab
-
-MOST_TURNS_KEPT = 200  # a longer chat's prompts would take too much memory in every tab
+from demo.ui.tab import OpenedRow, Tab
+from memory_strategies import Strategy
 
 
 def add(page: Page) -> None:
     page.html(draw, "scoreboard")
     page.html(draw_progress, "scoring")  # drawn after the scoreboard, and shown above it
     page.actions(use_row, write_notes)
-    page.actions(try_also, hold_replies, on_thread=False)
+    page.actions(try_also, hold_replies, stop_scoring, go_on_scoring, on_thread=False)
 
 
 def held_pane(tab: Tab) -> Pane:
@@ -35,9 +39,23 @@ def held_pane(tab: Tab) -> Pane:
     return next(chosen, None) or usual_pane(tab.experiment)
 
 
+def what_if_for(tab: Tab) -> WhatIf:
+    """With all the rows that are known already."""
+    experiment, pane, counter = tab.experiment, held_pane(tab), tab.chat.counter
+    context = tab.visitor.model.context
+    if all(answer.given for answer in pane.answers.values()):  # the lab's model had no part in it
+        context = prices_of(experiment).context
+    what_if = WhatIf(experiment, pane, counter, context)
+    if (name := experiment.settings.consultation) in all_consultations():
+        what_if.reuse_rows_of(scored(name, tab.language, counter).what_if)
+    if tab.view.what_if:
+        what_if.reuse_rows_of(tab.view.what_if)
+    return what_if
+
+
 def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
     """A visitor's second scoring waits for the first."""
-    experiment, view, model = tab.experiment, tab.view, tab.visitor.model
+    view, board = tab.view, None
 
     def progress(share: float) -> None:
         check()
@@ -45,26 +63,31 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
 
     with tab.visitor.scoring:
         check()
-        what_if = WhatIf(experiment, held_pane(tab), model.counter, model.context)
-        if not what_if.turns:
-            return None
-        if view.what_if:
-            what_if.reuse_cells_of(view.what_if)
-        elif (name := experiment.settings.consultation) in all_consultations():
-            what_if.reuse_cells_of(scored(name, tab.language, model.counter))
-        view.what_if = what_if if len(what_if.turns) <= MOST_TURNS_KEPT else None
-        return score(what_if, view.also, progress)
+        view.what_if = what_if = what_if_for(tab)
+        for board in scoreboards(what_if, view.also, progress) if what_if.turns else []:
+            view.so_far = board
+    view.so_far = None
+    return board
+
+
+def across_for(tab: Tab, board: Scoreboard) -> Across:
+    chats = {name: scored(name, tab.language, tab.chat.counter) for name in all_consultations()}
+    return Across(board, chats)
 
 
 def draw(tab: Tab) -> str:
     view = tab.view
     if tab.tool != "scoreboard" or not tab.experiment.turns:
         return ""
+    if view.scoring_stopped:
+        return _draw_so_far(tab)
     drawn = while_on_screen(tab, lambda check: _draw(tab, check))
-    view.scored = None if drawn is not None else view.scored or 0
-    view.scoreboard = view.scoreboard if drawn is None else drawn
-    # While the new one is worked out, the last stays in place, dimmed.
-    return view.scoreboard if drawn is not None else f"<div inert>{view.scoreboard}</div>"
+    if drawn is not None:
+        view.scored, view.scoreboard = None, drawn
+        return drawn
+    view.scored = view.scored or 0
+    # Until the new one has rows, the last stays in place, dimmed.
+    return _draw_so_far(tab) if view.so_far else f"<div inert>{view.scoreboard}</div>"
 
 
 def _draw(tab: Tab, check: Check) -> str:
@@ -73,8 +96,20 @@ def _draw(tab: Tab, check: Check) -> str:
         return ""
     choices = [(pane.id, f"{letter(place)} · {pane.memory}") for place, pane in enumerate(every)]
     alike = all(pane.history == every[0].history for pane in every)
-    values = {"board": board, "plots": Plots(board), "panes": [] if alike else choices}
-    return render("scoreboard_panel.html", tab, **values)
+    values = board_values(board, across_for(tab, board), tab.language) | prices.controls(tab)
+    return render("scoreboard_panel.html", tab, **values, panes=[] if alike else choices)
+
+
+def _draw_so_far(tab: Tab) -> str:
+    board, stopped = tab.view.so_far, tab.view.scoring_stopped
+    if board and not board.what_if.is_up_to_date():
+        board = None
+
+    def draw_afresh() -> str:
+        values = {"board": board, "plots": board and Plots(board), "stopped": stopped}
+        return render("scoreboard_so_far.html", tab, **values) if board or stopped else ""
+
+    return tab.remembered("scoreboard so far", (board, stopped), draw_afresh)
 
 
 def draw_progress(tab: Tab) -> str:
@@ -82,28 +117,47 @@ def draw_progress(tab: Tab) -> str:
         return ""
     if progress := tab.chat.progress:
         doing = tab.t("working_on_turn", turn=progress[0] + 1, turns=progress[1])
-        return render(
-            "progress.html", tab, doing=doing, share=progress[0] / progress[1], stoppable=True
-        )
-    if tab.view.scored is None or not tab.experiment.turns:
+        share = progress[0] / progress[1]
+        return render("progress.html", tab, doing=doing, share=share, scoring=False)
+    if tab.view.scored is None or tab.view.scoring_stopped or not tab.experiment.turns:
         return ""
-    doing = tab.t("scoring")
-    return render("progress.html", tab, doing=doing, share=tab.view.scored, stoppable=False)
+    return render("progress.html", tab, doing=tab.t("scoring"), share=tab.view.scored, scoring=True)
 
 
-def use_row(tab: Tab, memory: str) -> None:
-    """Set a pane of that kind, or a new one, or else the last; and show the last question."""
-    strategy, held, every = parse_memory(memory), held_pane(tab), tab.experiment.panes
-    alike = [pane for pane in every if kind_of(pane.memory) == strategy.name]
-    chosen = (alike or every[::-1])[0].id
-    if not alike and len(every) < MOST_PANES and not (tab.in_lesson or tab.chat.live):
-        new = PaneSetting(id=(chosen := new_id()), memory=strategy.spec, copy_of=held.id)
-        tab.change(panes=[*tab.experiment.settings.panes, new])
+def stop_scoring(tab: Tab) -> None:
+    tab.view.scoring_stopped = True
+
+
+def go_on_scoring(tab: Tab) -> None:
+    tab.view.scoring_stopped = False
+
+
+async def use_row(tab: Tab, memory: str) -> None:
+    """Set a pane to it, and show the last turn that asks for a fact."""
+    strategy, what_if = parse_memory(memory), await asyncio.to_thread(what_if_for, tab)
+    [row] = await asyncio.to_thread(what_if.rows, [strategy])
+    chosen, turn_count = _pane_for(tab, strategy, what_if), len(tab.experiment.turns)
     panes.use_memory(tab, chosen, strategy.spec)
-    what_if = WhatIf(tab.experiment, held)
-    asked = [number for number, facts in zip(what_if.turns, what_if.asked, strict=True) if facts]
-    tab.view.turn = asked[-1] if asked and asked[-1] < len(tab.experiment.turns) - 1 else None
+    tab.view.opened_row = OpenedRow(row, chosen, turn_count, what_if.facts)
+    asked = [outcome.turn for outcome in row.outcomes if outcome.turn is not None]
+    tab.view.turn = asked[-1] if asked and asked[-1] < turn_count - 1 else None
     tab.go_to("compare")
+
+
+def _pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
+    """It must have the replies and notes that the row was scored on, or it would show another."""
+    every, key = tab.experiment.panes, notes_key(strategy)
+    twins = what_if.twins(key)
+    able = [pane for pane in twins if len(pane.updates_of(key)) == len(twins[0].updates_of(key))]
+    on_screen = [pane for pane in every if pane in able]
+    for pane in on_screen:
+        if kind_of(pane.memory) == strategy.name:
+            return pane.id
+    if len(every) < MOST_PANES and not (tab.in_lesson or tab.chat.live):
+        new = PaneSetting(id=new_id(), memory=strategy.spec, copy_of=able[0].id)
+        tab.change(panes=[*tab.experiment.settings.panes, new])
+        return new.id
+    return (on_screen or [what_if.pane])[-1].id
 
 
 def write_notes(tab: Tab, pane: str, memory: str) -> None:

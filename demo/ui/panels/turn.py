@@ -1,5 +1,6 @@
 """Above the panes: the chosen turn's question, who answered it, and the ways to another."""
 
+from demo.analysis.rows import Row
 from demo.lab import asides
 from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons
@@ -22,6 +23,7 @@ def draw(tab: Tab) -> str:
     answers = [s.call for pane in experiment.panes if (s := shown_in(tab, pane, number)).call]
     upkeep = [call for pane in experiment.panes for call in own_calls(tab, pane, number)]
     logged = turns[number].user.content if number < len(turns) else ""
+    own = turns[number].answers if number < len(turns) else []
     return render(
         "turn.html",
         tab,
@@ -29,6 +31,8 @@ def draw(tab: Tab) -> str:
         turns=len(turns),
         last=tab.view.turn is None,
         question=live.question if live else logged,
+        given=next((answer.reply for answer in own if answer.given), None),
+        opened=_opened_row(tab, number),
         recorded=next((call.model for call in answers + upkeep if call.recorded), None),
         answered_live=next((call.model for call in answers if not call.recorded), None),
         replayed=any(call.recorded for call in answers),
@@ -38,6 +42,17 @@ def draw(tab: Tab) -> str:
         consultations=all_consultations().values(),
         busy=tab.chat in tab.visitor.work,
     )
+
+
+def _opened_row(tab: Tab, number: int) -> tuple[int, Row] | None:
+    """The scoreboard's row and its pane's place, for as long as the row is true of that pane."""
+    opened, experiment = tab.view.opened_row, tab.experiment
+    now = len(experiment.turns), experiment.settings.facts
+    if opened and opened.row.outcomes and (opened.turn_count, opened.facts) == now:
+        for place, pane in enumerate(experiment.panes):
+            if pane.id == opened.pane and tab.memory_of(pane, number) == opened.row.strategy.spec:
+                return place, opened.row
+    return None
 
 
 def choose_turn(tab: Tab, value: str) -> None:

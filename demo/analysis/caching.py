@@ -1,0 +1,78 @@
+"""What a provider's cache covers of a prompt. It is worked out from the prompts alone.
+
+A provider keeps what it has read for a few minutes. If the next prompt starts in the same way, that
+start costs about a tenth. The first word that differs ends it, however much is the same after that.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+from typing import NamedTuple, Protocol
+
+
+class Counted(Protocol):
+    @property
+    def role(self) -> str: ...
+    @property
+    def content(self) -> str: ...
+    @property
+    def tokens(self) -> int: ...
+
+
+class Start(NamedTuple):
+    """The tokens at the start of a prompt that the prompt before it had too."""
+
+    shared: int = 0
+    to_breakpoint: int = 0  # of those: all of the earlier prompt, or else its system prompt
+
+
+def shared_start(before: Sequence[Counted], now: Sequence[Counted]) -> Start:
+    """Of the first message that differs, the share of its characters that are the same counts."""
+    shared = system = 0
+    for old, new in zip(before, now, strict=False):
+        if old.role != new.role:
+            return Start(shared, system)
+        if old.content != new.content:
+            same = len(commonprefix([old.content, new.content]))
+            return Start(shared + new.tokens * same // max(len(new.content), 1), system)
+        if not shared and new.role in ("system", "developer"):
+            system = new.tokens
+        shared += new.tokens
+    return Start(shared, shared if len(before) <= len(now) else system)
+
+
+@dataclass(frozen=True)
+class CacheRule:
+    least: int  # tokens. A shorter start is not cached
+    block: int = 1  # it is cached in pieces of so many tokens
+    breakpoints: bool = False  # it is cached only up to a marked place, and writing it is charged
+
+    def read(self, start: Start) -> int:
+        """
+        >>> [CacheRule(1024, 128).read(Start(shared)) for shared in (1023, 1024, 1300)]
+        [0, 1024, 1280]
+        """
+        tokens = start.to_breakpoint if self.breakpoints else start.shared
+        return tokens - tokens % self.block if tokens >= self.least else 0
+
+    def written(self, prompt_tokens: int, start: Start) -> int:
+        is_charged = self.breakpoints and prompt_tokens >= self.least
+        return prompt_tokens - self.read(start) if is_charged else 0
+
+
+# From the providers' guides to prompt caching, by the model's id in genai-prices. The first counts.
+RULES = {
+    r"gpt-(5\.[6-9]|[6-9])": CacheRule(1024, breakpoints=True),
+    r"gpt-(4o|4\.1|5)|o[134]": CacheRule(1024, block=128),
+    r"claude-(haiku-4-5|opus-4-[56])": CacheRule(4096, breakpoints=True),
+    r"claude-(opus-4-7|3-5-haiku)": CacheRule(2048, breakpoints=True),
+    r"claude-(opus-4|sonnet-4|sonnet-5$)": CacheRule(1024, breakpoints=True),
+    r"claude-(opus|sonnet|haiku|fable|mythos)-5": CacheRule(512, breakpoints=True),
+    r"gemini-2\.5": CacheRule(2048),
+    r"gemini-[34]": CacheRule(4096),
+}
+
+
+def rule_for(model_id: str) -> CacheRule | None:
+    return next((rule for start, rule in RULES.items() if re.match(start, model_id)), None)

@@ -1,0 +1,108 @@
+"""Whether a text states a fact: it has the fact's words, and does not mean something else by them.
+
+Two other meanings are known: a denial, and another medicine's dose. Words can mislead in more ways
+than these, which is why the page shows the sentence that matched.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from demo.lab.events import Fact
+from demo.patient.drug_names import medicines_in
+from demo.patient.matching import doses, find, mentions
+from demo.reports.folding import fold
+
+SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+")
+CLAUSE_END = re.compile(r"[,:] | (?:and|but|y|pero) ")
+# "Cannot take penicillin" does not deny an allergy, so a negation after "can" or "must" is none.
+NEGATION = (
+    r"(?:(?<!\bcan )(?<!must )(?<!should )\b(?:not|never)|\b(?:is|are|was|do|does|did|has|have)n.t"
+    r"|\b(?:no|ni|nor|neither|sin|nunca|tampoco|without|denies|denied|niega|negative for))"
+)
+# The words that may stand between a negation and what it denies.
+LINKS = """
+    a actually all allergic allergies allergy an any at be been called currently drug had has have
+    history in is known live lives longer named of on really take taken takes taking the to use uses
+    al alergia alergias alergica alergico antecedentes conocida conocidas de el en era es esta la
+    llama llamo me presenta refiere se soy tengo tiene toma tomando tomo un una usa vive vivo
+"""
+LINK = rf"(?:{'|'.join(LINKS.split())})"
+DENIED_BEFORE = re.compile(rf"{NEGATION}(?: {LINK})*(?: \w+ (?:or|nor|ni|o)(?: {LINK})*)? ?$")
+DENIED_AFTER = re.compile(
+    r"(?: allergy)?(?:: ?(?:no|none)\W*$| (?:\w+ ){0,2}(?:ruled out|descartad))"
+)
+NEARBY = 8  # words. A medicine that is named further back is not taken for a dose's
+
+
+class Mention(NamedTuple):
+    """A sentence, cut around the words that were looked for."""
+
+    before: str
+    words: str
+    after: str
+
+    @property
+    def sentence(self) -> str:
+        return "".join(self).strip()
+
+    @property
+    def is_denied(self) -> bool:
+        """
+        >>> [Mention(f"She {words} ", "penicillin", ".").is_denied
+        ...  for words in ("is not allergic to", "cannot take", "has no fever and is allergic to")]
+        [True, False, False]
+        """
+        before = " ".join(fold(self.before).split())
+        return bool(DENIED_BEFORE.search(before) or DENIED_AFTER.match(fold(self.after)))
+
+    @property
+    def medicine(self) -> str:
+        """Of a dose: the medicine named right after it, or else the nearest before it.
+
+        >>> Mention("With the warfarin, give ondansetron ", "4 mg", ".").medicine
+        'ondansetron'
+        """
+        if not doses(" ".join([*self.words.split(), *self.after.split()][:2])):
+            return ""
+        following = medicines_in(" ".join(CLAUSE_END.split(self.after)[0].split()[:3]))
+        earlier = medicines_in(" ".join(self.before.split()[-NEARBY:]))
+        return next(iter([*following, *reversed(earlier)]), "")
+
+
+def mentions_of(text: str, wordings: Sequence[str]) -> Iterator[Mention]:
+    ends = [end.span() for end in SENTENCE_END.finditer(text)]
+    for start, end in sorted(span for wording in wordings for span in find(text, wording)):
+        first = max((after for _, after in ends if after <= start), default=0)
+        last = min((before for before, _ in ends if before >= end), default=len(text))
+        yield Mention(text[first:start], text[start:end], text[end:last])
+
+
+def statement(text: str, fact: Fact) -> Mention | None:
+    """The first place in which the text states the fact."""
+    return _statement(text, tuple(fact.wordings), _subject_of(fact), fact.denied)
+
+
+def states(text: str, fact: Fact) -> bool:
+    return statement(text, fact) is not None
+
+
+def states_outdated(text: str, fact: Fact) -> bool:
+    return _statement(text, tuple(fact.outdated), _subject_of(fact), fact.denied) is not None
+
+
+def _subject_of(fact: Fact) -> str:
+    return fact.medicine or f"{fact.name} {fact.question} {' '.join(fact.wordings)}"
+
+
+@lru_cache(maxsize=16_384)  # every step of a slider asks this of the whole history
+def _statement(text: str, wordings: tuple[str, ...], subject: str, denied: bool) -> Mention | None:
+    if not any(mentions(text, wording) for wording in wordings):  # quick, and most often so
+        return None
+    own = medicines_in(subject)
+    for mention in mentions_of(text, wordings):
+        of_another = own and mention.medicine not in {"", *own}
+        if mention.is_denied == denied and not of_another:
+            return mention
+    return None

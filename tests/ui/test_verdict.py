@@ -1,0 +1,206 @@
+"""From a chat to the plain verdict, and from a row back to a pane that agrees with it."""
+
+import csv
+import html
+import io
+import json
+import re
+
+import pytest
+
+from demo.analysis.across import Across
+from demo.analysis.scoreboard import score
+from demo.analysis.what_if import WhatIf
+from demo.lab.chat import Chat
+from demo.lab.events import Fact
+from demo.lessons import consultations, recorder
+from demo.lessons.scored_ahead import scored
+from demo.models.model import Model
+from demo.texts import LANGUAGES
+from memory_strategies import Buffer, Window, counter_for
+from tests.browser import NO_MODEL, control, expect, pane
+from tests.screens import chatting
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+
+
+def verdict_of(tab):
+    return words(tab.panels["scoreboard"].partition('role="status">')[2].partition("</div>")[0])
+
+
+def experiment_of(tab):
+    return tab.process.visitor.chats[tab.thread].experiment
+
+
+def panes_of(tab):
+    return re.findall(r'<section class="pane .*?</section>', tab.text, re.DOTALL)
+
+
+def rows_of(tab):
+    return list(csv.DictReader(io.StringIO(tab.downloaded.lstrip("\ufeff"))))
+
+
+@pytest.fixture
+def warfarin(window):
+    (tab := window()).act("open_consultation", name="anticoagulant")
+    return tab
+
+
+def test_the_verdict_follows_the_cache_and_the_limit(warfarin, server):
+    assert verdict_of(warfarin).startswith("★ Choose Buffer: it has 9 of 9 facts")
+    assert "With no cache, the best here is" in verdict_of(warfarin)
+    assert "may have only 2,000 tokens" in verdict_of(warfarin)
+    warfarin.click("set_prices", value="listed")
+    assert "With the provider's cache, the best here is Buffer" in verdict_of(warfarin)
+    assert "on the lab's other chats, this setting had" in verdict_of(warfarin)
+    warfarin.act("set_limit", setting="context_limit", value="1000")
+    assert "a buffer does not fit on" in verdict_of(warfarin) and server.requests == []
+
+
+def test_a_setting_is_chosen_without_the_chat_that_it_is_judged_on():
+    chats = {name: scored(name, "en", counter_for()) for name in consultations.all_consultations()}
+    experiment = consultations.all_consultations()["party"].as_experiment("en", counter_for())
+    experiment.change(context_limit=2000)
+    board = score(WhatIf(experiment, experiment.panes[0]))
+    lines = Across(board, chats).lines
+    assert next(line for line in lines if line.family.has(Buffer())).unfit >= 3
+
+    # Only the chat with long replies needs a small k to fit. The others cannot warn of that.
+    window = next(line for line in lines if line.family.has(Window()))
+    assert window.trials["tutoring"].chosen.k > window.trials["party"].chosen.k
+    assert not window.trials["tutoring"].fits and window.trials["party"].fits
+    assert window.own.chosen == window.trials["party"].chosen
+    [row] = board.what_if.rows([window.own.chosen])
+    assert window.own.row.present == row.present
+
+
+@pytest.mark.parametrize("pane_count", [2, 4])
+def test_a_row_opens_a_pane_with_the_replies_that_it_was_scored_on(window, server, pane_count):
+    server.reply = lambda body, n: "Code 4821" if len(body["messages"]) > 4 else f"Reply {n}"
+    memories = ["buffer", "window:k=0", "none", "none"][:pane_count]
+    experiment = chatting(tab := window(), "One", "Two", "Three", "Which?", memories=memories)
+    experiment.change(facts=[Fact(name="Code", question="Which?", wordings=["4821"])])
+    tab.go_to("experiment").click("use_row", memory="window:k=1")
+    [opened] = [one for one in panes_of(tab) if 'window:k=1"' in one.partition(">")[0]]
+    assert "✓" in opened and "has 1 of 1 fact when asked for" in words(tab.panels["turn"])
+    tab.act("send", text="Five")
+    assert "opened-row" not in tab.panels["turn"]
+
+
+def test_a_picked_fact_is_counted_where_it_is_asked_or_as_if_next_and_is_quizzed(window, server):
+    said = "Human: My locker is 4821\nAI: Ok\nHuman: Which is my locker?\nAI: Hm\n"
+    tab = window().go_to("experiment")
+    tab.act("paste_chat", text=f"{said}Human: Thanks. I live in Cusco\nAI: Bye")
+    tab.act("track_words", words="Cusco")
+    assert "would have 1 of 1 fact if asked next" in verdict_of(tab)
+    assert "No memory" not in verdict_of(tab)
+    tab.act("track_words", words="4821")
+    what_if = WhatIf(experiment_of(tab), experiment_of(tab).panes[0])
+    assert (what_if.asked, what_if.asked_next) == ([set(), {1}, set()], [0])
+    tab.act("quiz")
+    asked = [aside.question.partition("“")[2] for aside in experiment_of(tab).asides]
+    assert asked == ["I live in ___”", "My locker is ___”"]
+
+
+def test_the_words_are_those_of_the_message_in_which_they_were_picked(window):
+    tab = window().go_to("experiment")
+    tab.act("paste_chat", text="Human: Ondansetron 4 mg\nAI: Ok\nHuman: And warfarin 4 mg\nAI: Ok")
+    tab.act("track_words", words="4 mg", before="And warfarin ")
+    assert experiment_of(tab).settings.facts[0].medicine == "warfarin"
+
+
+def test_a_mark_shows_its_sentence_and_tells_a_match_from_the_telling(window, server):
+    server.reply = lambda body, n: "Ok."
+    told = ["She is allergic to latex.", "Latex comes from trees.", "Bob is not allergic to latex."]
+    memories = ["buffer", "window:k=2", "window:k=1"]
+    experiment = chatting(tab := window(), *told, memories=memories)
+    experiment.change(facts=[Fact(name="Allergy", question="Which allergy?", wordings=["latex"])])
+    tab.act("send", text="Which allergy?")
+    buffer, matched, denied = (words(one.partition('class="outline')[0]) for one in panes_of(tab))
+    assert f"✓ The prompt has the sentence that told it: {told[0]}" in buffer
+    assert f"≈✓ Only the words match. Judge for yourself: {told[1]}" in matched
+    assert "✓" not in denied and "is made up" in panes_of(tab)[2]
+
+
+def test_the_strip_marks_the_start_that_a_sliding_window_loses(window, server):
+    memories = ["buffer", "window:k=1", "window:k=1,step=2"]
+    experiment = chatting(tab := window(), "One", "Two", "Three", "Four", "Five", memories=memories)
+    before = [answer.call.messages for answer in experiment.turns[-2].answers]
+    expected = [sum(m.tokens for m in sent) for sent in (before[0], before[1][:1], before[2])]
+    shown = [int(re.search(r"(\d+) reused", one)[1]) for one in panes_of(tab)]
+    assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1].tokens
+    assert panes_of(tab)[0].count("<u ") == len(before[0])
+
+
+def test_the_transcripts_reply_is_shown_once_and_never_as_a_panes(window):
+    (tab := window()).act("open_consultation", name="twins")
+    tab.go_to("compare").act("choose_turn", value="26")
+    reply = "Amoxicillin, on Mateo's form"
+    assert reply in words(tab.panels["turn"])
+    assert not any(reply in words(one) for one in panes_of(tab))
+    assert "a model could only make it up" in panes_of(tab)[1]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_recorded_answers_are_those_that_todays_code_asks_for(language, run):
+    recorded = recorder.consultation("anticoagulant", language)
+    chat = Chat(type(recorded)(), Model("gpt-4o"), recordings=recorder.shipped())
+    for event in recorded.state.events[: -len(recorded.asides)]:
+        chat.experiment.add(event)
+    run(recorder.answer_the_questions(chat))
+
+    def answers(experiment):
+        return [(a.turns, a.answers[0].memory, a.answers[0].reply) for a in experiment.asides]
+
+    assert answers(chat.experiment) == answers(recorded) and len(recorded.asides) >= 4 * 9
+
+
+def test_each_pane_shows_the_models_own_answer_on_an_asking_turn(warfarin):
+    warfarin.go_to("compare").act("choose_turn", value="29")
+    assert all("answer to this prompt" in one for one in panes_of(warfarin))
+    assert "SmolLM3-3B" in warfarin.panels["turn"] and "is made up" in panes_of(warfarin)[1]
+
+
+def test_the_csvs_of_a_consultation_have_the_scoreboards_figures(warfarin):
+    warfarin.act("export", form="scoreboard_csv")
+    assert warfarin.download_name.endswith(".scoreboard.csv")
+    board = {row["memory"]: row for row in rows_of(warfarin)}
+    assert [spec for spec, row in board.items() if row["best"] == "True"] == ["buffer"]
+    warfarin.act("export", form="csv")
+    for memory in ("buffer", "window:k=2"):
+        turns = [row for row in rows_of(warfarin) if row["memory"] == memory]
+        total = sum(int(row["turn_tokens"]) for row in turns)
+        assert total == int(turns[-1]["running_total_tokens"]) == int(board[memory]["total_tokens"])
+        usd = sum(float(row["usd"]) for row in turns)
+        assert usd == pytest.approx(float(board[memory]["usd"]), abs=1e-6)
+
+
+def test_a_lesson_saved_from_a_consultation_has_its_summaries_on_every_turn(window):
+    (tab := window()).act("open_consultation", name="support")
+    tab.act("save_lesson", title="Support", predict="Which?", explain="Because.")
+    tab.upload("upload_lesson", "support.json", tab.downloaded)
+    for _ in range(3):
+        tab.click("play_turn")
+    assert "Summary of the conversation so far" in panes_of(tab)[2]
+
+
+def test_the_notebook_takes_a_k_that_is_previewed_in_a_lesson(window):
+    (tab := window()).act("open_lesson", name="name")
+    tab.act("set_memory", pane="1", setting="k", value="4")
+    tab.act("set_tool", value="export")
+    tab.press(tab.controls("export_notebook", form="scaffold")[0], memory="window")
+    cells = json.loads(tab.downloaded)["cells"]
+    assert "\nK = 4 " in "".join("".join(cell["source"]) for cell in cells)
+
+
+def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab, visit):
+    page = visit(lab(**NO_MODEL))
+    page.get_by_text("Which is best?").click()
+    control(page, "open_consultation", name="anticoagulant").click()
+    expect(page.locator(".the-verdict")).to_contain_text("Choose Buffer")
+    expect(page.locator("table.across")).to_contain_text("A first Python project")
+    page.locator('tr[data-memory="summary"]:visible').click()
+    pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()
+    expect(pane(page, 2).locator(".evidence q:visible")).to_contain_text("4 mg")
