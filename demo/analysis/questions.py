@@ -14,7 +14,8 @@ from demo.texts import say
 
 COMMON = """
     what which where when does have long take takes patient with that this about complete earlier
-    said from cual cuales como cuando donde desde tiene toma paciente para esta completa antes dijo
+    said from should could would
+    cual cuales como cuando donde desde tiene toma paciente para esta esto completa antes dijo
 """  # words that any question may have
 QUESTION = re.compile(
     r"[?¿]|^(?:what|which|who|when|where|how|tell|remind|que|cual|quien|cuando|cuanto|donde|dime"

@@ -46,7 +46,7 @@ def test_dragging_k_on_the_opening_screen_brings_the_allergy_back(server, lab, v
     page.mouse.up()
     expect(window.locator(".state")).to_have_text("preview")
     expect(window.locator("footer")).to_contain_text("Earlier reply, with k=2")
-    expect(window.locator("[type=number]")).to_have_value("4")
+    expect(window.locator(".slider [type=number]")).to_have_value("4")
     assert window.locator(".tokens").inner_text() != before and server.requests == []
 
     previewed = window.locator(".said:not(.out) .words").all_text_contents()
@@ -56,10 +56,10 @@ def test_dragging_k_on_the_opening_screen_brings_the_allergy_back(server, lab, v
     control(page, "undo_memory", pane=1).click()
     expect(allergy(page, 1)).to_contain_text("✕")
     expect(window.locator("[type=range]")).to_have_value("2")
-    window.locator("[type=number]").fill("-1")
+    window.locator(".slider [type=number]").fill("-1")
     page.keyboard.press("Enter")
     page.locator("#message").click()
-    expect(window.locator("[type=number]")).to_have_value("2")
+    expect(window.locator(".slider [type=number]")).to_have_value("2")
 
 
 @pytest.mark.parametrize(("locale", "word"), [("es-CO", "penicilina"), ("en-GB", "penicillin")])
@@ -81,7 +81,7 @@ def test_the_guided_path_needs_no_model(locale, word, modelless, visit):
     expect(pane(page, 1).locator(".verdict.forgotten")).to_contain_text(word, ignore_case=True)
     expect(page.locator("#section-compare .recorded")).to_have_count(1)
 
-    pane(page, 1).locator("[type=number]").fill("4")
+    pane(page, 1).locator(".slider [type=number]").fill("4")
     page.keyboard.press("Enter")
     control(page, "ask_again", pane=1).click()
     expect(pane(page, 1).locator(".reply")).to_contain_text(word, ignore_case=True)

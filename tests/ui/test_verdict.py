@@ -161,6 +161,7 @@ def test_each_pane_shows_the_models_own_answer_on_an_asking_turn(warfarin):
     warfarin.go_to("compare").act("choose_turn", value="29")
     assert all("answer to this prompt" in one for one in panes_of(warfarin))
     assert "SmolLM3-3B" in warfarin.panels["turn"] and "is made up" in panes_of(warfarin)[1]
+    assert "“Latex allergy” was" not in warfarin.text
 
 
 def test_the_csvs_of_a_consultation_have_the_scoreboards_figures(warfarin):

@@ -127,17 +127,19 @@ def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]
     drawn_from = prompt.messages, prompt.sources, prompt.scores, prompt.tokens, prompt.estimated
     state = drawn_from, moment.history, moment.system, facts, limit, preview, reused
     places, sentences, strip, runs = tab.reused(f"outline {shown.pane.id}", state, draw_prompt)
+    asking = [asks_for(moment.question, fact) for fact in facts]
+    meant = "surely" if "surely" in asking else "perhaps"  # one fact's question asks for no other
     if answer and not preview:
         figures["verdicts"] = [
             (fact, found if place != "unsaid" else "unsaid", asked)
-            for fact, place in zip(facts, places, strict=True)
-            if (asked := asks_for(moment.question, fact)) and (found := verdict(fact, answer))
+            for fact, place, asked in zip(facts, places, asking, strict=True)
+            if asked == meant and (found := verdict(fact, answer))
         ]
     elif answer and answer.given:
         figures["missing"] = [
             (fact, place)
-            for fact, place in zip(facts, places, strict=True)
-            if place in ("lost", "outdated") and asks_for(moment.question, fact) == "surely"
+            for fact, place, asked in zip(facts, places, asking, strict=True)
+            if place in ("lost", "outdated") and asked == "surely"
         ]
     return figures | {
         "prompt": prompt,
