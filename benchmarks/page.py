@@ -340,7 +340,7 @@ def memory() -> None:
             send(new_chat(page), "Hello, my name is Ana.", 1)
             chatting = resident(lab)
             control(page, "set_memory", pane=0).select_option("retrieval")
-            pane(page, 0).locator("[type=number]").fill("20")
+            pane(page, 0).locator(".slider [type=number]").fill("20")
             send(page, "What is my name?", 2)
             print(f"resident, {name}: {chatting} MB; with retrieval, {resident(lab)} MB")
 

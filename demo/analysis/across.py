@@ -57,6 +57,12 @@ class Across:
             return None
         return sum(row.present for row in rows), sum(chat.asked for chat in others)
 
+    @property
+    def safest(self) -> Strategy | None:
+        """For a chat that is still to come: the best line's memory, set as suits all of these."""
+        chats = list(self.chats.values())
+        return self._choose(self.lines[0].family, chats) if self.lines else None
+
     def _rank_of(self, line: Line) -> tuple[float, ...]:
         return _rank([trial.row for trial in line.trials.values()], self.board.prices, self.limit)
 

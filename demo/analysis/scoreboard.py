@@ -77,12 +77,15 @@ class Scoreboard:
     def leading(self) -> list[Row]:
         """The panes' own, every row that no cheaper one equals, and the best of each family.
 
-        Nearly every memory can be set to send it all. That says nothing new, so it is passed over.
+        Nearly every memory can be set to send it all. That says nothing new, so a setting that
+        sends less is shown in its place, if it keeps as many facts.
         """
         own, bests = {pane.memory for pane in self.what_if.experiment.panes}, []
         for family in self.families:
-            distinct = [row for row in family.rows if not self.is_nearly_a_buffer(row)]
-            bests.append(min(distinct or family.rows, key=self.rank))
+            best = self.best_of(family)
+            as_good = [row for row in family.rows if self.rank(row)[:3] == self.rank(best)[:3]]
+            distinct = [row for row in as_good if not self.is_nearly_a_buffer(row)]
+            bests.append(min(distinct, key=self.rank, default=best))
         leading, cheapest = [], math.inf
         for row in self.rows:
             unbeaten = self.asked and self.fits(row) and row.ranked_cost(self.prices) < cheapest

@@ -14,12 +14,9 @@ def verdict(board: Scoreboard, across: Across | None, language: str) -> list[str
         return [say("best_needs_facts", language)]
     if not (best := board.best):
         return [say("best_none", language)]
-    risk = translate(best.strategy.risk, language)
-    if across and best is not board.buffer and (found := across.elsewhere(best.strategy)):
-        risk = say("best_elsewhere", language, risk=risk.rstrip("."), had=found[0], asked=found[1])
     changes = [_at_other_prices(board, best, language), _under_a_limit(board, best, language)]
     changed = "; ".join(filter(None, changes))
-    sentences = [_choice(board, best, language), risk]
+    sentences = [_choice(board, best, language), _risk(board, best, across, language)]
     return [*sentences, f"{changed[0].upper()}{changed[1:]}."] if changed else sentences
 
 
@@ -48,6 +45,20 @@ def _choice(board: Scoreboard, best: Row, language: str) -> str:
         beside_a_buffer = say("best_buffer_costs", language, dollars=dollars)
     key = "best_if_asked_next" if board.asked == len(board.what_if.asked_next) else "best"
     return say(key, language, **_about(board, best, language), buffer=beside_a_buffer)
+
+
+def _risk(board: Scoreboard, best: Row, across: Across | None, language: str) -> str:
+    """A setting that suits this chat by luck is found out on the others."""
+    risk = translate(best.strategy.risk, language)
+    if not across or best is board.buffer or not (found := across.elsewhere(best.strategy)):
+        return risk
+    had, asked = found
+    safest, instead = across.safest, ""
+    if safest and (across.elsewhere(safest) or found)[0] > had:
+        instead = say("best_unseen", language, memory=plain_name(safest, language))
+    return say(
+        "best_elsewhere", language, risk=risk.rstrip("."), had=had, asked=asked, instead=instead
+    )
 
 
 def _at_other_prices(board: Scoreboard, best: Row, language: str) -> str:

@@ -49,7 +49,7 @@ def warfarin(window):
 
 
 def test_the_verdict_follows_the_cache_and_the_limit(warfarin, server):
-    assert verdict_of(warfarin).startswith("★ Choose Buffer: it has 9 of 9 facts")
+    assert verdict_of(warfarin).startswith("★ For this chat, choose Buffer: it has 9 of 9 facts")
     assert "With no cache, the best here is" in verdict_of(warfarin)
     assert "may have only 2,000 tokens" in verdict_of(warfarin)
     warfarin.click("set_prices", value="listed")
@@ -96,6 +96,7 @@ def test_a_picked_fact_is_counted_where_it_is_asked_or_as_if_next_and_is_quizzed
     tab.act("track_words", words="Cusco")
     assert "would have 1 of 1 fact if asked next" in verdict_of(tab)
     assert "No memory" not in verdict_of(tab)
+    assert "for a chat that you have not seen, prefer Buffer" in verdict_of(tab)
     tab.act("track_words", words="4821")
     what_if = WhatIf(experiment_of(tab), experiment_of(tab).panes[0])
     assert (what_if.asked, what_if.asked_next) == ([set(), {1}, set()], [0])
@@ -200,7 +201,7 @@ def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab,
     page = visit(lab(**NO_MODEL))
     page.get_by_text("Which is best?").click()
     control(page, "open_consultation", name="anticoagulant").click()
-    expect(page.locator(".the-verdict")).to_contain_text("Choose Buffer")
+    expect(page.locator(".the-verdict")).to_contain_text("choose Buffer")
     expect(page.locator("table.across")).to_contain_text("A first Python project")
     page.locator('tr[data-memory="summary"]:visible').click()
     pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()

@@ -128,12 +128,11 @@ def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]
     state = drawn_from, moment.history, moment.system, facts, limit, preview, reused
     places, sentences, strip, runs = tab.reused(f"outline {shown.pane.id}", state, draw_prompt)
     asking = [asks_for(moment.question, fact) for fact in facts]
-    meant = "surely" if "surely" in asking else "perhaps"  # one fact's question asks for no other
     if answer and not preview:
         figures["verdicts"] = [
             (fact, found if place != "unsaid" else "unsaid", asked)
             for fact, place, asked in zip(facts, places, asking, strict=True)
-            if asked == meant and (found := verdict(fact, answer))
+            if asked and (found := verdict(fact, answer))
         ]
     elif answer and answer.given:
         figures["missing"] = [
