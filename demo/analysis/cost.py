@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from demo.analysis.prices import Bill, Prices
 from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
 from demo.lab.specs import notes_key, parse_memory
 from demo.models.call import Call
 from demo.texts import Problem
@@ -16,16 +17,10 @@ class Bills:
 
     def __init__(self, experiment: Experiment, prices: Prices) -> None:
         self.prices = prices
-        self._before: dict[
-            str, Call | None
-        ] = {}  # by a call's id, the one whose start it may share
+        # By a call's id, the earlier call whose start it may share.
+        self._before: dict[str, Call | None] = {}
         for pane in experiment.panes_by_id.values():
-            answers = [pane.answers.get(turn.turn) for turn in experiment.turns]
-            self._in_a_row(call for answer in answers if answer for call in answer.calls)
-            for aside in list(experiment.asides):  # it comes after the turn that was on screen
-                shown = answers[: aside.turns + (aside.kind == "what_if")][-1:]
-                own = [answer for answer in aside.answers if answer.pane == pane.id]
-                self._in_a_row(call for answer in [*shown, *own] if answer for call in answer.calls)
+            self._link_answers(experiment, pane)
         own_calls: dict[tuple[str, str], list[Call]] = {}
         for update in list(experiment.updates):
             own_calls.setdefault((update.pane, update.key), []).extend(update.calls)
@@ -34,6 +29,16 @@ class Bills:
 
     def of(self, calls: Iterable[Call]) -> Bill:
         return Bill.together(self.prices.bill_call(c, self._before.get(c.id)) for c in calls)
+
+    def _link_answers(self, experiment: Experiment, pane: Pane) -> None:
+        """A quiz follows the last turn before it, and a what-if the turn that it asks again."""
+        answers = [pane.answers.get(turn.turn) for turn in experiment.turns]
+        self._in_a_row(call for answer in answers if answer for call in answer.calls)
+        for aside in list(experiment.asides):
+            turn_count = aside.turns + 1 if aside.kind == "what_if" else aside.turns
+            followed = answers[:turn_count][-1:]
+            own = [answer for answer in aside.answers if answer.pane == pane.id]
+            self._in_a_row(call for answer in [*followed, *own] if answer for call in answer.calls)
 
     def _in_a_row(self, calls: Iterable[Call]) -> None:
         last = None

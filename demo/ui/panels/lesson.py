@@ -47,7 +47,7 @@ def draw(tab: Tab) -> str:
         stuck=player.stuck(experiment),
         totals=[by_turn(experiment, pane) for pane in experiment.panes if chosen.shows_totals],
         priced=priced(tab) if chosen.shows_prices_and_limit else [],
-        model=prices_of(experiment).model,
+        model=prices_of(experiment).model if chosen.shows_prices_and_limit else "",
         busy=tab.chat in tab.visitor.work,
     )
 

@@ -64,7 +64,9 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
     with tab.visitor.scoring:
         check()
         view.what_if = what_if = what_if_for(tab)
-        for board in scoreboards(what_if, view.also, progress) if what_if.turns else []:
+        if not what_if.turns:
+            return None
+        for board in scoreboards(what_if, view.also, progress):
             view.so_far = board
     view.so_far = None
     return board
