@@ -197,3 +197,18 @@ def test_words_are_picked_and_questions_are_stopped_in_a_browser(server, lab, vi
     control(page, "stop").click()
     page.locator('#send[aria-disabled="false"]').wait_for()
     assert not any("Question 50" in json.dumps(body) for body in server.requests)
+
+
+def test_a_long_chats_rows_come_while_it_is_being_saved_and_stay_after_stop(server, lab, visit):
+    page = visit(lab())
+    go_to(page, "Experiment")
+    page.locator(".own-chat summary").click()
+    lines = [f"Human: What about topic {n}?\nAI: It is number {n % 11}." for n in range(1500)]
+    page.locator("#own-chat").fill("\n".join(lines))
+    control(page, "paste_chat").click()
+    window = page.locator('#scoreboard:not(:has(.the-verdict)) [data-memory^="window"]').first
+    expect(window).to_be_visible()
+    assert 0 < page.locator("#scoring progress").evaluate("bar => bar.value") < 100
+    control(page, "stop_scoring").click()
+    expect(control(page, "go_on_scoring")).to_be_visible()
+    expect(window).to_be_visible()

@@ -97,6 +97,7 @@ class Responder:
     async def _watch(self, tab: Tab) -> AsyncIterator[str]:
         """Redraw for as long as something is going on."""
         visitor, spoke_at = tab.visitor, time.monotonic()
+        saving: asyncio.Task[None] | None = None
         while True:
             tab.watched_at = visitor.seen = time.monotonic()
             tab.changed.clear()
@@ -110,8 +111,10 @@ class Responder:
                 spoke_at = time.monotonic()
                 yield message or ""
             if busy or tab.unfinished:
-                if not trouble:  # a download takes minutes, and a change must not wait for it
-                    await visitor.save()
+                # A download takes minutes, so a change is saved now. A long chat takes seconds to
+                # save, so the redraws go on meanwhile.
+                if not trouble and (saving is None or saving.done()):
+                    saving = asyncio.create_task(visitor.save())
                 await _next_redraw(tab)
                 continue
             await visitor.save()
