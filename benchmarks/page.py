@@ -47,8 +47,8 @@ from tests.browser import (
     go_to,
     handlers_of,
     launch_chromium,
+    menu_of,
     new_chat,
-    pane,
     send,
 )
 from tests.recording_server import RecordingServer
@@ -123,7 +123,7 @@ async def talk(
     """Also the CPU seconds and the characters drawn, saving included, on some of the turns."""
     server = RecordingServer()
     lobby = Lobby(Model("gpt-4o-mini", "none", server.url), open_store(f"sqlite:///{folder}/a.db"))
-    tab, costs = Tab(lobby, lobby.visitor(secrets.token_hex(16)), "en"), {}
+    tab, costs = Tab(lobby, lobby.visitor(secrets.token_hex(16)), "en", exact=True), {}
     tab.visitor.tabs["open"] = tab
     tab.ensure_thread()
     tab.experiment.change(facts=[{"name": "7", "question": "?", "wordings": ["message 7"]}])
@@ -339,8 +339,8 @@ def memory() -> None:
             page.wait_for_selector(".model.ready")
             send(new_chat(page), "Hello, my name is Ana.", 1)
             chatting = resident(lab)
-            control(page, "set_memory", pane=0).select_option("retrieval")
-            pane(page, 0).locator(".slider [type=number]").fill("20")
+            menu_of(page, 0).locator("select").select_option("retrieval")
+            menu_of(page, 0).locator('[type=number][data-setting="max_tokens"]').fill("20")
             send(page, "What is my name?", 2)
             print(f"resident, {name}: {chatting} MB; with retrieval, {resident(lab)} MB")
 

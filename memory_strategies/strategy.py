@@ -158,6 +158,14 @@ class Strategy(BaseModel):
         by_tokens = self.model_copy(update={setting: conversation.tokens}).prompt(conversation)
         return exchange_count if by_exchanges == by_tokens else conversation.tokens
 
+    def budget_unit(self) -> str:
+        """What its budget counts, for a strategy that lets a setting choose that."""
+        return ""
+
+    def converted_from(self, before: "Strategy", conversation: Conversation) -> "Strategy":
+        """These settings, with the budget that `before` had in another unit."""
+        return self
+
     @classmethod
     def contenders(cls) -> list["Strategy"]:
         """What the scoreboard tries of this kind unasked, each across its slider's range."""

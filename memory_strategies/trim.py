@@ -7,6 +7,7 @@ Matches: trim_messages, the successor of ConversationTokenBufferMemory.
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
@@ -14,6 +15,8 @@ from pydantic import Field
 
 from memory_strategies.messages import tool_calls
 from memory_strategies.strategy import Conversation, Slider, Strategy
+
+USUAL_BUDGETS = {"tokens": 450, "messages": 8}
 
 
 class BudgetTooSmall(ValueError):
@@ -80,6 +83,19 @@ class Trim(Strategy):
         if self.count_by == "messages":
             return Slider("max_tokens", 1, len(conversation.history) + 3)
         return Slider("max_tokens", 1, conversation.tokens // 50 * 50 + 50)
+
+    def budget_unit(self) -> str:
+        return self.count_by
+
+    def converted_from(self, before: Strategy, conversation: Conversation) -> Strategy:
+        """The budget that sends the same. If that is everything so far, it leaves room to grow."""
+        budget = USUAL_BUDGETS[self.count_by]
+        with suppress(BudgetTooSmall):
+            sent = before.prompt(conversation)
+            size = conversation.counter.prompt(sent) if self.count_by == "tokens" else len(sent)
+            is_all = conversation.counter.prompt(sent) == conversation.tokens
+            budget = max(size, budget) if is_all else size
+        return self.model_copy(update={"max_tokens": budget})
 
 
 def within_reach(

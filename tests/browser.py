@@ -62,6 +62,16 @@ def lab(tmp_path):
         assert "Traceback" not in one.log.read_text()
 
 
+@pytest.fixture(scope="module")
+def modelless(tmp_path_factory):
+    """One lab with no model for all the tests of a file. Each test is a new visitor."""
+    folder = tmp_path_factory.mktemp("modelless")
+    lab = Lab(folder, MEMORY_LAB_STORE=f"sqlite:///{folder}/lab.db", **NO_MODEL)
+    yield lab
+    lab.kill()
+    assert "Traceback" not in lab.log.read_text()
+
+
 def launch_chromium(playwright):
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
@@ -90,8 +100,8 @@ def visit(browser):
     """Opens the page as a new visitor, or in another tab of one. No page may call outside."""
     strays = []
 
-    def visit(lab, locale="en-GB", tab_of=None, width=1366, **options):
-        options["viewport"] = {"width": width, "height": 768}
+    def visit(lab, locale="en-GB", tab_of=None, width=1366, height=768, **options):
+        options["viewport"] = {"width": width, "height": height}
         context = tab_of.context if tab_of else browser.new_context(locale=locale, **options)
         page = context.new_page()
         page.set_default_timeout(60_000)
@@ -116,6 +126,20 @@ def control(page, action, **data):
 
 def pane(page, place):
     return page.locator(".pane").nth(place)
+
+
+def menu_of(page, place):
+    """A pane's menu, opened."""
+    menu = pane(page, place).locator(".menu")
+    if menu.get_attribute("open") is None:
+        menu.locator("summary").click()
+    return menu
+
+
+def open_lesson(page, name):
+    page.locator('[data-key="lessons"] summary').click()
+    control(page, "open_lesson", name=name).click()
+    page.wait_for_selector(".scripted")
 
 
 def go_to(page, name):

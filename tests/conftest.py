@@ -17,7 +17,7 @@ from demo.storage import open_store
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from memory_strategies.registry import strategies
-from tests.browser import browser, lab, visit  # noqa: F401
+from tests.browser import browser, lab, modelless, visit  # noqa: F401
 from tests.recording_server import RecordingServer
 from tests.screens import window  # noqa: F401
 from tests.space import hub  # noqa: F401
@@ -111,7 +111,7 @@ def open_tab(model, run):
         store="sqlite:///a.db", language="en", token="a" * 32, model=model, recordings=None
     ):
         lobby = Lobby(model, open_store(store), recordings=recordings)
-        tab = Tab(lobby, lobby.visitor(token), language)
+        tab = Tab(lobby, lobby.visitor(token), language, exact=True)
         run(tab.visitor.load())
         tab.ensure_thread()
         return tab

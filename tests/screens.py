@@ -47,7 +47,7 @@ class Window:
     def __init__(self, process, run):
         self.process, self.run, self.session = process, run, secrets.token_hex(6)
         self.panels, self.signals, self.downloaded = {}, {}, None
-        self.act("redraw")
+        self.act("set_exact", value="true")
 
     @property
     def header(self):

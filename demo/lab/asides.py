@@ -9,6 +9,7 @@ from demo.lab.events import Answer, AskedAside
 from demo.lab.pane import Pane
 from demo.lab.prompts import Moment
 from demo.models.failures import is_lasting
+from demo.texts import Problem
 from memory_strategies import Strategy
 
 
@@ -42,6 +43,11 @@ async def ask_again(chat: Chat, number: int, strategies: dict[Pane, Strategy]) -
         asked = list(answers.values())
         aside = AskedAside(kind="what_if", question=question, turns=number, answers=asked)
         await _ask(chat, aside, work)
+    # The turn keeps the reply that it had, so a failure is told once and is not shown with it.
+    for pane in strategies:
+        error = answers[pane.id].error
+        if error and error != pane.answers[turn.turn].error:
+            raise Problem(error.key, **error.values)
 
 
 async def _ask(chat: Chat, aside: AskedAside, work: Sequence[Awaitable[None]]) -> None:
@@ -50,6 +56,7 @@ async def _ask(chat: Chat, aside: AskedAside, work: Sequence[Awaitable[None]]) -
         await together(work)
     finally:
         aside.answers = closed(aside.answers)
-        chat.experiment.add(aside)
+        if aside.kind == "quiz" or any(answer.calls for answer in aside.answers):
+            chat.experiment.add(aside)
         chat.live = None
         await asyncio.shield(chat.experiment.sync())

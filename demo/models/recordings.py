@@ -31,14 +31,17 @@ class Recordings:
     def holds(self, request: Request) -> bool:
         return request.key in self._calls
 
+    def played(self, request: Request) -> Call | None:
+        recorded = self._calls.get(request.key or "")
+        own = {"id": new_id(), "purpose": request.purpose, "sources": list(request.sources)}
+        return recorded.model_copy(update=own | {"recorded": True}) if recorded else None
+
     async def ask(self, model: Model, request: Request, calls: list[Call]) -> Call:
         """As `Model.ask`, to which a request that was never recorded is passed."""
-        recorded = self._calls.get(request.key or "")
-        if recorded is None:
-            return await model.ask(request, calls)
-        own = {"id": new_id(), "purpose": request.purpose, "sources": list(request.sources)}
-        calls.append(recorded.model_copy(update=own | {"recorded": True}))
-        return calls[-1]
+        if call := self.played(request):
+            calls.append(call)
+            return call
+        return await model.ask(request, calls)
 
     def counter(self, model: Model) -> TokenCounter:
         """Trim must count as the recorded model did, or it would not build the recorded prompt."""

@@ -7,6 +7,7 @@ from demo.lab.events import DEFAULT_MEMORIES
 from demo.lab.prompts import Moment
 from demo.lab.specs import parse_memory
 from demo.texts import translate
+from demo.ui.shown import Shown, answers_to, moment_of, strategy_of
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
@@ -42,25 +43,35 @@ def settings_of(strategy: Strategy) -> list[Setting]:
     return found
 
 
-def slider_of(
-    strategy: Strategy, moment: Moment, counter: TokenCounter, before: Strategy | None
-) -> Slider | None:
-    """However short the chat, it reaches its value and the one `before`, or else the default."""
+def slider_in(tab: Tab, shown: Shown, number: int) -> Slider | None:
+    """However short the chat, it reaches its value and the one that was sent, or the default."""
+    strategy, answers = shown.strategy, answers_to(tab, shown.pane, number)
+    if strategy is None:
+        return None
     try:
-        slider = strategy.slider_range(moment.conversation(strategy, counter))
+        moment = moment_of(tab, shown.pane, number)
+        slider = strategy.slider_range(moment.conversation(strategy, tab.chat.counter))
         if slider is None:
             return None
-        start = before if type(before) is type(strategy) else type(strategy)()
-        reached = getattr(strategy, slider.setting), getattr(start, slider.setting)
+        before = strategy_of(answers[0].memory) if answers else None
+        start = before if before and type(before) is type(strategy) else type(strategy)()
+        alike = [one for one in (strategy, start) if one.budget_unit() == strategy.budget_unit()]
+        reached = [getattr(one, slider.setting) for one in alike]
         return slider._replace(most=max(slider.most, *reached))
     except Exception:  # a student's strategy may fail; its preview then says how
         return None
 
 
-def changed(spec: str, setting: str, value: str) -> str:
+def changed(spec: str, setting: str, value: str, moment: Moment, counter: TokenCounter) -> str:
     name, _, written = spec.partition(":")
     others = [pair for pair in written.split(",") if pair.partition("=")[0] != setting]
-    return parse_memory(f"{name}:{','.join([*others, f'{setting}={value}'])}").spec
+    before, after = (
+        parse_memory(spec),
+        parse_memory(f"{name}:{','.join([*others, f'{setting}={value}'])}"),
+    )
+    if after.budget_unit() != before.budget_unit():
+        after = after.converted_from(before, moment.conversation(before, counter))
+    return after.spec
 
 
 def difference(spec: str, other: str) -> str:

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from demo.analysis import exchanges
 from demo.analysis.colours import pane_colours
 from demo.exchange.templating import SHARED, templates_in, wording
 from demo.ui.tab import Tab
@@ -15,6 +16,7 @@ FOLDER = Path(__file__).with_name("templates")
 
 templates = templates_in(FOLDER)
 templates.globals["pairs"] = lambda values: [(value, value) for value in values]
+templates.globals["exchanges"] = exchanges
 
 
 def actions_in_templates() -> set[str]:

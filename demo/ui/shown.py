@@ -1,7 +1,6 @@
 """What a pane shows on the chosen turn: a call's record, a call under way, or a preview."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from demo.analysis.caching import shared_start
@@ -10,10 +9,12 @@ from demo.lab.asking import LiveTurn
 from demo.lab.events import Answer
 from demo.lab.pane import Pane
 from demo.lab.prompts import Moment, Prompt
+from demo.lab.sources import in_runs
 from demo.lab.specs import notes_key, parse_memory
-from demo.models.call import Call
+from demo.models.call import Call, Message, Request
 from demo.texts import Notice, Problem, notice
 from demo.ui.tab import Tab
+from memory_strategies import Strategy
 from memory_strategies.tokens import TokenCounter
 
 
@@ -21,12 +22,23 @@ from memory_strategies.tokens import TokenCounter
 class Shown:
     pane: Pane
     memory: str  # the setting that chose the prompt
-    state: Literal["sent", "sending", "preview", "unsent"]
+    # "recorded" is a preview whose very prompt a recording answers.
+    state: Literal["sent", "sending", "preview", "recorded", "unsent"]
     prompt: Prompt | Notice  # or why there is none
     answer: Answer | None = None  # beside a preview, the one that another setting produced
     call: Call | None = None
     again: bool = False  # the answer was asked for afterwards, and is in no history
-    mishap: Notice | None = None  # why asking again failed
+
+    @property
+    def strategy(self) -> Strategy | None:
+        return strategy_of(self.memory)
+
+
+def strategy_of(memory: str) -> Strategy | None:
+    try:
+        return parse_memory(memory)
+    except Problem:  # an imported thread may name a strategy that is not loaded here
+        return None
 
 
 def chosen_turn(tab: Tab) -> int:
@@ -58,6 +70,12 @@ def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     return own + [answer for answer in again if answer.pane == pane.id or own[0].given]
 
 
+def given_reply(tab: Tab, number: int) -> Message | None:
+    """The reply that came with the chat on that turn, if one did."""
+    answers = (a for turn in tab.experiment.turns[number : number + 1] for a in turn.answers)
+    return next((answer.reply for answer in answers if answer.given), None)
+
+
 def answer_shown(answers: list[Answer], memory: str) -> Answer | None:
     """The last reply that this setting got, or else the turn's own answer."""
     replies = (a for a in reversed(answers) if a.memory == memory and a.reply and a.call)
@@ -68,14 +86,19 @@ def own_calls(tab: Tab, pane: Pane, number: int) -> list[Call]:
     """The memory's calls on a turn. If its reply came with the chat, they were made afterwards."""
     calls = upkeep_calls(tab.experiment, pane, number)
     answers = answers_to(tab, pane, number)
-    if answers and answers[0].given:
-        with suppress(Problem):  # an imported thread may name a strategy that is not loaded
-            key = notes_key(parse_memory(tab.memory_of(pane, number)))
-            with_this_turn = answers[0].history_count + 2
-            for update in pane.afterwards:
-                if update.key == key and update.history_count == with_this_turn:
-                    calls += update.calls
+    if answers and answers[0].given and (strategy := strategy_of(tab.memory_of(pane, number))):
+        with_this_turn = answers[0].history_count + 2
+        for update in pane.afterwards:
+            if update.key == notes_key(strategy) and update.history_count == with_this_turn:
+                calls += update.calls
     return calls
+
+
+def notes_calls(tab: Tab, shown: Shown, number: int) -> list[Call]:
+    """The memory's own calls, unless they were made for another setting than the one shown."""
+    own = next(iter(answers_to(tab, shown.pane, number)), None)
+    is_another = own and not own.given and shown.state in ("preview", "recorded")
+    return [] if is_another else own_calls(tab, shown.pane, number)
 
 
 def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
@@ -89,21 +112,50 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
 
     answer = answer_shown(answers, memory)
     call = answer.call if answer else None
-    tries = [one for one in answers if one.memory == memory]
-    mishap = tries[-1].error if tries and tries[-1] is not answer else None
     if answer is None or answer.given or answer.memory != memory:
         preview = _preview(tab, pane, number, memory)
-        return Shown(pane, memory, "preview", preview, answer, call, mishap=mishap)
+        if recorded := _recorded_answer(tab, pane, memory, preview, answers):
+            return Shown(pane, memory, "recorded", preview, recorded, recorded.call, again=True)
+        return Shown(pane, memory, "preview", preview, answer, call)
     if call is None:
-        preview = _preview(tab, pane, number, memory)
-        return Shown(pane, memory, "unsent", preview, answer, mishap=mishap)
+        return Shown(pane, memory, "unsent", _preview(tab, pane, number, memory), answer)
     sent = tab.remembered(
         f"sent {pane.id}",
         (number, call.id),
         lambda: Prompt.sent(call, moment_of(tab, pane, number), answer.scores),
     )
-    again = answer is not answers[0]
-    return Shown(pane, memory, "sent", sent, answer, call, again, mishap)
+    return Shown(pane, memory, "sent", sent, answer, call, again=answer is not answers[0])
+
+
+def _recorded_answer(
+    tab: Tab, pane: Pane, memory: str, preview: Prompt | Notice, answers: list[Answer]
+) -> Answer | None:
+    """What a recording got for this very prompt. Nothing is called, so nothing is logged."""
+    chat, settings = tab.chat, tab.experiment.settings
+    was_recorded = any(answer.call and answer.call.recorded for answer in answers)
+    recordings = chat.recordings if was_recorded else chat.playable
+    if not (answers and recordings.model and isinstance(preview, Prompt)):
+        return None
+    if settings.context_limit and preview.tokens > settings.context_limit:
+        return None
+
+    def look_up() -> Answer | None:
+        request = Request("what_if", preview.built, settings.reply_limit, settings.temperature)
+        call = recordings.played(replace(request, sources=in_runs(preview.sources)))
+        if call is None:
+            return None
+        reply = Message.counted("assistant", call.reply, chat.counter)
+        warning = notice("answer_cut") if call.cut else None
+        return Answer(
+            pane=pane.id,
+            memory=memory,
+            calls=[call],
+            reply=reply,
+            warning=warning,
+            scores=preview.scores,
+        )
+
+    return tab.remembered(f"recorded {pane.id}", preview, look_up)
 
 
 def reused_start(tab: Tab, shown: Shown, number: int) -> int:

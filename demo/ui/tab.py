@@ -83,6 +83,8 @@ class Tab:
     chats_read: dict[str, OtherChat] = field(default_factory=dict)  # of a file that has several
     pieces: list[bytes] = field(default_factory=list)  # of the file that is being uploaded
     projector: bool = False
+    narrow: bool = False  # as a phone is
+    exact: bool = False  # the prompts are shown message by message, and the calls below them
     thread: str = ""
     receipt: str = ""  # for the last typed message; it is drawn, so a missed update repeats it
     warnings: list[Notice] = field(default_factory=list)  # why the last action was not done
@@ -104,6 +106,15 @@ class Tab:
     @property
     def in_lesson(self) -> bool:
         return lessons.lesson_of(self.experiment) is not None
+
+    @property
+    def shows_the_example(self) -> bool:
+        """As it was recorded, with no message of the user's own."""
+        return self.experiment.settings.example and all(t.recorded for t in self.experiment.turns)
+
+    @property
+    def shows_overview(self) -> bool:
+        return self.projector or self.narrow
 
     @property
     def is_closed(self) -> bool:

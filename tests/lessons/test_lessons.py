@@ -10,7 +10,7 @@ from demo.lab.profiles import Profiles
 from demo.lessons import example, lessons, player, recorder
 from demo.models.model import Model
 from demo.texts import LANGUAGES
-from demo.ui.panels import compare, lesson, panes, settings
+from demo.ui.panels import compare, lesson, pane_actions, panes, settings
 from demo.ui.shown import shown_in
 from memory_strategies import summary_prompt
 from tests.conftest import places_in
@@ -67,9 +67,9 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
 def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language):
     run(example.run(chat := with_no_model(), language))
     clicked, opening = chat.experiment, recorder.worked_example(language)
-    assert [a.memory for aside in clicked.asides for a in aside.answers if a.reply] == [
-        f"window:k={k}" for k in range(5)
-    ]
+    asked = [a.memory for aside in clicked.asides for a in aside.answers if a.reply]
+    assert asked[:5] == [f"window:k={k}" for k in range(5)]
+    assert [memory.partition(":")[0] for memory in asked[5:]] == ["trim"] * 5
     assert clicked.settings.changed(example=True) == opening.settings
     assert [pane.history for pane in clicked.panes] == [pane.history for pane in opening.panes]
     assert all(call.recorded for call in opening.calls) and not opening.asides
@@ -148,7 +148,7 @@ def test_a_changed_setting_is_a_preview_and_the_lesson_goes_on_as_written(in_les
     tab = in_lesson("name", model=Model("gpt-4o"))
     do(tab, lesson.play_turn)
     do(tab, lesson.play_turn)
-    do(tab, panes.set_memory, "1", "0", "k")
+    do(tab, pane_actions.set_memory, "1", "0", "k")
     window = shown_in(tab, tab.experiment.panes[1], 1)
     assert (window.state, window.answer.memory) == ("preview", "window:k=1")
     assert len(window.prompt.messages) == 2
@@ -167,7 +167,11 @@ def test_a_new_thread_says_why_it_lacks_the_fact(in_lesson, do):
 
 @pytest.mark.parametrize(
     "change",
-    [(compare.send, "My own words"), (settings.set_limit, "temperature", "1"), (panes.add_pane,)],
+    [
+        (compare.send, "My own words"),
+        (settings.set_limit, "temperature", "1"),
+        (pane_actions.add_pane,),
+    ],
 )
 def test_any_other_change_is_a_branch_with_a_way_back(change, in_lesson, do):
     do(tab := in_lesson("name", model=Model("gpt-4o")), lesson.play_turn)

@@ -17,6 +17,7 @@ from tests.browser import (
     free_port,
     go_to,
     handlers_of,
+    menu_of,
     new_chat,
     pane,
     send,
@@ -54,7 +55,9 @@ def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit)
     for place in range(4):
         expect(pane(page, place).locator(".reply")).to_have_text(AWKWARD)
         expect(page.locator(".pane .tokens").nth(place)).to_be_in_viewport()
+    control(page, "set_exact").click()
     window = page.locator("#inspector .column").nth(1)
+    expect(window).to_be_visible()
     shown = window.locator(".sent .text").all_text_contents()
     assert shown in [[m["content"] for m in request["messages"]] for request in server.requests]
     expect(pane(page, 1).locator(".left-out")).to_contain_text("Marta Quiroga")
@@ -93,7 +96,8 @@ def test_settings_stop_retry_and_clear(server, lab, visit):
     go_to(new_chat(page), "Settings")
     page.locator("#system").fill("Speak like a pirate.")
     go_to(page, "Compare")
-    control(page, "set_memory", pane=0).select_option("bookends")
+    control(page, "set_exact").click()
+    menu_of(page, 0).locator("select").select_option("bookends")
     expect(pane(page, 0)).to_have_attribute("aria-label", "A · bookends:k=1")
     pane(page, 0).locator("[type=number]").fill("3")
     server.fault = lambda body: "hang"
@@ -101,15 +105,17 @@ def test_settings_stop_retry_and_clear(server, lab, visit):
     page.keyboard.press("Enter")
     expect(page.locator(".pane .reply")).to_have_text(["HALF A REPLY"] * 4)
     control(page, "stop").click()
-    expect(page.locator(".pane .alert")).to_contain_text(["Stopped"] * 4)
+    expect(page.locator(".pane footer")).to_contain_text(["Stopped"] * 4)
+    expect(page.locator(".alert")).to_have_count(0)
     server.fault = lambda body: None
     control(page, "retry").click()
     expect(page.locator(".pane .reply")).to_contain_text(["Reply number"] * 4)
+    expect(page.locator("#panes")).not_to_contain_text("topped")
     expect(page.locator("#inspector .column").first).to_contain_text("bookends:k=3")
     assert server.requests[0]["messages"][0]["content"] == "Speak like a pirate."
     control(page, "clear").click()
     expect(page.locator(".pane .reply")).to_have_count(0)
-    expect(control(page, "set_memory", pane=0)).to_have_value("bookends")
+    expect(pane(page, 0).locator("select")).to_have_value("bookends")
     control(page, "undo_clear").click()
     expect(page.locator(".pane .reply")).to_have_count(4)
 

@@ -12,7 +12,7 @@ from demo.lab.events import Fact
 from demo.lab.patient_memory import load_patient
 from demo.models.model import Status
 from demo.texts import say as text
-from demo.ui.panels import compare, panes
+from demo.ui.panels import compare, pane_actions, panes
 from demo.ui.shown import shown_in
 from demo.ui.tab import Tab
 from memory_strategies import Buffer, counter_for
@@ -86,11 +86,11 @@ def test_the_preview_is_the_prompt_then_sent(memory, setting, values, server, ta
     pane, history = chat.experiment.panes[0], list(chat.experiment.panes[0].history)
     for value in values:
         requests, entries = len(server.requests), len(chat.experiment.journal.entries)
-        do(tab, panes.try_memory, pane.id, str(value), setting)
+        do(tab, pane_actions.try_memory, pane.id, str(value), setting)
         preview = shown(tab)
         assert (preview.state, preview.answer.memory) == ("preview", memory)
         assert (len(server.requests), len(chat.experiment.journal.entries)) == (requests, entries)
-        do(tab, panes.ask_again, pane.id, preview.memory, "4")
+        do(tab, pane_actions.ask_again, pane.id, preview.memory, "4")
         sent = [(m["role"], m["content"]) for m in server.requests[-1]["messages"]]
         assert [(m.role, m.content) for m in preview.prompt.messages] == sent
         assert (shown(tab).state, shown(tab).prompt.tokens) == ("sent", preview.prompt.tokens)
@@ -99,7 +99,7 @@ def test_the_preview_is_the_prompt_then_sent(memory, setting, values, server, ta
 
 def test_an_earlier_turn_keeps_the_setting_that_it_had(tab, chat, say, do):
     say(*TALK[:2])
-    do(tab, panes.set_memory, "1", "5", "k")
+    do(tab, pane_actions.set_memory, "1", "5", "k")
     do(tab, compare.send, "Three")
     window = chat.experiment.panes[1]
     on_turns = [shown_in(tab, window, number) for number in (1, 2)]
@@ -110,17 +110,17 @@ def test_an_earlier_turn_keeps_the_setting_that_it_had(tab, chat, say, do):
 
 
 def test_a_late_slider_event_is_ignored_and_a_strategy_keeps_its_settings(tab, chat, do):
-    do(tab, panes.set_memory, "1", "5", "k", 1002)
-    do(tab, panes.try_memory, "1", "4", "k", 1001)
+    do(tab, pane_actions.set_memory, "1", "5", "k", 1002)
+    do(tab, pane_actions.try_memory, "1", "4", "k", 1001)
     assert shown(tab, 1).memory == "window:k=5"
-    do(tab, panes.set_memory, "1", "buffer")
-    do(tab, panes.set_memory, "1", "window")
+    do(tab, pane_actions.set_memory, "1", "buffer")
+    do(tab, pane_actions.set_memory, "1", "window")
     assert chat.experiment.panes[1].memory == "window:k=5"
 
 
 def test_a_memory_without_its_notes_is_not_previewed_as_a_buffer(tab, chat, say, do):
     say(*TALK)
-    do(tab, panes.set_memory, "0", "summary")
+    do(tab, pane_actions.set_memory, "0", "summary")
     assert shown(tab).prompt.key == "preview_needs_notes"
 
 
@@ -205,10 +205,10 @@ def test_a_patients_facts_are_named_in_the_chats_language(language, names, chat)
 def test_a_slider_gives_way_to_another_tab_and_moves_no_other_pane(tab, say, do):
     say(*TALK)
     other = Tab(tab.lobby, tab.visitor, "en", thread=tab.thread)
-    do(tab, panes.set_memory, "1", "0", "k")
-    do(other, panes.set_memory, "1", "3", "k")
+    do(tab, pane_actions.set_memory, "1", "0", "k")
+    do(other, pane_actions.set_memory, "1", "3", "k")
     assert shown(tab, 1).memory == "window:k=3"
-    do(tab, panes.set_memory, "3", "90", "max_tokens")
+    do(tab, pane_actions.set_memory, "3", "90", "max_tokens")
     kept = [pane.memory for pane in tab.experiment.panes]
     assert kept == ["buffer", "window:k=3", "summary", "trim:max_tokens=90"]
 

@@ -119,7 +119,7 @@ def test_a_mark_shows_its_sentence_and_tells_a_match_from_the_telling(window, se
     experiment = chatting(tab := window(), *told, memories=memories)
     experiment.change(facts=[Fact(name="Allergy", question="Which allergy?", wordings=["latex"])])
     tab.act("send", text="Which allergy?")
-    buffer, matched, denied = (words(one.partition('class="outline')[0]) for one in panes_of(tab))
+    buffer, matched, denied = (words(one.partition('class="gauge')[2]) for one in panes_of(tab))
     assert f"✓ The prompt has the sentence that told it: {told[0]}" in buffer
     assert f"≈✓ Only the words match. Judge for yourself: {told[1]}" in matched
     assert "✓" not in denied and "is made up" in panes_of(tab)[2]

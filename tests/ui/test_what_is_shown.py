@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.browser import control, expect, go_to, new_chat, send
+from tests.browser import control, expect, go_to, menu_of, new_chat, send
 
 CHATS = [{"messages": [{"role": "user", "content": "SECRET"}, {"role": "ai", "content": "Ok"}]}] * 2
 EVERYTHING = """() => [
@@ -37,7 +37,7 @@ def test_the_menu_names_the_open_thread_when_its_choice_was_deleted(server, lab,
 
 def test_a_focused_box_shows_the_value_in_force_once_its_own_is_refused(server, lab, visit):
     page = visit(running := lab())
-    gone = page.locator(".pane").nth(1).locator(".slider [type=number]").first
+    gone = menu_of(page, 1).locator("[type=number]").first
     other = visit(running, tab_of=page)
     other.locator(".pane").nth(1).locator("summary").first.click()
     control(other, "remove_pane").click()

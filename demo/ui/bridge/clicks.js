@@ -21,6 +21,7 @@ window.addEventListener("lab:answered", ({ detail: number }) => {
 });
 
 window.addEventListener("pagehide", () => remember("Showing", showing()));
+phone.addEventListener("change", () => act("redraw"));
 
 // A link may name a lesson. It then leaves the address, so that a reload goes on with the same thread.
 const followTheLink = () => {

@@ -1,16 +1,10 @@
-// The keyboard: Escape, the arrows of projector mode, and where the focus goes after a redraw.
+// The keyboard: Escape, and where the focus goes after a redraw.
 const usable = (selector) => document.querySelector(`${selector}:not([aria-disabled=true])`);
 
 document.addEventListener("keydown", ({ key, target }) => {
-  const projecting = document.querySelector(".projector");
-  if (key === "Escape") {
-    if (closeMenus()) return;
-    (usable("[data-action=dismiss]") ?? (projecting && usable("[data-action=set_projector]")))?.click();
-  } else if (projecting && !target.matches("input, select, textarea")) {
-    // A presenter's clicker sends Page Up and Page Down.
-    if (key === "ArrowLeft" || key === "PageUp") usable("[data-back]")?.click();
-    if (key === "ArrowRight" || key === "PageDown") (usable("[data-forward]") ?? usable("[data-onward]"))?.click();
-  }
+  if (key !== "Escape" || closeMenus()) return;
+  if (target.matches(".term > button")) return target.blur();
+  (usable("[data-action=dismiss]") ?? usable(".projector [data-action=set_projector]"))?.click();
 });
 
 // A redraw may hide the focused button, or reuse it for another action. A second Enter must then

@@ -28,6 +28,8 @@ LISTENERS = (
     "message_box",
     "system_box",
     "keys",
+    "projector",
+    "explaining",
     "picking",
     "sign_in",
 )

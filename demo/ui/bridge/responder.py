@@ -40,6 +40,9 @@ class Origin(BaseModel):
     section: str = ""
     thread: str = ""
     own_key: bool = False
+    projector: bool = False
+    exact: bool = False
+    narrow: bool = False
     ticket: str = ""  # of typed text, which the browser puts back unless it is taken
     serial: int = 0  # of an action whose end the browser waits to hear of
 
@@ -130,8 +133,9 @@ class Responder:
                 await visitor.take_over(id_of(other))
             await visitor.load()
         tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language, session))
-        tab.language = language
+        tab.language, tab.narrow = language, origin.narrow
         if not tab.thread:
+            tab.projector, tab.exact = origin.projector, origin.exact
             open_where_it_left_off(tab, origin.section, origin.thread)
         return tab
 

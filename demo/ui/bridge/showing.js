@@ -9,8 +9,9 @@ const remember = (name, value) => {
     sessionStorage[`memoryLab${name}`] = JSON.stringify(value);
   } catch {}
 };
+const phone = matchMedia("(max-width: 700px)"); // as in phone.css
 const showing = () => {
   const header = document.querySelector(".lab-header");
-  const { section, thread, own_key } = header?.dataset ?? recalled("Showing") ?? {};
-  return { section, thread, own_key };
+  const { section, thread, own_key, projector, exact } = header?.dataset ?? recalled("Showing") ?? {};
+  return { section, thread, own_key, projector, exact, narrow: phone.matches };
 };

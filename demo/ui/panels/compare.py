@@ -4,7 +4,7 @@ from demo.lab.limits import MOST_PANES, check_message
 from demo.lessons.example import ABOUT_A_PATIENT, ABOUT_THE_USER
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
-from demo.ui.panels import inspector, lesson, panes, turn
+from demo.ui.panels import inspector, lesson, overview, pane_actions, panes, turn
 from demo.ui.render import render
 from demo.ui.tab import Tab
 
@@ -12,7 +12,10 @@ from demo.ui.tab import Tab
 def add(page: Page) -> None:
     lesson.add(page)
     turn.add(page)
+    overview.add(page)
     panes.add(page)
+    pane_actions.add(page)
+    page.html(lambda tab: turn.draw_origin(tab) if tab.narrow else "", "origin")
     page.html(draw_message_box, "message-box")
     inspector.add(page)
     page.actions(send, about_to_type, stop, retry)
@@ -27,7 +30,7 @@ def draw_message_box(tab: Tab) -> str:
     return render(
         "message_box.html",
         tab,
-        questions=[] if tab.in_lesson else questions,
+        questions=[] if tab.in_lesson or experiment.settings.example else questions,
         asked={turn.user.content for turn in experiment.turns},
         busy=tab.chat in tab.visitor.work,
         progress=tab.chat.progress,

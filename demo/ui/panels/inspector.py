@@ -19,7 +19,7 @@ from demo.texts import Problem
 from demo.ui.bridge.files import download
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import answer_shown, answers_to, chosen_turn, own_calls
+from demo.ui.shown import answer_shown, answers_to, chosen_turn, own_calls, shown_in
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
@@ -35,11 +35,19 @@ def add(page: Page) -> None:
 
 
 def draw(tab: Tab) -> str:
+    if not tab.exact or tab.projector:
+        return ""
     number, panes = chosen_turn(tab), tab.experiment.panes
-    answers = [answer_shown(answers_to(tab, p, number), tab.memory_of(p, number)) for p in panes]
+    answers = [_answer(tab, pane, number) for pane in panes]
     coded = [tab.memory_of(pane, number) for pane in panes] if tab.view.mode == "code" else []
     state = number, tab.view.mode, tab.view.code_of, coded, [id(answer) for answer in answers]
     return tab.remembered("inspector", state, lambda: _draw(tab, number, answers))
+
+
+def _answer(tab: Tab, pane: Pane, number: int) -> Answer | None:
+    shown = shown_in(tab, pane, number)
+    logged = answer_shown(answers_to(tab, pane, number), shown.memory)
+    return shown.answer if shown.state == "recorded" else logged
 
 
 def _draw(tab: Tab, number: int, answers: list[Answer | None]) -> str:
@@ -120,7 +128,7 @@ def _graph(kind: type[Strategy] | None) -> list[str]:
 
 
 def set_mode(tab: Tab, value: str) -> None:
-    tab.view.code_of = ""
+    tab.view.code_of, tab.exact, tab.projector = "", True, False
     tab.view.mode = value if value in MODES + MORE_MODES else MODES[0]
     tab.screen.signal("show", "inspector")
 

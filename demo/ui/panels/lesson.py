@@ -22,7 +22,7 @@ from demo.ui.tab import Tab
 
 def add(page: Page) -> None:
     page.html(draw, "lesson")
-    page.actions(play_turn, play_all, play_recording, next_part)
+    page.actions(play_turn, play_all, play_recording, next_part, previous_part)
     page.actions(open_example, open_lesson, upload_lesson, on_thread=False)
 
 
@@ -99,11 +99,13 @@ def open_teachers(tab: Tab, lesson: LessonAttached) -> None:
 def play_turn(tab: Tab) -> None:
     tab.visitor.start(tab.chat, player.play(tab.chat, lines=1))
     tab.view.show_the_latest()
+    tab.screen.signal("show", "lesson")
 
 
 def play_all(tab: Tab) -> None:
     tab.visitor.start(tab.chat, player.play(tab.chat))
     tab.view.show_the_latest()
+    tab.screen.signal("show", "lesson")
 
 
 def play_recording(tab: Tab) -> None:
@@ -116,10 +118,25 @@ def play_recording(tab: Tab) -> None:
 
 async def next_part(tab: Tab) -> None:
     if place := player.next_part(tab.experiment):
-        before = tab.chat
-        await before.settle()  # the new thread may need what a profile is still extracting
-        _begin(tab, place, before.experiment.settings.profile)
-        tab.chat.prefers = before.prefers
+        await tab.chat.settle()  # the new thread may need what a profile is still extracting
+        _open_part(tab, place)
+        tab.view.turn = 0 if tab.experiment.turns[1:] else None
+
+
+def previous_part(tab: Tab) -> None:
+    if (place := tab.experiment.settings.lesson) and place.part:
+        _open_part(tab, place.model_copy(update={"part": place.part - 1}))
+
+
+def _open_part(tab: Tab, place: LessonPart) -> None:
+    """Each part is a thread. Those of one run through a lesson share a profile."""
+    before, profile = tab.chat, tab.experiment.settings.profile
+    for thread, chat in tab.visitor.chats.items():
+        if (chat.experiment.settings.lesson, chat.experiment.settings.profile) == (place, profile):
+            tab.open(thread)
+            return
+    _begin(tab, place, profile)
+    tab.chat.prefers = before.prefers
 
 
 def _begin(tab: Tab, place: LessonPart, profile: str) -> None:

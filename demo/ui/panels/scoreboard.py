@@ -19,7 +19,7 @@ from demo.lessons.scored_ahead import scored
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
-from demo.ui.panels import panes, prices
+from demo.ui.panels import pane_actions, prices
 from demo.ui.render import render
 from demo.ui.slow_work import Check, while_on_screen
 from demo.ui.tab import OpenedRow, Tab
@@ -139,7 +139,7 @@ async def use_row(tab: Tab, memory: str) -> None:
     strategy, what_if = parse_memory(memory), await asyncio.to_thread(what_if_for, tab)
     [row] = await asyncio.to_thread(what_if.rows, [strategy])
     chosen, turn_count = _pane_for(tab, strategy, what_if), len(tab.experiment.turns)
-    panes.use_memory(tab, chosen, strategy.spec)
+    pane_actions.use_memory(tab, chosen, strategy.spec)
     tab.view.opened_row = OpenedRow(row, chosen, turn_count, what_if.facts)
     asked = [outcome.turn for outcome in row.outcomes if outcome.turn is not None]
     tab.view.turn = asked[-1] if asked and asked[-1] < turn_count - 1 else None
@@ -166,7 +166,9 @@ def write_notes(tab: Tab, pane: str, memory: str) -> None:
     strategy = parse_memory(memory)
     if strategy.uses_store:
         raise Problem("needs_a_pane", memory=memory)
-    tab.visitor.start(tab.chat, batches.write_notes(tab.chat, panes.named(tab, pane), strategy))
+    tab.visitor.start(
+        tab.chat, batches.write_notes(tab.chat, pane_actions.named(tab, pane), strategy)
+    )
 
 
 def try_also(tab: Tab, memory: str) -> None:

@@ -1,5 +1,7 @@
 """Above the panes: the chosen turn's question, who answered it, and the ways to another."""
 
+from markupsafe import Markup
+
 from demo.analysis.rows import Row
 from demo.lab import asides
 from demo.lab.specs import parse_memory
@@ -7,23 +9,20 @@ from demo.lessons import files, lessons
 from demo.lessons.consultations import all_consultations
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import chosen_turn, live_on, own_calls, shown_in
+from demo.ui.shown import chosen_turn, given_reply, live_on, own_calls, shown_in
 from demo.ui.tab import Tab
 
 
 def add(page: Page) -> None:
     page.html(draw, "turn")
     page.actions(run_live)
-    page.actions(choose_turn, set_projector, on_thread=False)
+    page.actions(choose_turn, set_projector, set_exact, on_thread=False)
 
 
 def draw(tab: Tab) -> str:
     experiment, number = tab.experiment, chosen_turn(tab)
     turns, live = experiment.turns, live_on(tab, number)
-    answers = [s.call for pane in experiment.panes if (s := shown_in(tab, pane, number)).call]
-    upkeep = [call for pane in experiment.panes for call in own_calls(tab, pane, number)]
     logged = turns[number].user.content if number < len(turns) else ""
-    own = turns[number].answers if number < len(turns) else []
     return render(
         "turn.html",
         tab,
@@ -31,15 +30,30 @@ def draw(tab: Tab) -> str:
         turns=len(turns),
         last=tab.view.turn is None,
         question=live.question if live else logged,
-        given=next((answer.reply for answer in own if answer.given), None),
+        given=given_reply(tab, number),
         opened=_opened_row(tab, number),
-        recorded=next((call.model for call in answers + upkeep if call.recorded), None),
-        answered_live=next((call.model for call in answers if not call.recorded), None),
-        replayed=any(call.recorded for call in answers),
+        origin="" if tab.narrow else Markup(draw_origin(tab)),
+        has_earlier_part=bool(experiment.settings.lesson and experiment.settings.lesson.part),
         lessons=lessons.all_lessons().values(),
         offered={name: files.in_language(v, tab.language) for name, v in tab.lobby.lessons.items()},
         lesson_limit=files.MAX_BYTES,
         consultations=all_consultations().values(),
+    )
+
+
+def draw_origin(tab: Tab) -> str:
+    """Who answered on this turn: a model just now, or a recording."""
+    panes, number = tab.experiment.panes, chosen_turn(tab)
+    answers = [shown.call for pane in panes if (shown := shown_in(tab, pane, number)).call]
+    upkeep = [call for pane in panes for call in own_calls(tab, pane, number)]
+    return render(
+        "origin.html",
+        tab,
+        turn=number + 1,
+        recorded=next((call.model for call in answers + upkeep if call.recorded), None),
+        answered_live=next((call.model for call in answers if not call.recorded), None),
+        replayed=any(call.recorded for call in answers),
+        has_model=tab.chat.model.status.stage != "failed",
         busy=tab.chat in tab.visitor.work,
     )
 
@@ -60,6 +74,9 @@ def choose_turn(tab: Tab, value: str) -> None:
     tab.view.turn = None
     number = max(int(value) - 1, 0)
     tab.view.turn = number if number < chosen_turn(tab) else None
+    if tab.view.turn is None and not tab.in_lesson:  # it shows what the next message would use
+        kept = {pane.id: pane.memory for pane in tab.experiment.panes}
+        tab.view.trying = {p: t for p, t in tab.view.trying.items() if kept.get(p) == t.memory}
 
 
 async def run_live(tab: Tab, turn: str) -> None:
@@ -76,3 +93,7 @@ async def run_live(tab: Tab, turn: str) -> None:
 
 def set_projector(tab: Tab, value: str) -> None:
     tab.projector = value == "true"
+
+
+def set_exact(tab: Tab, value: str) -> None:
+    tab.exact = value == "true"

@@ -1,0 +1,84 @@
+"""What the prompt that a pane shows holds: its lines, its exchanges and the tracked facts."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from demo.analysis.exchanges import Cell, Column, Mark, column_of
+from demo.analysis.facts import KEPT, Evidence, Whereabouts, evidence, whereabouts_of
+from demo.analysis.outline import Line, lines_of
+from demo.analysis.questions import asks_for
+from demo.lab.events import Fact
+from demo.lab.prompts import Prompt
+from demo.ui.shown import Shown
+from demo.ui.tab import Tab
+
+MOST_MARKED = 3  # with more facts than this, no list of exchanges marks where each was said
+
+
+class Tracked(NamedTuple):
+    number: int
+    fact: Fact
+    place: Whereabouts
+    evidence: Evidence | None
+    asked: str | None  # "surely" or "perhaps", if the question asks for it
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    prompt: Prompt
+    limit: int | None
+    lines: list[Line]
+    column: Column
+    tracked: list[Tracked]
+
+    @property
+    def is_over_the_limit(self) -> bool:
+        return self.limit is not None and self.prompt.tokens > self.limit
+
+    @property
+    def in_focus(self) -> list[Tracked]:
+        """The facts that the question asks for, or all of them if it asks for none."""
+        return [one for one in self.tracked if one.asked == "surely"] or self.tracked
+
+    @property
+    def marked(self) -> list[int]:
+        return [one.number for one in self.in_focus] if len(self.in_focus) <= MOST_MARKED else []
+
+
+def contents_of(tab: Tab, shown: Shown) -> Contents | None:
+    """It is most of the work of a redraw, and the same from Send until the next turn."""
+    prompt, facts = shown.prompt, tab.experiment.settings.facts
+    if not isinstance(prompt, Prompt):
+        return None
+    moment, limit = prompt.moment, _limit(tab, shown, prompt)
+    keeps_notes = bool(shown.strategy and shown.strategy.needs_model)
+
+    def read() -> Contents:
+        lines, tracked = lines_of(prompt, facts), []
+        for number, fact in enumerate(facts):
+            place = whereabouts_of(fact, prompt.messages, prompt.sources, moment)
+            found = evidence(fact, prompt.messages, moment) if place in KEPT else None
+            tracked.append(Tracked(number, fact, place, found, asks_for(moment.question, fact)))
+        column = column_of(tab.experiment, shown.pane, prompt, lines, keeps_notes)
+        if limit and prompt.tokens > limit:
+            column = {turn: _unsent(cell) for turn, cell in column.items()}
+        return Contents(prompt, limit, lines, column, tracked)
+
+    built = prompt.messages, prompt.sources, prompt.scores, prompt.tokens, prompt.estimated
+    state = built, moment.history, moment.system, facts, limit, keeps_notes
+    return tab.reused(f"contents {shown.pane.id}", state, read)
+
+
+def _unsent(cell: Cell) -> Cell:
+    return Cell("out", tuple(Mark(mark.fact, sent=False) for mark in cell.marks))
+
+
+def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:
+    """The simulated limit, or the model's own once it is near enough to draw."""
+    asked = shown.answer if shown.state not in ("preview", "recorded") else None
+    simulated = (asked or tab.experiment.settings).context_limit
+    own = shown.call.context if asked and shown.call else tab.chat.model.context
+    if shown.answer and shown.answer.given:  # the lab's model had no part in this turn
+        own = None
+    near = own if own and own < 2 * prompt.tokens else None
+    return min(filter(None, [simulated, near]), default=None)

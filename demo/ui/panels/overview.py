@@ -1,0 +1,48 @@
+"""Where four panes do not fit, on a projector or a phone: the chat once, a column a memory."""
+
+from demo.analysis.colours import colours_of
+from demo.analysis.exchanges import rows_of
+from demo.lab.specs import kind_of
+from demo.lessons import lessons
+from demo.ui.bridge.page import Page
+from demo.ui.contents import contents_of
+from demo.ui.controls import slider_in, strategy_names
+from demo.ui.render import render
+from demo.ui.shown import chosen_turn, notes_calls, reused_start, shown_in
+from demo.ui.tab import Tab
+
+
+def add(page: Page) -> None:
+    page.html(draw, "overview")
+
+
+def draw(tab: Tab) -> str:
+    if not tab.shows_overview:
+        return ""
+    number, names = chosen_turn(tab), dict(strategy_names(tab))
+    every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
+    contents = [contents_of(tab, shown) for shown in every]
+    first, lesson = next(filter(None, contents), None), lessons.lesson_of(tab.experiment)
+    memories = [
+        {
+            "shown": shown,
+            "contents": held,
+            "name": names.get(kind_of(shown.memory), kind_of(shown.memory)),
+            "colour": colour,
+            "slider": slider_in(tab, shown, number),
+            "own_calls": notes_calls(tab, shown, number),
+        }
+        for shown, held, colour in zip(
+            every, contents, colours_of([shown.memory for shown in every]), strict=True
+        )
+    ]
+    columns = [held.column if held else {} for held in contents]
+    teaches_the_cache = lesson and lesson.shows_prices_and_limit
+    return render(
+        "overview.html",
+        tab,
+        memories=memories,
+        rows=rows_of(columns, first.marked if first else []),
+        marked=first.marked if first else [],
+        reused=[reused_start(tab, shown, number) for shown in every if teaches_the_cache],
+    )
