@@ -43,7 +43,7 @@ def parser() -> Parser:
         one = commands.add_parser(name, help=does, description=does, parents=[shared])
         if path:
             one.add_argument("path", type=Path, metavar=path)
-        if path and name != "record":
+        if path and name not in ("record", "site"):
             one.add_argument("--json", action="store_true", help="print JSON in place of a table")
         return one
 
@@ -53,6 +53,10 @@ def parser() -> Parser:
     sweep = command("sweep", "count what other settings would have sent", "FILE")
     recall = command("recall", "score memories on a LoCoMo file", "LOCOMO_FILE")
     record = command("record", "run the samples and lessons, and save their recordings", "FOLDER")
+    site = command("site", "write the guided path as a static site", "FOLDER")
+    site.add_argument(
+        "--lessons", type=Path, metavar="FOLDER", default=argparse.SUPPRESS, help="add its lessons"
+    )
     code = command("code", "print a chatbot with that memory, in plain LangChain")
     code.add_argument("spec", metavar="SPEC", help="such as window:k=2")
     notebook = command("notebook", "print the assignment's notebook")
@@ -109,6 +113,8 @@ def main(argv: list[str] | None = None) -> int:
         drop_stray_variables()
         if hosts := tracing_hosts():
             print("memory-lab:", say("traced_to", hosts=", ".join(hosts)), file=sys.stderr)
+        if options.command == "site":  # or retrieval, in a teacher's lesson, would fetch its model
+            os.environ["HF_HUB_OFFLINE"] = "1"
         for path in options.strategy:
             from demo.cli.own_strategies import load_strategy_file
 

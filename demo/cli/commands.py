@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
@@ -178,6 +179,18 @@ async def record(options: Namespace) -> int:
             _tell(news.text())
             return 1
         _tell(news)
+    return 0
+
+
+async def site(options: Namespace) -> int:
+    from demo.lessons import files, lessons
+    from demo.ui.site.folder import write_site
+
+    folder = options.lessons or read_settings().lessons
+    offered = files.in_folder(folder, taken=list(lessons.all_lessons())) if folder else {}
+    await write_site(options.path, offered, _tell)
+    page = (options.path / "index.html").resolve()
+    print(say("site_written", page=page, folder=shlex.quote(str(options.path))))
     return 0
 
 

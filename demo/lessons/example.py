@@ -1,17 +1,14 @@
 """The worked example on which the page opens: the first sample, and the suggested questions."""
 
-from contextlib import suppress
-
 from demo.analysis.patient_facts import track_the_essentials
+from demo.analysis.stops import distinct_values
 from demo.lab import asides
 from demo.lab.chat import Chat
-from demo.lab.pane import Pane
 from demo.lab.patient_memory import load_patient
-from demo.lab.prompts import Moment, build_prompt
+from demo.lab.prompts import Moment
 from demo.patient.run import Run
 from demo.patient.samples import samples
 from demo.texts import Problem, say
-from memory_strategies import Strategy
 
 NAME = "sample"
 ABOUT_A_PATIENT = ["plan", "sleep", "water", "allergies"]  # lab.toml has each as ask_…
@@ -38,22 +35,9 @@ async def run(chat: Chat, language: str) -> None:
     await chat.settle()
     last = len(experiment.turns) - 1
     for pane in experiment.panes:
-        for strategy in _slider_stops(chat, pane, last):
-            await asides.ask_again(chat, last, {pane: strategy})
-
-
-def _slider_stops(chat: Chat, pane: Pane, number: int) -> list[Strategy]:
-    """One setting for each prompt that the pane's slider can make on that turn."""
-    conversation = Moment.at(chat.experiment, pane, number).conversation(
-        pane.strategy, chat.counter
-    )
-    slider = pane.strategy.slider_range(conversation)
-    if slider is None or pane.strategy.needs_model:
-        return []
-    stops: dict[tuple[str, ...], Strategy] = {}
-    for value in range(slider.least, slider.most + 1):
-        strategy = pane.strategy.model_copy(update={slider.setting: value})
-        with suppress(Problem):  # a budget too small for the question alone
-            prompt = tuple(message.text for message in build_prompt(strategy, conversation))
-            stops.setdefault(prompt, strategy)
-    return list(stops.values())
+        strategy = pane.strategy
+        said = Moment.at(experiment, pane, last).conversation(strategy, chat.counter)
+        if slider := strategy.slider_range(said):
+            for value in distinct_values(strategy, slider, said):
+                moved = strategy.model_copy(update={slider.setting: value})
+                await asides.ask_again(chat, last, {pane: moved})

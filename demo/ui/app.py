@@ -10,7 +10,6 @@ from pathlib import Path
 import gradio as gr
 from starlette.middleware import Middleware
 
-from demo.exchange.templating import SHARED
 from demo.lab.forecast import fixed_starts
 from demo.lessons import files, recorder
 from demo.lessons.lessons import all_lessons
@@ -24,7 +23,7 @@ from demo.ui.bridge.guard import Guard
 from demo.ui.bridge.page import Page
 from demo.ui.bridge.private import NO_SELF_CHECK, drop_the_space_badge
 from demo.ui.panels import compare, experiment, header, patient, settings, threads
-from demo.ui.render import actions_in_templates
+from demo.ui.render import STYLES, actions_in_templates
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
 from memory_strategies.language import detect_language
@@ -83,7 +82,7 @@ def serve(
             server_port=port,
             share=False,  # in Colab, Gradio would open a public address unasked
             theme=THEME,
-            css_paths=[*SHARED.glob("*.css"), *sorted(Path(__file__).parent.glob("*/*.css"))],
+            css_paths=[Path(__file__).parent / "bridge" / "gradio.css", *STYLES],
             footer_links=[],
             run_history=False,  # it would keep typed text, keys too, in the browser
             ssr_mode=False,

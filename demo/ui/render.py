@@ -13,6 +13,7 @@ from demo.exchange.templating import SHARED, templates_in, wording
 from demo.ui.tab import Tab
 
 FOLDER = Path(__file__).with_name("templates")
+STYLES = [*SHARED.glob("*.css"), *sorted(FOLDER.with_name("static").glob("*.css"))]
 
 templates = templates_in(FOLDER)
 templates.globals["pairs"] = lambda values: [(value, value) for value in values]

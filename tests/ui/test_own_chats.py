@@ -175,6 +175,7 @@ def test_three_clicks_lead_to_a_verdict_with_no_model(lab, visit):
     expect(page.locator(".the-verdict")).to_contain_text("★")
     expect(page.locator("figure.plot:visible")).to_have_count(3)
     page.locator('tr[data-memory="summary"]:visible').click()
+    control(page, "set_exact").click()
     expect(pane(page, 2)).to_contain_text("Summary of the conversation so far")
 
 

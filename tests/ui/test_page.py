@@ -131,7 +131,7 @@ def test_two_tabs_act_on_what_each_shows(server, lab, visit):
     expect(one.locator("#system")).to_have_attribute("data-shown", "Typed, and never left")
     two.locator("#system").click()
     go_to(two, "Compare")
-    expect(two.locator(".pane").first).to_contain_text("In thread X")
+    expect(two.locator("h2.question")).to_have_text("In thread X")
     go_to(one, "Settings")
     expect(one.locator("#system")).to_have_value("Typed, and never left")
 
@@ -243,7 +243,7 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     ana.wait_for_selector(".lab-header")
     go_to(ana, "Compare")
     control(ana, "open_thread").select_option(label="2 · I am Ana")
-    expect(ana.locator(".pane").first.locator(".by-user")).to_have_count(3)
+    expect(ana.locator(".pane").first.locator(".name")).to_have_count(2)
     assert [turn["user"] for turn in turns_of(export(ben, "json"))] == ["I am Ben"]
 
     go_to(ana, "Settings")
@@ -265,7 +265,7 @@ def test_a_tab_that_the_server_has_forgotten_carries_on_where_it_was(server, lab
     page.wait_for_timeout(2000)
     with page.expect_request(lambda request: '"redraw"' in (request.post_data or "")):
         send(page, "After it woke", 2)
-    expect(page.locator(".pane").first.locator(".by-user")).to_have_count(2)
+    expect(page.locator(".pane").first.locator(".name")).to_have_count(1)
 
 
 def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):

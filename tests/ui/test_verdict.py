@@ -204,5 +204,6 @@ def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab,
     expect(page.locator(".the-verdict")).to_contain_text("choose Buffer")
     expect(page.locator("table.across")).to_contain_text("A first Python project")
     page.locator('tr[data-memory="summary"]:visible').click()
+    control(page, "set_exact").click()
     pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()
     expect(pane(page, 2).locator(".evidence q:visible")).to_contain_text("4 mg")

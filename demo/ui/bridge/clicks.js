@@ -47,41 +47,9 @@ const send = (source, more, action = source.dataset.action, how = act) => {
   return how(action, { ...values, ...more }, held ? grabbed : {});
 };
 
-const copy = async (button) => {
-  const parts = button.closest("[data-copy-from]").querySelectorAll("[data-copy]");
-  const text = [...parts].map((part) => part.dataset.copy + part.textContent).join("\n\n");
-  if (navigator.clipboard) {
-    await navigator.clipboard.writeText(text);
-  } else { // plain http on a classroom's network has no clipboard API
-    const box = Object.assign(document.body.appendChild(document.createElement("textarea")), { value: text });
-    box.select();
-    document.execCommand("copy");
-    box.remove();
-  }
-  button.classList.add("copied");
-  setTimeout(() => button.classList.remove("copied"), 1200);
-};
-
-const opened = new Map();
-
-const closeMenus = (except) => {
-  const menus = [...document.querySelectorAll("details.menu[open]")].filter((menu) => menu !== except);
-  for (const menu of menus) {
-    opened.set(menu.dataset.key, (menu.open = false));
-    if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
-  }
-  return menus.length > 0;
-};
-
 document.addEventListener("click", (event) => {
   const at = (selector) => event.target.closest(selector);
-  closeMenus(at("button") ? null : at("details.menu"));
-  if (at("summary")) {
-    const details = at("details");
-    opened.set(details.dataset.key, !details.open);
-  } else if (at("button.copy")) {
-    copy(at("button.copy"));
-  } else if (at("[data-language]")) {
+  if (at("[data-language]")) {
     window.memoryLabLanguage = at("[data-language]").dataset.language;
     try {
       localStorage.memoryLabLanguage = window.memoryLabLanguage;
@@ -110,11 +78,3 @@ document.addEventListener("input", ({ target }) => {
 });
 // One that is put back where it was gives no `change`.
 document.addEventListener("pointerdown", () => (grabbed = {}));
-
-// A redraw would close what the user opened.
-new MutationObserver(() => {
-  for (const details of document.querySelectorAll("details[data-key]")) {
-    const wanted = opened.get(details.dataset.key) ?? details.open;
-    if (details.open !== wanted) details.open = wanted;
-  }
-}).observe(document.body, { childList: true, subtree: true, attributeFilter: ["open", "data-key"] });

@@ -21,6 +21,9 @@ from demo.visitors.lobby import Lobby
 HERE = Path(__file__).parent
 LISTENERS = (
     "showing",
+    "menus",
+    "copying",
+    "scrolling",
     "clicks",
     "controls",
     "files",

@@ -4,13 +4,6 @@ let last = null;
 window.memoryLabPanels = {};
 window.memoryLabControls = {};
 
-// Scrolls to a panel whose start is out of sight. A phone has no room to spare above it.
-window.addEventListener("lab:show", ({ detail: name }) => requestAnimationFrame(() => {
-  const panel = document.getElementById(name);
-  const { top } = panel.getBoundingClientRect();
-  if (top < 0 || top > innerHeight * 0.6 || phone.matches) panel.scrollIntoView();
-}));
-
 const receive = () => {
   const message = props.value && JSON.parse(props.value);
   if (!message || seen.has(message.id)) return;

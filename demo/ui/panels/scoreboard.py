@@ -138,7 +138,7 @@ async def use_row(tab: Tab, memory: str) -> None:
     """Set a pane to it, and show the last turn that asks for a fact."""
     strategy, what_if = parse_memory(memory), await asyncio.to_thread(what_if_for, tab)
     [row] = await asyncio.to_thread(what_if.rows, [strategy])
-    chosen, turn_count = _pane_for(tab, strategy, what_if), len(tab.experiment.turns)
+    chosen, turn_count = pane_for(tab, strategy, what_if), len(tab.experiment.turns)
     pane_actions.use_memory(tab, chosen, strategy.spec)
     tab.view.opened_row = OpenedRow(row, chosen, turn_count, what_if.facts)
     asked = [outcome.turn for outcome in row.outcomes if outcome.turn is not None]
@@ -146,7 +146,7 @@ async def use_row(tab: Tab, memory: str) -> None:
     tab.go_to("compare")
 
 
-def _pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
+def pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
     """It must have the replies and notes that the row was scored on, or it would show another."""
     every, key = tab.experiment.panes, notes_key(strategy)
     twins = what_if.twins(key)

@@ -1,0 +1,55 @@
+// What each of the page's controls does here: it changes the address. A null takes a name out of it,
+// and an action that returns nothing cannot be done on this site. `pack` holds the screen that is shown.
+const all = (keep) => Object.fromEntries([...address.keys()].filter((name) => !keep.includes(name)).map((name) => [name, null]));
+const afresh = (more) => ({ ...all(["lang", "exact", "projector"]), ...more });
+const toPart = (step) => {
+  const { lesson, part } = openChat();
+  const { turns } = chats().find((chat) => chat.lesson === lesson && chat.part === part + step);
+  return afresh({ lesson, part: part + step, turn: step < 0 ? turns.at(-1) : null });
+};
+const toTurn = (turn) => (turn === undefined ? undefined : { turn });
+const sliderOf = (pack, pane) => slidersIn(pack).find((slider) => slider.pane === pane);
+
+const ACTIONS = {
+  go_to: ({ section }) => section !== "settings" && { section: section === "compare" ? null : section },
+  set_tool: ({ value }) => ({ section: "experiment", tool: value === "export" ? value : null }),
+  set_projector: ({ value }) => ({ projector: value === "true" ? 1 : null }),
+  set_exact: ({ value }) => ({ exact: value === "true" ? 1 : null }),
+  set_mode: ({ value }) => SITE.modes.includes(value) && { mode: value, exact: 1, projector: null },
+  get_chatbot: () => ({ section: "experiment", tool: "export", projector: null }),
+
+  open_example: () => afresh(),
+  new_thread: () => afresh(),
+  open_lesson: ({ name }) => afresh({ lesson: name }),
+  play_turn: () => toTurn(openChat().turns.find((turn) => turn > openTurn())),
+  play_all: () => toTurn(openChat().turns.at(-1)),
+  next_part: () => toPart(1),
+  previous_part: () => toPart(-1),
+  choose_turn: ({ value, back, forward }) => {
+    if (back !== undefined) return toTurn(drawnTurns().findLast((turn) => turn && turn < openTurn()));
+    if (forward !== undefined) return toTurn(drawnTurns().find((turn) => turn > openTurn()));
+    return toTurn(drawnTurns().find((turn) => turn === Number(value)));
+  },
+
+  set_memory: ({ pane, held, value }, pack) => {
+    const slider = held && sliderOf(pack, pane);
+    if (!(slider?.stops.length > 1)) return;
+    const alone = pack.one_at_a_time.includes(openTurn()) ? slidersIn(pack).map(({ name }) => [name, null]) : [];
+    const stop = atMost(slider.stops, Number(value));
+    return { ...Object.fromEntries(alone), [slider.name]: stop === slider.own ? null : stop };
+  },
+  undo_memory: ({ pane }, pack) => (openRow() ? { row: null, turn: openTurn() } : sliderOf(pack, pane) && { [sliderOf(pack, pane).name]: null }),
+
+  open_consultation: ({ name }) => afresh({ section: "experiment", board: name, chat: name, projector: null }),
+  set_prices: ({ value }) => ({ prices: value === "listed" ? value : null }),
+  set_limit: ({ value }) => SITE.limits.includes(value) && { limit: value || null },
+  use_row: ({ memory }) => {
+    const { chat, rows } = openBoard();
+    return !address.has("limit") && memory in rows && afresh({ board: chat, chat, row: memory });
+  },
+
+  choose_report: ({ row }) => ({ sample: SITE.samples.indexOf(row) + 1 }),
+  show_source: ({ step }) => ({ source: step === address.get("source") ? null : step }),
+  take_to_chat: ({ row, pinned }) => row === SITE.samples[0] && !pinned && afresh({ turn: 1 }),
+};
+const SCROLLS_TO = { set_mode: "inspector", choose_report: "chain", play_turn: "lesson", play_all: "lesson" };
