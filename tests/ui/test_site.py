@@ -121,7 +121,7 @@ def test_the_samples_and_a_verdict_are_the_live_pages(modelless, visit, open_sit
     on_both(pages, click("open_consultation", name="support"))
     on_both(pages, click("set_prices", value="listed"))
     on_both(pages, click("set_prices", value="cached"))
-    row = static.locator('tr[data-action][data-memory^="window:k=1"]').first
+    row = static.locator('tr[data-action][data-memory^="window"]').first
     on_both(pages, click("use_row", memory=row.get_attribute("data-memory")))
 
 
