@@ -8,6 +8,7 @@ from memory_strategies.pinned import Pinned
 from memory_strategies.profile import Profile
 from memory_strategies.registry import from_spec
 from memory_strategies.retrieval import Retrieval
+from memory_strategies.rules import Rules
 from memory_strategies.strategy import Conversation, Job, Strategy
 from memory_strategies.summary import Summary
 from memory_strategies.summary_buffer import SummaryBuffer
@@ -24,6 +25,7 @@ __all__ = [
     "Pinned",
     "Profile",
     "Retrieval",
+    "Rules",
     "Strategy",
     "Summary",
     "SummaryBuffer",

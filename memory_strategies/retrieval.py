@@ -47,15 +47,7 @@ class Retrieval(Strategy):
         last_two = len(sides) - 2, len(sides) - 1
         latest = [place for place in last_two if sizes[place] <= max(SHORT, room / 4)]
         _, best_first = self._ranking(conversation)
-        chosen, left = [], room
-        for place in dict.fromkeys(latest + best_first):
-            if 0 < sizes[place] <= left:  # if not, a shorter one further down may still fit
-                chosen.append(place)
-                left -= sizes[place]
-        size = conversation.counter.messages
-        while size(chat := as_chat(sides, set(chosen))) > room:  # its marks take room too
-            chosen.pop()
-        return chat
+        return within_budget(conversation, latest + best_first, room)
 
     def scores(self, conversation: Conversation) -> dict[int, float]:
         """For each place in the history, how much its message is worth sending."""
@@ -117,6 +109,18 @@ def sized_sides(talk: Conversation) -> tuple[list[Side], list[int]]:
         sides = [side for exchange in exchanges for side in (exchange[:1], exchange[1:])]
         talk.worked_out["sides"] = sides, [talk.counter.messages(side) for side in sides]
     return talk.worked_out["sides"]
+
+
+def within_budget(talk: Conversation, wanted: list[int], room: int) -> list[BaseMessage]:
+    """As many of those sides as fit, taken in that order."""
+    (sides, sizes), chosen, left = sized_sides(talk), [], room
+    for place in dict.fromkeys(wanted):
+        if 0 < sizes[place] <= left:  # if not, a shorter one further down may still fit
+            chosen.append(place)
+            left -= sizes[place]
+    while talk.counter.messages(chat := as_chat(sides, set(chosen))) > max(room, 0):
+        chosen.pop()  # its marks take room too
+    return chat
 
 
 def as_chat(sides: list[Side], chosen: set[int]) -> list[BaseMessage]:

@@ -103,16 +103,22 @@ class WhatIf:
     ) -> list[Row]:
         # A memory's notes may have grown since, so its row is always worked out again.
         new = [s for s in strategies if s.spec not in self._rows or s.needs_model or s.uses_store]
-        rehearsals = [Rehearsal(strategy) for strategy in new]
-        for step in range(len(self.turns) if new else 0):
+        for row in self.fresh_rows(new, after_turn):
+            self._rows[row.strategy.spec] = row
+        return [self._rows[strategy.spec] for strategy in strategies]
+
+    def fresh_rows(
+        self, strategies: Sequence[Strategy], after_turn: Callable[[], None] = lambda: None
+    ) -> list[Row]:
+        """As `rows`, but none is kept."""
+        rehearsals = [Rehearsal(strategy) for strategy in strategies]
+        for step in range(len(self.turns) if strategies else 0):
             conversation = self.conversation(step)
             for rehearsal in rehearsals:
                 self._take_turn(rehearsal, step, conversation)
             after_turn()
         next_up = [replace(self._whole, question=self.facts[n].question) for n in self.asked_next]
-        for rehearsal in rehearsals:
-            self._rows[rehearsal.strategy.spec] = self._row(rehearsal, next_up)
-        return [self._rows[strategy.spec] for strategy in strategies]
+        return [self._row(rehearsal, next_up) for rehearsal in rehearsals]
 
     def conversation(self, step: int) -> Conversation:
         """As it was at a step of `turns`, with no memory's notes."""

@@ -33,6 +33,7 @@ class Lesson(BaseModel):
     shows_flat_prompt: bool = False
     shows_totals: bool = False
     shows_prices_and_limit: int | None = None  # what each pane costs, and whether it fits this
+    compares: list[int] = []  # the panes that a class votes on, by their places, if not all
     consultation: str = ""  # the one whose transcript it plays, in place of a script
     opens_after: int = 0  # so many of those turns are there from the start
     facts: dict[str, list[Fact]] = {}

@@ -22,13 +22,20 @@ from demo.texts import Problem
 from demo.ui.bridge.guard import Guard
 from demo.ui.bridge.page import Page
 from demo.ui.bridge.private import NO_SELF_CHECK, drop_the_space_badge
+from demo.ui.panels import classroom as class_section
 from demo.ui.panels import compare, experiment, header, patient, settings, threads
 from demo.ui.render import STYLES, actions_in_templates
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
 from memory_strategies.language import detect_language
 
-SECTIONS = {"patient": patient, "compare": compare, "experiment": experiment, "settings": settings}
+SECTIONS = {
+    "patient": patient,
+    "compare": compare,
+    "experiment": experiment,
+    "class": class_section,
+    "settings": settings,
+}
 EVENTS_AT_ONCE = 400  # a tab holds one open for as long as a reply is being written
 SESSIONS_KEPT = 256  # Gradio keeps a copy of the page for each client, even one that has left
 THEME = gr.themes.Default(

@@ -29,6 +29,7 @@ def settings_of(strategy: Strategy) -> list[Setting]:
     for name, schema in declared_settings(type(strategy)).items():
         value, kind = getattr(strategy, name), schema.get("type")
         attributes: dict[str, Any] = {"type": "text", "value": value}
+        attributes["maxlength"] = schema.get("maxLength")
         if kind == "boolean":
             attributes = {"type": "checkbox", "checked": "" if value else None}
         elif kind in ("integer", "number"):
@@ -62,13 +63,14 @@ def slider_in(tab: Tab, shown: Shown, number: int) -> Slider | None:
         return None
 
 
+def with_setting(strategy: Strategy, setting: str, value: str) -> Strategy:
+    """Not by way of a spec, since a value that was typed may have commas in it."""
+    return type(strategy).model_validate(dict(strategy) | {setting: value.strip()})
+
+
 def changed(spec: str, setting: str, value: str, moment: Moment, counter: TokenCounter) -> str:
-    name, _, written = spec.partition(":")
-    others = [pair for pair in written.split(",") if pair.partition("=")[0] != setting]
-    before, after = (
-        parse_memory(spec),
-        parse_memory(f"{name}:{','.join([*others, f'{setting}={value}'])}"),
-    )
+    before = parse_memory(spec)
+    after = parse_memory(with_setting(before, setting, value).spec)  # it is stored as its spec
     if after.budget_unit() != before.budget_unit():
         after = after.converted_from(before, moment.conversation(before, counter))
     return after.spec

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from demo.analysis import exchanges
-from demo.analysis.colours import pane_colours
+from demo.analysis.colours import colours_of, pane_colours
 from demo.exchange.templating import SHARED, templates_in, wording
 from demo.ui.tab import Tab
 
@@ -17,7 +17,7 @@ STYLES = [*SHARED.glob("*.css"), *sorted(FOLDER.with_name("static").glob("*.css"
 
 templates = templates_in(FOLDER)
 templates.globals["pairs"] = lambda values: [(value, value) for value in values]
-templates.globals["exchanges"] = exchanges
+templates.globals |= {"exchanges": exchanges, "colours_of": colours_of, "enumerate": enumerate}
 
 
 def actions_in_templates() -> set[str]:

@@ -22,7 +22,7 @@ from demo.visitors.lobby import THREADS, Lobby
 from demo.visitors.visitor import Visitor
 from memory_strategies import Strategy
 
-SECTIONS = ("patient", "compare", "experiment", "settings")
+SECTIONS = ("patient", "compare", "experiment", "class", "settings")
 PATIENCE_SECONDS = 0.5  # how long a redraw waits for a preview, before it says that one is coming
 T = TypeVar("T")
 
@@ -68,6 +68,14 @@ class View:
         self.turn, self.trying = None, {}
 
 
+@dataclass
+class InClass:
+    invited_to: str = ""  # the code in the link that was followed, until it is joined
+    ticks: frozenset[int] | None = None  # on the ballot, if they have changed it since voting
+    called_to: object = None  # the vote or challenge that last brought a student to the section
+    led_from: object = None  # where the teacher was when this tab last told the class
+
+
 @dataclass(eq=False)
 class Tab:
     lobby: Lobby
@@ -89,8 +97,11 @@ class Tab:
     receipt: str = ""  # for the last typed message; it is drawn, so a missed update repeats it
     warnings: list[Notice] = field(default_factory=list)  # why the last action was not done
     view: View = field(default_factory=View)
+    in_class: InClass = field(default_factory=InClass)
+    address: str = ""  # of the page, as the browser has it
     screen: Screen = field(default_factory=Screen)
     unfinished: bool = False  # the last redraw left something out, so another is due
+    watcher: object = None  # stands for the response that keeps it drawn
     watched_at: float | None = None  # when it was last redrawn by a response that is still open
     in_order: asyncio.Lock = field(default_factory=asyncio.Lock)  # no action overtakes another
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -168,7 +179,7 @@ class Tab:
     def forget_everything(self) -> None:
         """Keep nothing of what the visitor has deleted, here or in the browser."""
         self.chats_read, self.pieces, self.report, self.table_page = {}, [], None, None
-        self.view = View()
+        self.view, self.in_class = View(), InClass()
         self.screen.signal("forget")
 
     def ensure_thread(self) -> None:

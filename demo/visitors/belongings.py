@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from demo.classroom.room import Room
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
@@ -44,6 +45,9 @@ class Belongings:
         self.unreadable = 0  # logs in which every entry is damaged
         self._handed_out = self.model
         self._opened = self._journal("opened")
+        self._classes = self._journal("classes")  # the last entry names the one that they are in
+        self.room: Room | None = None  # that class, once a tab has looked for it
+        self.practice: Room | None = None  # their challenge when they are in none
         self._load_trouble: Notice | None = None
 
     @property
@@ -57,7 +61,8 @@ class Belongings:
 
     @property
     def _other_journals(self) -> list[Journal]:
-        return [self.profiles.journal, self.patients.journal, self.own_key.journal, self._opened]
+        own = [self.profiles.journal, self.patients.journal, self.own_key.journal]
+        return [*own, self._opened, self._classes]
 
     @property
     def store_trouble(self) -> Notice | None:
@@ -156,6 +161,8 @@ class Belongings:
             self.own_key = OwnKey(await self._fetched("key"))
         if self._opened.deleted:
             self._opened = await self._fetched("opened")
+        if self._classes.deleted:
+            self._classes = await self._fetched("classes")
         self.profiles.erase_the_deleted()
         if self.patients not in self.work:
             self.patients.read_the_log()

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
+from demo.classroom.rooms import Rooms
 from demo.environment import tracing_hosts
 from demo.lab.events import LessonAttached
 from demo.models.model import Model
@@ -40,6 +41,7 @@ class Lobby:
     ):
         self.recordings = recordings or Recordings()
         self.model, self.store, self.space = model, store, space
+        self.shared, self.rooms = shared, Rooms(store)
         self.lessons: dict[str, dict[str, LessonAttached]] = {}  # a teacher's, by id and language
         self.visitors: dict[str, Visitor] = {}
         settings = read_settings()
@@ -87,6 +89,7 @@ class Lobby:
                 holding = any(j.unsaved for j in visitor.journals) and away < RELEASE_IDLE_AFTER
                 if not holding and visitor.seen < now - CANCEL_AFTER:
                     del self.visitors[visitor.id]
+                    visitor.tabs.clear()  # so that none goes on waiting for its class
                     visitor.forget_vectors()
         if self.hours_kept and now - self._expired_at > 600:
             self._expired_at = now

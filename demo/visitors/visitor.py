@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+from demo.classroom.room import Room
 from demo.lab.chat import Chat
 from demo.lab.events import PaneSetting, ProfileFact
 from demo.lab.experiment import Experiment
@@ -37,6 +38,21 @@ class Visitor(Belongings):
             with suppress(Problem):  # with no room left, they must still be able to look around
                 self.check_room()
                 self._opened.append({"thread": name, "section": section})
+
+    def class_joined(self) -> tuple[str, str]:
+        """Its teacher and its code. The code is empty if they are in none."""
+        last = self._classes.entries[-1] if self._classes.entries else {}
+        return str(last.get("teacher") or self.id), str(last.get("code", ""))
+
+    def teachers(self) -> set[str]:
+        """Of every class that they have been a student in."""
+        return {str(entry["teacher"]) for entry in self._classes.entries if entry.get("teacher")}
+
+    def enter(self, room: Room | None) -> None:
+        """With None, they leave. Their own id is not stored, since `take_over` may change it."""
+        teacher = room.teacher if room and room.teacher != self.id else ""
+        self._classes.append({"teacher": teacher, "code": room.state.code if room else ""})
+        self.room = room
 
     def new_thread(self, like: Experiment | None = None, **settings: Any) -> str:
         """An empty thread, with the panes and settings of another but none of its history."""

@@ -23,14 +23,20 @@ window.addEventListener("lab:answered", ({ detail: number }) => {
 window.addEventListener("pagehide", () => remember("Showing", showing()));
 phone.addEventListener("change", () => act("redraw"));
 
-// A link may name a lesson. It then leaves the address, so that a reload goes on with the same thread.
+// A phone that slept, or lost the network, has missed what its class did.
+const catchUp = () => !document.hidden && document.querySelector("[data-in_class=true]") && act("redraw");
+document.addEventListener("visibilitychange", catchUp);
+window.addEventListener("online", catchUp);
+
+// A link may name a lesson or a class. It then leaves the address, so that a reload goes on from there.
 const followTheLink = () => {
   const address = new URL(location);
-  const name = address.searchParams.get("lesson");
-  if (!name) return;
-  address.searchParams.delete("lesson");
+  const [name, code] = ["lesson", "class"].map((key) => address.searchParams.get(key));
+  if (!name && !code) return;
+  ["lesson", "class"].forEach((key) => address.searchParams.delete(key));
   history.replaceState(history.state, "", address);
-  act("open_lesson", { name });
+  if (code) act("follow_class_link", { code });
+  else act("open_lesson", { name });
 };
 if (window.memoryLabPanels?.header) followTheLink();
 else window.addEventListener("drawn:header", followTheLink, { once: true });

@@ -1,10 +1,14 @@
-// The keyboard: Escape, and where the focus goes after a redraw.
+// The keyboard: Escape, Enter, and where the focus goes after a redraw.
 const usable = (selector) => document.querySelector(`${selector}:not([aria-disabled=true])`);
 
 document.addEventListener("keydown", ({ key, target }) => {
   if (key !== "Escape" || closeMenus()) return;
   if (target.matches(".term > button")) return target.blur();
   (usable("[data-action=dismiss]") ?? usable(".projector [data-action=set_projector]"))?.click();
+});
+
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter" && target.matches("[data-enter]")) target.closest("fieldset").querySelector(".primary").click();
 });
 
 // A redraw may hide the focused button, or reuse it for another action. A second Enter must then

@@ -7,7 +7,7 @@ document.addEventListener("keydown", (event) => {
   const isTyping = target.matches("select, textarea, input:not([type=range])") && target.value;
   if (!document.querySelector(".projector") || !STEPS[key] || isTyping || altKey || metaKey) return;
   event.preventDefault();
-  STEPS[key].map((way) => usable(`[data-${way}]`)).find(Boolean)?.click();
+  STEPS[key].map((way) => usable(`#vote [data-${way}]`) ?? usable(`[data-${way}]`)).find(Boolean)?.click();
 });
 
 // What is too long shrinks until it is whole, and only past the smallest size does it scroll.

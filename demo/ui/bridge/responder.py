@@ -4,15 +4,17 @@ import asyncio
 import inspect
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import gradio as gr
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from demo.storage.journal import as_valid_unicode
 from demo.texts import LANGUAGES, Problem, notice
 from demo.ui.bridge.screen import Props
+from demo.ui.following import find_the_room, keep_up, news_for
 from demo.ui.opening import open_where_it_left_off
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby, id_of
@@ -22,6 +24,8 @@ SPARING_REDRAW_SECONDS = 0.75  # while the embedded model works: the browser may
 SLOWEST_REDRAW_SECONDS = 2  # each visitor at work slows the others' ticks, so a class is served
 SILENCE_SECONDS = 2  # Gradio notices a closed tab only when it has a message to send
 PRESUMED_DEAD_SECONDS = 5
+CLASS_SECONDS = 0.25  # between two looks at a class
+CLASS_SILENCE_SECONDS = 15
 MOST_SECRETS = 20
 
 Handler = Callable[..., Any]  # takes the Tab and the event's inputs
@@ -43,6 +47,8 @@ class Origin(BaseModel):
     projector: bool = False
     exact: bool = False
     narrow: bool = False
+    address: str = Field(default="", max_length=500)
+    listens: bool = False  # it will keep a response open, to hear what its class does
     ticket: str = ""  # of typed text, which the browser puts back unless it is taken
     serial: int = 0  # of an action whose end the browser waits to hear of
 
@@ -76,6 +82,10 @@ class Responder:
             async with tab.in_order:
                 await _check(tab, origin, action)
             tab.ensure_thread()
+            if (
+                not tab.visitor.room
+            ):  # after a restart, a vote may be the first that is heard of them
+                await find_the_room(tab)
             done = action.handler(tab, *as_valid_unicode(inputs), **as_valid_unicode(named))
             if inspect.isawaitable(done):
                 await done
@@ -92,20 +102,27 @@ class Responder:
         tab.ensure_thread()
         tab.changed.set()
 
-        # One response at a time keeps a tab drawn, so that updates cannot overtake each other.
-        if tab.watched_at is None or time.monotonic() - tab.watched_at > PRESUMED_DEAD_SECONDS:
-            async for message in self._watch(tab):
+        # One response at a time keeps a tab drawn, so that updates cannot overtake each other. A
+        # browser that asks for a redraw may have lost that one, as a phone does when it sleeps.
+        is_dead = (
+            tab.watched_at is None or time.monotonic() - tab.watched_at > PRESUMED_DEAD_SECONDS
+        )
+        if is_dead or (origin.listens and not action.by_user and news_for(tab)):
+            async for message in self._watch(tab, origin.listens):
                 yield message
 
-    async def _watch(self, tab: Tab) -> AsyncIterator[str]:
+    async def _watch(self, tab: Tab, listens: bool) -> AsyncIterator[str]:
         """Redraw for as long as something is going on."""
         visitor, spoke_at = tab.visitor, time.monotonic()
         saving: asyncio.Task[None] | None = None
-        while True:
+        tab.watcher = watcher = object()
+        while tab.watcher is watcher:
             tab.watched_at = visitor.seen = time.monotonic()
             tab.changed.clear()
             tab.ensure_thread()
             busy, trouble = visitor.busy or visitor.model.status.preparing, visitor.store_trouble
+            await keep_up(tab)
+            news = news_for(tab)
             while visitor.problems:
                 tab.warnings.append(visitor.problems.pop(0))
             tab.screen.draw(*await asyncio.to_thread(self.draw, tab))
@@ -121,9 +138,16 @@ class Responder:
                 await _next_redraw(tab)
                 continue
             await visitor.save()
-            if not tab.changed.is_set() and visitor.store_trouble == trouble:
+            if tab.changed.is_set() or visitor.store_trouble != trouble:
+                continue
+            if not (listens and news):
                 break
-        tab.watched_at = None
+            async for sign_of_life in _until_there_is_news(tab, news):
+                yield sign_of_life
+            if tab.is_closed:
+                break
+        if tab.watcher is watcher:
+            tab.watched_at = None
 
     async def _tab(self, tokens: list[str], language: str, session: str, origin: Origin) -> Tab:
         token, *earlier = tokens
@@ -133,7 +157,7 @@ class Responder:
                 await visitor.take_over(id_of(other))
             await visitor.load()
         tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language, session))
-        tab.language, tab.narrow = language, origin.narrow
+        tab.language, tab.narrow, tab.address = language, origin.narrow, origin.address
         if not tab.thread:
             tab.projector, tab.exact = origin.projector, origin.exact
             open_where_it_left_off(tab, origin.section, origin.thread)
@@ -148,6 +172,22 @@ async def _check(tab: Tab, origin: Origin, action: Action) -> None:
             raise Problem("key_dropped")
     if action.on_thread:
         await tab.return_to(origin.thread or tab.thread)
+
+
+async def _until_there_is_news(tab: Tab, news: object) -> AsyncIterator[str]:
+    """Wait, with nothing drawn, until the class or the user does something."""
+    watcher, spoke_at = tab.watcher, time.monotonic()
+    while not (tab.changed.is_set() or tab.is_closed) and tab.watcher is watcher:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(tab.changed.wait(), CLASS_SECONDS)
+        tab.watched_at = time.monotonic()
+        if (room := tab.visitor.room) and not tab.changed.is_set():
+            await room.catch_up()
+        if news_for(tab) != news:
+            return
+        if time.monotonic() - spoke_at > CLASS_SILENCE_SECONDS:
+            spoke_at = time.monotonic()
+            yield ""
 
 
 async def _next_redraw(tab: Tab) -> None:

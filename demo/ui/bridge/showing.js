@@ -13,5 +13,5 @@ const phone = matchMedia("(max-width: 700px)"); // as in phone.css
 const showing = () => {
   const header = document.querySelector(".lab-header");
   const { section, thread, own_key, projector, exact } = header?.dataset ?? recalled("Showing") ?? {};
-  return { section, thread, own_key, projector, exact, narrow: phone.matches };
+  return { section, thread, own_key, projector, exact, narrow: phone.matches, address: location.origin + location.pathname, listens: true };
 };

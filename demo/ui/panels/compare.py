@@ -4,13 +4,14 @@ from demo.lab.limits import MOST_PANES, check_message
 from demo.lessons.example import ABOUT_A_PATIENT, ABOUT_THE_USER
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
-from demo.ui.panels import inspector, lesson, overview, pane_actions, panes, turn
+from demo.ui.panels import inspector, lesson, overview, pane_actions, panes, turn, votes
 from demo.ui.render import render
 from demo.ui.tab import Tab
 
 
 def add(page: Page) -> None:
     lesson.add(page)
+    votes.add(page)
     turn.add(page)
     overview.add(page)
     panes.add(page)

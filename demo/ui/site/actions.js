@@ -11,7 +11,7 @@ const toTurn = (turn) => (turn === undefined ? undefined : { turn });
 const sliderOf = (pack, pane) => slidersIn(pack).find((slider) => slider.pane === pane);
 
 const ACTIONS = {
-  go_to: ({ section }) => section !== "settings" && { section: section === "compare" ? null : section },
+  go_to: ({ section }) => !["class", "settings"].includes(section) && { section: section === "compare" ? null : section },
   set_tool: ({ value }) => ({ section: "experiment", tool: value === "export" ? value : null }),
   set_projector: ({ value }) => ({ projector: value === "true" ? 1 : null }),
   set_exact: ({ value }) => ({ exact: value === "true" ? 1 : null }),

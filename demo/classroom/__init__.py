@@ -1,0 +1,1 @@
+"""A class, its votes and its challenge: plain data and rules."""

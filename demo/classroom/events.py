@@ -1,0 +1,108 @@
+"""What a class's log holds. A `student` is a visitor's id, which is never sent to a browser."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+
+class Opened(BaseModel):
+    event: Literal["opened"] = "opened"
+    code: str
+
+
+class Closed(BaseModel):
+    event: Literal["closed"] = "closed"
+
+
+class Joined(BaseModel):
+    event: Literal["joined"] = "joined"
+    student: str
+    nickname: str
+
+
+class Removed(BaseModel):
+    event: Literal["removed"] = "removed"
+    student: str
+
+
+class Result(BaseModel):
+    """What one pane sent on a turn, and got."""
+
+    memory: str
+    tokens: int | None  # None if nothing was sent
+    estimated: bool
+    facts: dict[str, bool]  # by name: whether the prompt held it
+    reply: str
+
+
+class Moved(BaseModel):
+    """Where the teacher is in a lesson. It is all that a phone is shown of the teacher's thread."""
+
+    event: Literal["moved"] = "moved"
+    title: str
+    text: str  # what to predict or, at the end, why
+    turn: int  # from 1
+    question: str
+    recorded: bool
+    results: list[Result]
+
+
+class Asked(BaseModel):
+    """A prediction about a turn that has not been played."""
+
+    event: Literal["asked"] = "asked"
+    thread: str
+    title: str
+    kind: Literal["fact", "tokens", "dollars"]  # which will have it, or which will spend least
+    turn: int  # from 1
+    question: str
+    fact: str = ""
+    options: dict[int, str]  # a pane's place, and its memory
+
+
+class AskedAgain(BaseModel):
+    event: Literal["again"] = "again"
+
+
+class VoteClosed(BaseModel):
+    event: Literal["vote_closed"] = "vote_closed"
+
+
+class Voted(BaseModel):
+    event: Literal["voted"] = "voted"
+    student: str
+    ballot: str  # which vote and round it is for
+    ticks: list[int]
+
+
+class Revealed(BaseModel):
+    event: Literal["revealed"] = "revealed"
+    right: list[int]
+
+
+class Challenged(BaseModel):
+    event: Literal["challenged"] = "challenged"
+    chat: str
+    language: Literal["en", "es"]
+    budget: int
+
+
+class Submitted(BaseModel):
+    event: Literal["submitted"] = "submitted"
+    student: str
+    challenge: int  # its number
+    memory: str
+
+
+class Tested(BaseModel):
+    """The entries are closed, and scored on a chat that is chosen only now."""
+
+    event: Literal["tested"] = "tested"
+    chat: str
+
+
+Event = (
+    Opened | Closed | Joined | Removed | Moved | Asked | AskedAgain | VoteClosed | Voted | Revealed
+    | Challenged | Submitted | Tested
+)  # fmt: skip
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

@@ -1,0 +1,123 @@
+"""What a lesson gives a class to predict, and the right answer, read from its records."""
+
+from contextlib import suppress
+
+from demo.analysis.figures import total_tokens
+from demo.analysis.prices import Prices, prices_of
+from demo.analysis.questions import asks_for
+from demo.analysis.statements import states
+from demo.analysis.what_if import WhatIf
+from demo.classroom.events import Asked, Moved, Result
+from demo.lab.chat import Chat
+from demo.lab.events import Fact
+from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
+from demo.lab.prompts import Moment, Prompt
+from demo.lab.specs import parse_memory
+from demo.lessons.lessons import lesson_of
+from demo.lessons.player import lines_left, next_part
+from demo.texts import Problem
+
+LONGEST_TEXT = 500  # of a question or a reply on a phone
+
+
+def next_prediction(experiment: Experiment) -> Asked | None:
+    """About the cost at the end, in a lesson on cost. In any other, about the next fact asked."""
+    lesson, left = lesson_of(experiment), lines_left(experiment)
+    if not (lesson and left):
+        return None
+    places = lesson.compares or range(len(experiment.panes))
+    options = {place: experiment.panes[place].memory for place in places}
+    about = {
+        "thread": experiment.journal.name,
+        "title": experiment.settings.name,
+        "options": options,
+    }
+    if lesson.shows_totals or lesson.shows_prices_and_limit:
+        ahead, about["kind"] = len(left) - 1, "tokens" if lesson.shows_totals else "dollars"
+    elif experiment.settings.facts:
+        ahead, fact = _next_question(left, experiment.settings.facts)
+        about |= {"kind": "fact", "fact": fact.name}
+    else:
+        return None
+    turn, question = played(experiment) + ahead + 1, _short(left[ahead])
+    return Asked.model_validate(about | {"turn": turn, "question": question})
+
+
+def _next_question(lines: list[str], facts: list[Fact]) -> tuple[int, Fact]:
+    """The first line that asks for a fact, or the last that may, or else the last of all."""
+    asking = [(n, fact, asks_for(line, fact)) for n, line in enumerate(lines) for fact in facts]
+    surely = [(n, fact) for n, fact, how in asking if how == "surely"]
+    perhaps = [(n, fact) for n, fact, how in reversed(asking) if how]
+    return [*surely, *perhaps, (len(lines) - 1, facts[0])][0]
+
+
+def played(experiment: Experiment) -> int:
+    """How many of its script's lines. One that failed does not count."""
+    lesson, place = lesson_of(experiment), experiment.settings.lesson
+    if not (lesson and place):
+        return 0
+    return len(lesson.parts[place.part].script[place.language]) - len(lines_left(experiment))
+
+
+def right_answer(chat: Chat, asked: Asked) -> list[int] | None:
+    """None until its turn has been played."""
+    experiment = chat.experiment
+    if experiment.journal.name != asked.thread or played(experiment) < asked.turn:
+        return None
+    panes = {place: pane for place, pane in enumerate(experiment.panes) if place in asked.options}
+    if asked.kind == "fact":
+        facts = [fact for fact in experiment.settings.facts if fact.name == asked.fact]
+        results = {n: _result(chat, pane, asked.turn - 1, facts) for n, pane in panes.items()}
+        return [place for place, result in results.items() if result.facts.get(asked.fact)]
+    spent = {place: _spent(chat, pane, asked) for place, pane in panes.items()}
+    return [place for place, cost in spent.items() if cost == min(spent.values())]
+
+
+def _spent(chat: Chat, pane: Pane, asked: Asked) -> float:
+    if asked.kind == "tokens":
+        return total_tokens(chat.experiment, pane, asked.turn)
+    [row] = WhatIf(chat.experiment, pane, chat.counter).rows([pane.strategy])
+    return row.bill(Prices(prices_of(chat.experiment).model)).usd
+
+
+def place_in(chat: Chat, number: int) -> Moved | None:
+    """A lesson on one of its turns, from 0. No other thread is ever shown to a class."""
+    experiment, place = chat.experiment, chat.experiment.settings.lesson
+    lesson = lesson_of(experiment)
+    if not (lesson and place):
+        return None
+    is_over = not (lines_left(experiment) or next_part(experiment))
+    turn = next(iter(experiment.turns[number : number + 1]), None)
+    question, facts = turn.user.content if turn else "", experiment.settings.facts
+    facts = [fact for fact in facts if asks_for(question, fact) == "surely"] or facts
+    return Moved(
+        title=experiment.settings.name,
+        text=(lesson.explain if is_over else lesson.predict)[place.language],
+        turn=number + 1 if turn else 0,
+        question=_short(question),
+        recorded=bool(turn and turn.recorded),
+        results=[_result(chat, pane, number, facts) for pane in experiment.panes if turn],
+    )
+
+
+def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
+    answer, prompt = pane.answers.get(chat.experiment.turns[number].turn), None
+    if answer and answer.call:
+        prompt = Prompt.sent(answer.call, Moment.at(chat.experiment, pane, number), {})
+    elif answer and answer.given:
+        with suppress(Problem):
+            moment = Moment.at(chat.experiment, pane, number)
+            prompt = Prompt.preview(parse_memory(answer.memory), moment, chat.counter)
+    sent = [message.content for message in prompt.messages] if prompt else []
+    return Result(
+        memory=answer.memory if answer else pane.memory,
+        tokens=prompt.tokens if prompt else None,
+        estimated=bool(prompt and prompt.estimated),
+        facts={fact.name: any(states(text, fact) for text in sent) for fact in facts},
+        reply=_short(answer.reply.content) if answer and answer.reply and answer.call else "",
+    )
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…"

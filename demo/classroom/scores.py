@@ -1,0 +1,106 @@
+"""The challenge: how many facts a memory keeps within a budget, scored as the scoreboard does."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from demo.analysis.contenders import COUNTS
+from demo.analysis.prices import prices_of
+from demo.analysis.scoreboard import CHATS, usual_pane
+from demo.analysis.what_if import WhatIf
+from demo.classroom.state import Challenge
+from demo.lab.specs import parse_memory
+from demo.lessons.recorder import consultation
+from memory_strategies import Buffer, Trim, Window
+from memory_strategies.tokens import TokenCounter
+
+BUDGETS = (300, 400, 500, 700, 1000, 1500)
+
+
+class Loss(NamedTuple):
+    fact: str
+    turn: int | None  # from 1
+    question: str
+    outdated: bool  # the prompt had it only as it was before a correction
+
+
+class Score(NamedTuple):
+    kept: int
+    losses: list[Loss]
+    too_long: int  # turns whose prompt was over the budget, and so not sent
+    dollars: float  # for 1,000 such chats, with the provider's cache
+    estimated: bool
+
+    @property
+    def asked(self) -> int:
+        return self.kept + len(self.losses)
+
+    @property
+    def order(self) -> tuple[int, int, float]:
+        """A prompt that is not sent costs nothing, which must not count in its favour."""
+        return -self.kept, self.too_long, round(self.dollars, 2)
+
+
+class Standing(NamedTuple):
+    rank: int
+    student: str  # empty for one of the lab's own memories
+    memory: str
+    score: Score
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A chat and a budget to score memories on."""
+
+    chat: str
+    language: str
+    budget: int
+    counter: TokenCounter
+
+    @classmethod
+    def of(cls, challenge: Challenge, counter: TokenCounter, chat: str = "") -> "Trial":
+        set_as = challenge.set_as
+        return cls(chat or set_as.chat, set_as.language, set_as.budget, counter)
+
+
+@lru_cache(maxsize=4096)
+def score_of(memory: str, trial: Trial) -> Score:
+    what_if = _what_if(trial)
+    [row] = what_if.fresh_rows([parse_memory(memory)])
+    experiment, losses = what_if.experiment, []
+    for number, turn, found in row.outcomes:
+        if found != "present":
+            fact = what_if.facts[number]
+            question = fact.question if turn is None else experiment.turns[turn].user.content
+            asked_on = None if turn is None else turn + 1
+            losses.append(Loss(fact.name, asked_on, question, found == "outdated"))
+    dollars = CHATS * row.bill(prices_of(experiment)).usd
+    return Score(row.present, losses, row.unsent, dollars, row.estimated)
+
+
+@lru_cache(maxsize=24)
+def _what_if(trial: Trial) -> WhatIf:
+    experiment = consultation(trial.chat, trial.language)
+    # A context holds the prompt and at least one token of a reply.
+    return WhatIf(experiment, usual_pane(experiment), trial.counter, context=trial.budget + 1)
+
+
+def to_beat(trial: Trial) -> list[str]:
+    """Buffer, trim at the budget, and the round window that does best without passing it."""
+    windows = [Window(k=k).spec for k in COUNTS if k <= len(_what_if(trial).turns)]
+    scores = {spec: score_of(spec, trial) for spec in windows}
+    window = min(windows, key=lambda spec: (scores[spec].too_long, scores[spec].order))
+    return [Buffer().spec, window, Trim(max_tokens=trial.budget).spec]
+
+
+def standings(challenge: Challenge, counter: TokenCounter, chat: str = "") -> list[Standing]:
+    """Best first, and equals share a rank. On another `chat`, every memory keeps its settings."""
+    entries = [
+        *challenge.entries.items(),
+        *(("", m) for m in to_beat(Trial.of(challenge, counter))),
+    ]
+    trial = Trial.of(challenge, counter, chat)
+    scored = [(student, memory, score_of(memory, trial)) for student, memory in entries]
+    scored.sort(key=lambda entry: entry[2].order)
+    orders = [score.order for _, _, score in scored]
+    return [Standing(orders.index(entry[2].order) + 1, *entry) for entry in scored]

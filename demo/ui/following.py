@@ -1,0 +1,82 @@
+"""Keeping a tab in step with its class: the teacher's tells where it is, and the phones follow."""
+
+import asyncio
+from contextlib import suppress
+
+from demo.classroom import predictions
+from demo.classroom.events import Revealed
+from demo.classroom.room import Room
+from demo.classroom.rooms import PRACTICE
+from demo.classroom.state import Poll
+from demo.texts import Problem, notice
+from demo.ui.shown import chosen_turn
+from demo.ui.tab import Tab
+
+
+async def keep_up(tab: Tab) -> None:
+    """Before each redraw."""
+    visitor = tab.visitor
+    await find_the_room(tab)
+    if (room := visitor.room) is None or room.state.is_closed:
+        return
+    if room.teacher != visitor.id:
+        _follow(tab, room)
+    elif not visitor.busy:
+        await tab.lobby.rooms.keep_listed(room)
+        await _lead(tab, room)
+
+
+def news_for(tab: Tab) -> object:
+    """It changes when the tab must be redrawn. None if there is no class to wait for."""
+    if (room := tab.visitor.room) is None or room.journal.deleted or room.state.is_closed:
+        return None
+    if room.teacher == tab.visitor.id:
+        return len(room.journal.entries), room.state, room.journal.trouble
+    return room.state.announcements, room.journal.trouble
+
+
+async def find_the_room(tab: Tab) -> None:
+    with suppress(Problem):  # the header says that the store is away, and this is tried again
+        await _find_the_room(tab)
+
+
+async def _find_the_room(tab: Tab) -> None:
+    visitor, rooms = tab.visitor, tab.lobby.rooms
+    teacher, code = visitor.class_joined()
+    room = visitor.room
+    if code and (room is None or room.state.code != code):
+        room = await rooms.of(teacher)
+    is_there = room and code and room.state.code == code and not room.journal.deleted
+    visitor.room = room if is_there else None
+    if code and not is_there:
+        visitor.enter(None)
+        if teacher != visitor.id:
+            tab.warnings.append(notice("class_deleted"))
+    if tab.section == "class" and (not visitor.practice or visitor.practice.journal.deleted):
+        visitor.practice = await rooms.of(visitor.id, PRACTICE)
+
+
+def _follow(tab: Tab, room: Room) -> None:
+    """A new vote or challenge brings a student to it, once."""
+    activity = room.state.activity
+    if activity is None or tab.visitor.id not in room.state.students:
+        return
+    call = activity.ballot if isinstance(activity, Poll) else (activity.number, activity.tested_on)
+    if call != tab.in_class.called_to:
+        tab.in_class.called_to, tab.in_class.ticks = call, None
+        tab.go_to("class")
+
+
+async def _lead(tab: Tab, room: Room) -> None:
+    chat, number = tab.chat, chosen_turn(tab)
+    where = tab.thread, number, tab.experiment.version
+    for poll in room.state.polls[-1:]:
+        if poll.right is None and poll.asked.thread == tab.thread:
+            right = await asyncio.to_thread(predictions.right_answer, chat, poll.asked)
+            if right is not None and poll is room.state.polls[-1]:
+                await room.add(Revealed(right=right))
+    if tab.section == "compare" and where != tab.in_class.led_from:  # an idle tab leads nobody
+        tab.in_class.led_from = where
+        place = await asyncio.to_thread(predictions.place_in, chat, number)
+        if place and place != room.state.place:
+            await room.add(place)

@@ -1,0 +1,195 @@
+"""The challenge: build a memory from rules, submit it, and see how it does on another chat."""
+
+import asyncio
+import secrets
+
+from demo.classroom.events import Challenged, Submitted, Tested
+from demo.classroom.room import Room
+from demo.classroom.scores import BUDGETS, Trial, score_of, standings, to_beat
+from demo.classroom.state import Challenge
+from demo.lab.specs import parse_memory
+from demo.lessons.consultations import all_consultations
+from demo.lessons.lessons import all_lessons
+from demo.lessons.recorder import consultation
+from demo.texts import Problem
+from demo.ui.bridge.page import Page
+from demo.ui.controls import settings_of, strategy_names, with_setting
+from demo.ui.panels import scoreboard
+from demo.ui.render import render
+from demo.ui.roles import attended, class_counter, taught
+from demo.ui.tab import Tab
+from memory_strategies import Strategy
+
+LEADERS = 6  # so many fit on a projector
+
+
+def add(page: Page) -> None:
+    page.html(draw_controls, "challenge-controls")
+    page.html(draw_builder, "builder")
+    page.html(draw_leaderboard, "leaderboard")
+    page.html(draw_transcript, "challenge-chat")
+    page.actions(set_challenge, test_entries, try_rule, submit_rules, open_entry, on_thread=False)
+
+
+def _room(tab: Tab) -> Room | None:
+    """The class, or for a student alone a room in which they are the teacher too."""
+    room = tab.visitor.room or tab.visitor.practice
+    is_joining = room and tab.in_class.invited_to not in ("", room.state.code)
+    return None if is_joining else room
+
+
+def _led(tab: Tab) -> Room:
+    return tab.visitor.practice if tab.visitor.practice and not tab.visitor.room else taught(tab)
+
+
+def _on_screen(tab: Tab) -> tuple[Room, Challenge] | None:
+    room, me = _room(tab), tab.visitor.id
+    if room is None or not room.state.challenges:
+        return None
+    challenge = room.state.challenges[-1]
+    is_shown = room.teacher == me or (
+        room.state.activity is challenge and me in room.state.students
+    )
+    return (room, challenge) if is_shown else None
+
+
+def _try_of(tab: Tab, room: Room, challenge: Challenge) -> Strategy:
+    entry = challenge.entries.get(tab.visitor.id, f"rules:max_tokens={challenge.set_as.budget}")
+    return room.tries.get((challenge.number, tab.visitor.id)) or parse_memory(entry)
+
+
+def draw_controls(tab: Tab) -> str:
+    room = _room(tab)
+    if room is None or room.teacher != tab.visitor.id or room.state.is_closed:
+        return ""
+    challenges = room.state.challenges
+    return render(
+        "challenge_controls.html",
+        tab,
+        challenge=challenges[-1] if challenges else None,
+        alone=room is tab.visitor.practice,
+        chats=all_consultations(),
+        budgets=BUDGETS,
+    )
+
+
+def draw_builder(tab: Tab) -> str:
+    if not (found := _on_screen(tab)):
+        return ""
+    (room, challenge), me = found, tab.visitor.id
+    if me not in room.state.students or challenge.tested_on or room.state.is_closed:
+        return ""
+    tried, trial = _try_of(tab, room, challenge), Trial.of(challenge, class_counter(tab))
+    return render(
+        "challenge_builder.html",
+        tab,
+        challenge=challenge,
+        title=all_consultations()[trial.chat].title[trial.language],
+        memory=tried.spec,
+        settings=settings_of(tried),
+        score=score_of(tried.spec, trial),
+        entry=challenge.entries.get(me),
+        to_beat={memory: score_of(memory, trial) for memory in to_beat(trial)},
+    )
+
+
+def draw_leaderboard(tab: Tab) -> str:
+    """A student is sent it only once the entries are closed."""
+    if not (found := _on_screen(tab)):
+        return ""
+    (room, challenge), counter = found, class_counter(tab)
+    if not (challenge.tested_on or (room.teacher == tab.visitor.id and room is tab.visitor.room)):
+        return ""
+    first, last = standings(challenge, counter), standings(challenge, counter, challenge.tested_on)
+    mine = ("", tab.visitor.id)  # the lab's own memories are always in sight too
+    return render(
+        "challenge_board.html",
+        tab,
+        challenge=challenge,
+        nicknames=room.state.students,
+        standings=last,
+        leading=[one for n, one in enumerate(last) if n < LEADERS or one.student in mine],
+        before={(one.student, one.memory): one for one in first},
+        titles={
+            name: one.title[challenge.set_as.language] for name, one in all_consultations().items()
+        },
+        names=dict(strategy_names(tab)),
+    )
+
+
+def draw_transcript(tab: Tab) -> str:
+    found = _on_screen(tab)
+    if not found or tab.visitor.id not in found[0].state.students or found[1].tested_on:
+        return ""
+    set_as = found[1].set_as
+
+    def draw() -> str:
+        exchanges = all_consultations()[set_as.chat].exchanges(set_as.language)
+        return render("challenge_chat.html", tab, said=exchanges)
+
+    return tab.reused("challenge chat", set_as, draw)
+
+
+async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
+    room = _led(tab)
+    if chat not in all_consultations() or budget not in map(str, BUDGETS):
+        raise Problem("choice_gone")
+    if room is tab.visitor.practice:
+        tab.visitor.check_room()
+        await room.join(tab.visitor.id, tab.t("class_you"))
+    await room.add(
+        Challenged.model_validate({"chat": chat, "language": tab.language, "budget": budget})
+    )
+    tab.screen.signal("show", "challenge-controls")
+
+
+async def test_entries(tab: Tab) -> None:
+    """The chat is drawn by lot only now, so nobody can have built a memory for it."""
+    room = _led(tab)
+    challenges, every = room.state.challenges, set(all_consultations())
+    if challenges and not challenges[-1].tested_on:
+        shown = {chat for one in challenges for chat in (one.set_as.chat, one.tested_on)}
+        shown |= {lesson.consultation for lesson in all_lessons().values()}
+        unseen = every - shown or every - {challenges[-1].set_as.chat}
+        await room.add(Tested(chat=secrets.choice(sorted(unseen))))
+
+
+def _open_challenge(tab: Tab, number: str) -> tuple[Room, Challenge]:
+    room = attended(tab, _room(tab))
+    for challenge in room.state.challenges[-1:]:
+        if str(challenge.number) == number and not challenge.tested_on:
+            return room, challenge
+    raise Problem("class_entries_closed")
+
+
+def try_rule(tab: Tab, challenge: str, setting: str, value: str) -> None:
+    room, found = _open_challenge(tab, challenge)
+    tried, budget = with_setting(_try_of(tab, room, found), setting, value), found.set_as.budget
+    if dict(tried)["max_tokens"] > budget:
+        raise Problem("class_over_budget", budget=budget)
+    room.tries[found.number, tab.visitor.id] = tried
+
+
+async def submit_rules(tab: Tab, challenge: str) -> None:
+    room, found = _open_challenge(tab, challenge)
+    memory = _try_of(tab, room, found).spec
+    await room.submit(Submitted(student=tab.visitor.id, challenge=found.number, memory=memory))
+
+
+async def open_entry(tab: Tab, memory: str) -> None:
+    """In a pane, on the chat that it was last scored on, with the budget as the context's limit."""
+    if not (found := _on_screen(tab)):
+        raise Problem("class_entries_closed")
+    set_as = found[1].set_as
+    written = await asyncio.to_thread(
+        consultation, found[1].tested_on or set_as.chat, set_as.language
+    )
+    copies = (
+        thread
+        for thread, chat in tab.visitor.chats.items()
+        if chat.experiment.turns == written.turns
+        and chat.experiment.settings.context_limit == set_as.budget
+    )
+    tab.open(next(copies, None) or tab.visitor.import_thread(written))
+    tab.experiment.change(context_limit=set_as.budget, facts=written.settings.facts)
+    await scoreboard.use_row(tab, memory)

@@ -1,0 +1,119 @@
+"""The Class section: open a class or join one, and see who is in it."""
+
+import socket
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+import segno
+from markupsafe import Markup
+
+from demo.classroom import limits, register
+from demo.classroom.events import Closed, Removed
+from demo.classroom.rooms import as_code
+from demo.exchange.spreadsheets import to_csv
+from demo.texts import Problem
+from demo.ui.bridge.files import download
+from demo.ui.bridge.guard import OWN_ADDRESSES
+from demo.ui.bridge.page import Page
+from demo.ui.panels import challenge, votes
+from demo.ui.render import render
+from demo.ui.roles import class_counter, handle_of, is_teaching, taught
+from demo.ui.tab import Tab
+
+
+def add(page: Page) -> None:
+    page.html(draw, "class")
+    page.html(votes.draw_for_a_student, "ballot")
+    challenge.add(page)
+    page.actions(open_class, follow_class_link, join_class, leave_class, on_thread=False)
+    page.actions(remove_student, download_register, close_class, delete_class, on_thread=False)
+
+
+def draw(tab: Tab) -> str:
+    room, invited = tab.visitor.room, tab.in_class.invited_to
+    if room and room.teacher == tab.visitor.id:
+        address = tab.reused("class address", tab.address, lambda: _address_for_students(tab))
+        return render(
+            "class_teacher.html",
+            tab,
+            room=room,
+            students={handle_of(id_): name for id_, name in room.state.students.items()},
+            address=address,
+            qr=_qr_code(f"{address}?class={room.state.code}") if address else "",
+        )
+    if room and invited in ("", room.state.code):
+        return render("class_student.html", tab, room=room)
+    return render("class_start.html", tab, code=invited, longest=limits.LONGEST_NICKNAME)
+
+
+def _address_for_students(tab: Tab) -> str:
+    """The one in the teacher's browser, unless that means "this computer". Empty if none."""
+    page = urlsplit(tab.address)
+    if page.hostname not in OWN_ADDRESSES:
+        return tab.address
+    if not tab.lobby.shared:
+        return ""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        try:
+            probe.connect(("192.0.2.1", 9))  # it sends nothing, but chooses the way out
+        except OSError:
+            return ""
+        return page._replace(netloc=f"{probe.getsockname()[0]}:{page.port or 80}").geturl()
+
+
+@lru_cache(maxsize=64)
+def _qr_code(link: str) -> Markup:
+    return Markup(segno.make_qr(link).svg_inline(omitsize=True, light="#fff", border=3))
+
+
+async def open_class(tab: Tab) -> None:
+    if not _address_for_students(tab):
+        raise Problem("class_no_network" if tab.lobby.shared else "class_only_here")
+    tab.visitor.enter(await tab.lobby.rooms.open(tab.visitor.id))
+
+
+def follow_class_link(tab: Tab, code: str) -> None:
+    tab.in_class.invited_to = "" if is_teaching(tab) else as_code(code)
+    tab.go_to("class")
+
+
+async def join_class(tab: Tab, code: str, nickname: str) -> None:
+    visitor = tab.visitor
+    if visitor.room and visitor.room.teacher == visitor.id:
+        raise Problem("class_has_own")
+    room = await tab.lobby.rooms.with_code(code, visitor.id)
+    await room.join(visitor.id, nickname)
+    visitor.enter(room)
+    tab.in_class.invited_to = ""
+
+
+def leave_class(tab: Tab) -> None:
+    """Their answers stay, and are theirs again if they come back."""
+    if tab.visitor.room and tab.visitor.room.teacher != tab.visitor.id:
+        tab.visitor.enter(None)
+    tab.in_class.invited_to = ""
+
+
+async def remove_student(tab: Tab, student: str) -> None:
+    room = taught(tab, even_if_closed=True)
+    for id_ in room.state.students:
+        if handle_of(id_) == student:
+            await room.add(Removed(student=id_))
+
+
+async def download_register(tab: Tab) -> None:
+    state = taught(tab, even_if_closed=True).state
+
+    def write() -> str:
+        records = register.records(state, class_counter(tab))
+        return to_csv(records or [dict.fromkeys(register.COLUMNS)], tab.language)
+
+    await download(tab.screen, f"class-{state.code}.csv", write)
+
+
+async def close_class(tab: Tab) -> None:
+    await taught(tab).add(Closed())
+
+
+async def delete_class(tab: Tab) -> None:
+    await tab.lobby.rooms.delete(taught(tab, even_if_closed=True))

@@ -1,0 +1,111 @@
+"""Predictions: the teacher's strip under a lesson's card, and the ballot on a student's phone."""
+
+from demo.classroom import predictions
+from demo.classroom.events import AskedAgain, VoteClosed, Voted
+from demo.classroom.state import Challenge, Poll
+from demo.lessons import player
+from demo.texts import Problem
+from demo.ui.bridge.page import Page
+from demo.ui.controls import strategy_names
+from demo.ui.render import render
+from demo.ui.roles import attended, is_teaching, taught
+from demo.ui.tab import Tab
+
+
+def add(page: Page) -> None:
+    page.html(draw_for_the_teacher, "vote")
+    page.actions(open_vote, close_vote, vote_again, reveal)
+    page.actions(tick, vote, on_thread=False)
+
+
+def draw_for_the_teacher(tab: Tab) -> str:
+    if not (is_teaching(tab) and tab.in_lesson):
+        return ""
+    state, experiment = taught(tab).state, tab.experiment
+    return render(
+        "vote_teacher.html",
+        tab,
+        state=state,
+        poll=_poll_here(tab),
+        can_ask=tab.remembered("prediction", None, lambda: predictions.next_prediction(experiment)),
+        names=dict(strategy_names(tab)),
+        busy=tab.chat in tab.visitor.work,
+    )
+
+
+def draw_for_a_student(tab: Tab) -> str:
+    room, student = tab.visitor.room, tab.visitor.id
+    if not room or student not in room.state.students or room.state.is_closed:
+        return ""
+    state, poll = room.state, room.state.activity
+    if isinstance(poll, Challenge) or tab.in_class.invited_to not in ("", state.code):
+        return ""
+    sent = poll.rounds[-1].get(student) if poll else None
+    return render(
+        "vote_student.html",
+        tab,
+        poll=poll,
+        place=state.place,
+        sent=sent,
+        ticks=_ticks(tab, poll) if poll else frozenset(),
+        names=dict(strategy_names(tab)),
+    )
+
+
+def _poll_here(tab: Tab) -> Poll | None:
+    """The class's latest, if it is about the lesson that is on screen."""
+    polls = taught(tab).state.polls[-1:]
+    return next((poll for poll in polls if poll.asked.thread == tab.thread), None)
+
+
+def _ticks(tab: Tab, poll: Poll) -> frozenset[int]:
+    sent = poll.rounds[-1].get(tab.visitor.id, frozenset())
+    return sent if tab.in_class.ticks is None else tab.in_class.ticks
+
+
+async def open_vote(tab: Tab) -> None:
+    poll = _poll_here(tab)
+    if (poll is None or poll.right is not None) and (
+        asked := predictions.next_prediction(tab.experiment)
+    ):
+        await taught(tab).add(asked)
+
+
+async def close_vote(tab: Tab) -> None:
+    if _poll_here(tab):
+        await taught(tab).add(VoteClosed())
+
+
+async def vote_again(tab: Tab) -> None:
+    if _poll_here(tab):
+        await taught(tab).add(AskedAgain())
+
+
+def reveal(tab: Tab) -> None:
+    """Play up to the turn that was asked about. following.py then reads the answer from it."""
+    if poll := _poll_here(tab):
+        lines = max(poll.asked.turn - predictions.played(tab.experiment), 0)
+        tab.visitor.start(tab.chat, player.play(tab.chat, lines))
+        tab.view.show_the_latest()
+
+
+def _open_poll(tab: Tab, ballot: str) -> Poll:
+    polls = attended(tab, tab.visitor.room).state.polls[-1:]
+    if poll := next((poll for poll in polls if poll.is_open and poll.ballot == ballot), None):
+        return poll
+    raise Problem("class_vote_closed")
+
+
+def tick(tab: Tab, ballot: str, value: str) -> None:
+    poll = _open_poll(tab, ballot)
+    chosen = frozenset(place for place in poll.asked.options if str(place) == value)
+    tab.in_class.ticks = _ticks(tab, poll) ^ chosen if poll.asked.kind == "fact" else chosen
+
+
+async def vote(tab: Tab, ballot: str) -> None:
+    poll, room = _open_poll(tab, ballot), tab.visitor.room
+    ticks = _ticks(tab, poll)
+    if not ticks and poll.asked.kind != "fact":
+        raise Problem("class_choose_one")
+    if room:
+        await room.vote(Voted(student=tab.visitor.id, ballot=ballot, ticks=sorted(ticks)))

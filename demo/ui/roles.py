@@ -1,0 +1,44 @@
+"""Who a visitor is in a class. Every action on one begins by asking here."""
+
+import hashlib
+
+from demo.classroom.room import Room
+from demo.lessons.recorder import shipped
+from demo.texts import Problem
+from demo.ui.tab import Tab
+from memory_strategies.tokens import TokenCounter
+
+
+def is_teaching(tab: Tab) -> bool:
+    room = tab.visitor.room
+    return bool(room and room.teacher == tab.visitor.id and not room.state.is_closed)
+
+
+def taught(tab: Tab, even_if_closed: bool = False) -> Room:
+    room = tab.visitor.room
+    if room is None or room.teacher != tab.visitor.id:
+        raise Problem("class_not_yours")
+    if room.state.is_closed and not even_if_closed:
+        raise Problem("class_closed")
+    return room
+
+
+def attended(tab: Tab, room: Room | None) -> Room:
+    """It also counts the click against the student's rate."""
+    student, clicks = tab.visitor.id, tab.lobby.rooms.clicks
+    if room is None or student not in room.state.students:
+        raise Problem("class_not_joined")
+    clicks.check(student)
+    clicks.count(student)
+    return room
+
+
+def handle_of(student: str) -> str:
+    """What a button names a student by, since their id is the key to their data in the store."""
+    return hashlib.sha256(student.encode()).hexdigest()[:12]
+
+
+def class_counter(tab: Tab) -> TokenCounter:
+    """The lab's own, so that a student with another model is scored like the rest."""
+    model = tab.lobby.model
+    return shipped().playable_with(model).counter(model)
