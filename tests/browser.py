@@ -167,7 +167,7 @@ def send(page, text, turn):
     page.locator('#send[aria-disabled="false"]').wait_for()
 
 
-def action(name, identity, session, handlers, **values):
+def action(name, identity, session, handlers, /, **values):
     """The body with which the page asks Gradio's queue for an action."""
     body = {"data": [identity], "fn_index": handlers["act"], "session_hash": session}
     return body | {"event_data": {"action": name, "with": values}}

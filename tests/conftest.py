@@ -30,7 +30,7 @@ SPECS = [*BUILT_IN, "window:k=0", "trim:max_tokens=60", "retrieval:max_tokens=40
 AWKWARD = ['{"a": 1}', "<b>2*3*4</b>", "<|endoftext|>", "Hola 👩🏽‍⚕️ ñ\n\n  {x} $1"]
 EVERY_MEMORY = ["buffer", "window:k=1", "summary", "trim:max_tokens=60", "none", "profile"]
 EVERY_MEMORY += ["summary_buffer:k=1,batch=1", "retrieval:max_tokens=40", "checkpointer"]
-EVERY_MEMORY += ["pinned:k=1"]
+EVERY_MEMORY += ["pinned:k=1", "rules:k=1,words=latex"]
 
 
 def history_of(turns):

@@ -11,7 +11,7 @@ from demo.analysis.what_if import WhatIf
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
 from demo.lessons.recorder import consultation
-from memory_strategies import Buffer, Trim, Window
+from memory_strategies import Buffer, NoMemory, Trim, Window
 from memory_strategies.tokens import TokenCounter
 
 BUDGETS = (300, 400, 500, 700, 1000, 1500)
@@ -75,7 +75,13 @@ def score_of(memory: str, trial: Trial) -> Score:
             asked_on = None if turn is None else turn + 1
             losses.append(Loss(fact.name, asked_on, question, found == "outdated"))
     dollars = CHATS * row.bill(prices_of(experiment)).usd
-    return Score(row.present, losses, row.unsent, dollars, row.estimated)
+    return Score(row.present, losses, row.unsent - _never_sent(trial), dollars, row.estimated)
+
+
+@lru_cache(maxsize=24)
+def _never_sent(trial: Trial) -> int:
+    """The turns whose message alone is over the budget, which is no memory's fault."""
+    return _what_if(trial).fresh_rows([NoMemory()])[0].unsent
 
 
 @lru_cache(maxsize=24)

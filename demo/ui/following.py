@@ -61,9 +61,10 @@ def _follow(tab: Tab, room: Room) -> None:
     activity = room.state.activity
     if activity is None or tab.visitor.id not in room.state.students:
         return
-    call = activity.ballot if isinstance(activity, Poll) else (activity.number, activity.tested_on)
+    stage = activity.ballot if isinstance(activity, Poll) else (activity.number, activity.tested_on)
+    call = room.state.code, stage
     if call != tab.in_class.called_to:
-        tab.in_class.called_to, tab.in_class.ticks = call, None
+        tab.in_class.called_to = call
         tab.go_to("class")
 
 

@@ -37,6 +37,8 @@ async def follow_the_language(tab: Tab) -> None:
             unused = experiment.turns == example.turns and not experiment.asides
             if unused and settings.changed(panes=example.settings.panes) == example.settings:
                 open_example(tab)
+                if [pane.id for pane in settings.panes] == [p.id for p in example.panes]:
+                    tab.experiment.change(panes=settings.panes)  # as the sliders were left
                 await tab.visitor.delete_thread(thread)
 
 

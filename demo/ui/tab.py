@@ -71,7 +71,7 @@ class View:
 @dataclass
 class InClass:
     invited_to: str = ""  # the code in the link that was followed, until it is joined
-    ticks: frozenset[int] | None = None  # on the ballot, if they have changed it since voting
+    ticks: dict[str, frozenset[int]] = field(default_factory=dict)  # by ballot, sent or not
     called_to: object = None  # the vote or challenge that last brought a student to the section
     led_from: object = None  # where the teacher was when this tab last told the class
 

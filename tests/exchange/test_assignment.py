@@ -86,7 +86,7 @@ def test_each_of_the_scaffolds_gaps_fails_a_check_until_it_is_filled(server, not
 
     execute(run := list(map(nbformat.v4.new_code_cell, cells)), allow_errors=True)
     errors = {n: o.ename for n, cell in enumerate(run) for o in cell.outputs if "ename" in o}
-    assert len(expected) == 12 and errors == dict.fromkeys(expected, "AssertionError")
+    assert len(expected) == 18 and errors == dict.fromkeys(expected, "AssertionError")
 
 
 @pytest.mark.parametrize(

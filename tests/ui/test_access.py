@@ -75,6 +75,12 @@ def test_axe_finds_nothing_serious(scheme, modelless, visit):
     for tool in ("scoreboard", "facts", "cost", "export"):
         control(page, "set_tool", value=tool).click()
         check(f"#{tool} .drawn")
+    go_to(page, "Class")
+    control(page, "set_challenge").click()
+    check(".builder")
+    control(page, "submit_rules").click()
+    control(page, "test_entries").click()
+    check(".leaderboard")
     go_to(page, "Settings")
     check("#data .drawn")
     go_to(page, "Compare")

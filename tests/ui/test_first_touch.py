@@ -65,8 +65,11 @@ def test_dragging_k_brings_the_allergy_back_and_the_reply_with_it(server, lab, v
 def test_the_hint_is_for_the_first_visit_alone(modelless, visit):
     page = visit(modelless)
     expect(page.locator(".hint li:visible")).to_have_count(3)
+    pane(page, 1).locator("[type=range]").fill("4")
+    expect(allergy(page, 1)).to_contain_text("✓")
     page.get_by_role("button", name="Español").click()
     expect(page.locator(".hint:visible")).to_contain_text("Arrastra")
+    expect(allergy(page, 1)).to_contain_text("penicilina ✓")
     page.reload()
     expect(page.locator(".opening")).to_be_visible()
     expect(page.locator(".hint")).to_be_hidden()
@@ -150,7 +153,7 @@ def test_a_spanish_page_is_spanish_while_the_model_downloads(lab, visit, tmp_pat
             lab(HF_ENDPOINT=hub, MEMORY_LAB_CACHE=str(tmp_path)), locale="es-CO", width=1280
         )
         expect(page.get_by_role("tab")).to_have_text(
-            ["Paciente", "Comparar", "Experimento", "Ajustes"]
+            ["Paciente", "Comparar", "Experimento", "Clase", "Ajustes"]
         )
         expect(allergy(page, 1)).to_contain_text("penicilina ✕")
         page.locator("#send").click()

@@ -55,8 +55,9 @@ def test_the_arrows_step_after_a_slider_was_touched_and_a_reload_stays(modelless
     step(page, "ArrowLeft", "Turn 3 of 4")
     step(page, "PageDown", "Turn 4 of 4")
     expect(slider).to_have_value("3")
+    step(page, "PageUp", "Turn 3 of 4")
     page.reload()
-    expect(page.locator(".projector")).to_be_visible()
+    expect(page.locator(".projector .stepper b")).to_have_text("Turn 3 of 4")
     page.keyboard.press("Escape")
     expect(page.locator(".lab-header")).to_be_visible()
 

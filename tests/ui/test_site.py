@@ -176,7 +176,7 @@ def test_it_offers_the_scaffold_and_chatbots_and_no_solution(open_site):
         saved[link.inner_text()] = Path(download.value.path()).read_text("utf-8")
         page.wait_for_timeout(150)  # Chromium drops a burst of downloads
     scaffold = assignment(Reports([one.text for one in samples().reports]), "en", True, "buffer")
-    assert sources(saved.pop("↓ Scaffold")) == sources(scaffold) and len(saved) == 10
+    assert sources(saved.pop("↓ Scaffold")) == sources(scaffold) and len(saved) == 11
     for name, source in saved.items():
         compile(source, name, "exec")
 

@@ -43,6 +43,7 @@ class Origin(BaseModel):
 
     section: str = ""
     thread: str = ""
+    turn: str = Field(default="", pattern=r"^[0-9]{0,6}$")  # from 0, unless it is the last
     own_key: bool = False
     projector: bool = False
     exact: bool = False
@@ -161,6 +162,8 @@ class Responder:
         if not tab.thread:
             tab.projector, tab.exact = origin.projector, origin.exact
             open_where_it_left_off(tab, origin.section, origin.thread)
+            if origin.turn and tab.thread == origin.thread:
+                tab.view.turn = int(origin.turn)
         return tab
 
 

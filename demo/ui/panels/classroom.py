@@ -18,7 +18,7 @@ from demo.ui.bridge.page import Page
 from demo.ui.panels import challenge, votes
 from demo.ui.render import render
 from demo.ui.roles import class_counter, handle_of, is_teaching, taught
-from demo.ui.tab import Tab
+from demo.ui.tab import InClass, Tab
 
 
 def add(page: Page) -> None:
@@ -84,7 +84,7 @@ async def join_class(tab: Tab, code: str, nickname: str) -> None:
     room = await tab.lobby.rooms.with_code(code, visitor.id)
     await room.join(visitor.id, nickname)
     visitor.enter(room)
-    tab.in_class.invited_to = ""
+    tab.in_class = InClass()
 
 
 def leave_class(tab: Tab) -> None:

@@ -140,7 +140,7 @@ def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]
     if contents and not tab.shows_overview:
         preview = shown.state == "preview"
         draw_prompt = partial(_draw_prompt, tab, shown.pane.id, contents, reused, preview)
-        state = contents, reused, preview, tab.exact
+        state = contents, reused, preview, tab.exact, tab.shows_the_example
         figures["strip"], figures["sent"] = tab.reused(
             f"sent by {shown.pane.id}", state, draw_prompt
         )

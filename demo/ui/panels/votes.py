@@ -47,7 +47,7 @@ def draw_for_a_student(tab: Tab) -> str:
         poll=poll,
         place=state.place,
         sent=sent,
-        ticks=_ticks(tab, poll) if poll else frozenset(),
+        ticks=tab.in_class.ticks.get(poll.ballot, sent or frozenset()) if poll else frozenset(),
         names=dict(strategy_names(tab)),
     )
 
@@ -56,11 +56,6 @@ def _poll_here(tab: Tab) -> Poll | None:
     """The class's latest, if it is about the lesson that is on screen."""
     polls = taught(tab).state.polls[-1:]
     return next((poll for poll in polls if poll.asked.thread == tab.thread), None)
-
-
-def _ticks(tab: Tab, poll: Poll) -> frozenset[int]:
-    sent = poll.rounds[-1].get(tab.visitor.id, frozenset())
-    return sent if tab.in_class.ticks is None else tab.in_class.ticks
 
 
 async def open_vote(tab: Tab) -> None:
@@ -96,16 +91,23 @@ def _open_poll(tab: Tab, ballot: str) -> Poll:
     raise Problem("class_vote_closed")
 
 
-def tick(tab: Tab, ballot: str, value: str) -> None:
+def _ticks(tab: Tab, poll: Poll, shown: str) -> frozenset[int]:
+    """The tab's own, which may be ahead of its screen. After a restart only that has them."""
+    on_screen = frozenset(place for place in poll.asked.options if str(place) in shown.split())
+    return tab.in_class.ticks.get(poll.ballot, on_screen)
+
+
+def tick(tab: Tab, ballot: str, value: str, ticks: str = "") -> None:
     poll = _open_poll(tab, ballot)
     chosen = frozenset(place for place in poll.asked.options if str(place) == value)
-    tab.in_class.ticks = _ticks(tab, poll) ^ chosen if poll.asked.kind == "fact" else chosen
+    several = poll.asked.kind == "fact"
+    tab.in_class.ticks = {ballot: _ticks(tab, poll, ticks) ^ chosen if several else chosen}
 
 
-async def vote(tab: Tab, ballot: str) -> None:
+async def vote(tab: Tab, ballot: str, ticks: str = "") -> None:
     poll, room = _open_poll(tab, ballot), tab.visitor.room
-    ticks = _ticks(tab, poll)
-    if not ticks and poll.asked.kind != "fact":
+    chosen = sorted(_ticks(tab, poll, ticks))
+    if len(chosen) != 1 and poll.asked.kind != "fact":
         raise Problem("class_choose_one")
     if room:
-        await room.vote(Voted(student=tab.visitor.id, ballot=ballot, ticks=sorted(ticks)))
+        await room.vote(Voted(student=tab.visitor.id, ballot=ballot, ticks=chosen))
