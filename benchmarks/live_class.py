@@ -74,7 +74,8 @@ async def submit(student: Browser, number: int, delay: float) -> list[float]:
 
 async def hold_a_class(url: str, size: int, rounds: int) -> tuple[list[float], float]:
     """Every click's seconds, and the longest that the projector lagged behind the last answer."""
-    handlers, chance, clicks, lags = handlers_of(url), random.Random(1), [], []
+    handlers, chance = handlers_of(url), random.Random(1)
+    clicks, lags = list[float](), list[float]()
     teacher, *students = [Browser(url, handlers) for _ in range(size + 1)]
     await teacher.click("go_to", "Open a class", section="class")
     await teacher.stream

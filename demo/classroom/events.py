@@ -31,6 +31,7 @@ class Result(BaseModel):
     memory: str
     tokens: int | None  # None if nothing was sent
     estimated: bool
+    previewed: bool  # its reply came with the chat, so this is what it would have sent
     facts: dict[str, bool]  # by name: whether the prompt held it
     reply: str
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from demo.analysis.figures import total_tokens
 from demo.analysis.prices import Prices, prices_of
-from demo.analysis.questions import asks_for
+from demo.analysis.questions import QUESTION, asks_for
 from demo.analysis.statements import states
 from demo.analysis.what_if import WhatIf
 from demo.classroom.events import Asked, Moved, Result
@@ -16,6 +16,7 @@ from demo.lab.prompts import Moment, Prompt
 from demo.lab.specs import parse_memory
 from demo.lessons.lessons import lesson_of
 from demo.lessons.player import lines_left, next_part
+from demo.reports.folding import fold
 from demo.texts import Problem
 
 LONGEST_TEXT = 500  # of a question or a reply on a phone
@@ -45,10 +46,12 @@ def next_prediction(experiment: Experiment) -> Asked | None:
 
 
 def _next_question(lines: list[str], facts: list[Fact]) -> tuple[int, Fact]:
-    """The first line that asks for a fact, or the last that may, or else the last of all."""
+    """The first line that asks for a fact, or the last question that may, or else the last of all."""
     asking = [(n, fact, asks_for(line, fact)) for n, line in enumerate(lines) for fact in facts]
     surely = [(n, fact) for n, fact, how in asking if how == "surely"]
-    perhaps = [(n, fact) for n, fact, how in reversed(asking) if how]
+    perhaps = [
+        (n, fact) for n, fact, how in reversed(asking) if how and QUESTION.search(fold(lines[n]))
+    ]
     return [*surely, *perhaps, (len(lines) - 1, facts[0])][0]
 
 
@@ -114,6 +117,7 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
         memory=answer.memory if answer else pane.memory,
         tokens=prompt.tokens if prompt else None,
         estimated=bool(prompt and prompt.estimated),
+        previewed=bool(answer and answer.given),
         facts={fact.name: any(states(text, fact) for text in sent) for fact in facts},
         reply=_short(answer.reply.content) if answer and answer.reply and answer.call else "",
     )

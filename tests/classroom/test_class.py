@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import ifaddr
 import pytest
 
 from demo.classroom import limits, room, scores
@@ -63,6 +64,7 @@ def register(teacher):
         ("long", 3, {0}),
         ("cost", 5, {0}),
         ("retrieval", 6, {1}),
+        ("threads", 2, {0, 1}),
         ("corrected", 5, {0}),
         ("cache", 31, {0}),
     ],
@@ -233,3 +235,18 @@ def test_the_guides_figures_for_the_challenge():
             for rules in (f"user_only=true,words={own}", "matches=12")
         )
         assert fitted == [6, 0, 0, 0, 0, 0] and general[0] == 4 and min(general) >= 2
+
+
+def test_with_classroom_the_code_names_this_computer_on_the_students_network(window, monkeypatch):
+    own = ["127.0.0.1", "172.17.0.1", "169.254.3.4", "192.168.1.20"]
+    adapters = [ifaddr.Adapter(ip, ip, [ifaddr.IP(ip, 24, ip)]) for ip in own]
+    monkeypatch.setattr(ifaddr, "get_adapters", lambda: adapters)
+    teacher = window().go_to("class")
+    teacher.address = "http://localhost:7860/"
+    teacher.click("open_class")
+    assert "--classroom" in teacher.warning
+    teacher.process.page.lobby.shared = True
+    teacher.click("open_class")
+    assert "open http://192.168.1.20:7860/," in teacher.text and "169.254" not in teacher.text
+    teacher.act("choose_address", value="http://172.17.0.1:7860/")
+    assert "open http://172.17.0.1:7860/," in teacher.text

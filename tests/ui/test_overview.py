@@ -3,14 +3,11 @@
 import pytest
 
 from demo.analysis.exchanges import NOTES, PINNED, Cell, Mark, rows_of
-from demo.lab.events import Fact
 from demo.ui.contents import contents_of
 from demo.ui.panels import overview, panes
 from demo.ui.shown import shown_in
 from tests.conftest import EVERY_MEMORY
-
-LATEX = Fact(name="latex", question="What am I allergic to?", wordings=["latex"])
-TALK = ["I am Ana, I live by the sea, and I am allergic to latex", "Two", "Three", LATEX.question]
+from tests.ui.test_panes import LATEX, TALK
 
 
 @pytest.fixture

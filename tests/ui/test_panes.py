@@ -46,7 +46,7 @@ def test_a_pane_lists_what_was_sent_and_every_other_message_once(memory, server,
     inside = [n for n, message in enumerate(prompt.moment.history) if message.content in notes]
     listed = [line.place for line in lines if line.place is not None]
     assert listed == [place for place in range(6) if place not in inside]
-    assert not inside or memory.startswith(("pinned", "retrieval"))
+    assert not inside or memory.startswith(("pinned", "retrieval", "rules"))
     strip = outline.strip_of(lines, prompt.tokens, None)
     assert sum(s.tokens for s in strip.segments if s.kind != "out") == prompt.tokens
     assert "".join(panes.draw(tab)).count('<details class="said') == len(lines)

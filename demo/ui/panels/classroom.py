@@ -1,9 +1,10 @@
 """The Class section: open a class or join one, and see who is in it."""
 
-import socket
 from functools import lru_cache
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+import ifaddr
 import segno
 from markupsafe import Markup
 
@@ -26,19 +27,23 @@ def add(page: Page) -> None:
     page.html(votes.draw_for_a_student, "ballot")
     challenge.add(page)
     page.actions(open_class, follow_class_link, join_class, leave_class, on_thread=False)
+    page.actions(choose_address, on_thread=False)
     page.actions(remove_student, download_register, close_class, delete_class, on_thread=False)
 
 
 def draw(tab: Tab) -> str:
     room, invited = tab.visitor.room, tab.in_class.invited_to
     if room and room.teacher == tab.visitor.id:
-        address = tab.reused("class address", tab.address, lambda: _address_for_students(tab))
+        offered = tab.reused("class addresses", tab.address, lambda: _addresses(tab))
+        chosen = tab.in_class.address
+        address = chosen if chosen in offered else next(iter(offered), "")
         return render(
             "class_teacher.html",
             tab,
             room=room,
             students={handle_of(id_): name for id_, name in room.state.students.items()},
             address=address,
+            addresses=offered,
             qr=_qr_code(f"{address}?class={room.state.code}") if address else "",
         )
     if room and invited in ("", room.state.code):
@@ -46,19 +51,16 @@ def draw(tab: Tab) -> str:
     return render("class_start.html", tab, code=invited, longest=limits.LONGEST_NICKNAME)
 
 
-def _address_for_students(tab: Tab) -> str:
-    """The one in the teacher's browser, unless that means "this computer". Empty if none."""
+def _addresses(tab: Tab) -> list[str]:
+    """Where students may reach the lab: as the teacher does, or on one of its networks."""
     page = urlsplit(tab.address)
     if page.hostname not in OWN_ADDRESSES:
-        return tab.address
-    if not tab.lobby.shared:
-        return ""
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        try:
-            probe.connect(("192.0.2.1", 9))  # it sends nothing, but chooses the way out
-        except OSError:
-            return ""
-        return page._replace(netloc=f"{probe.getsockname()[0]}:{page.port or 80}").geturl()
+        return [tab.address]
+    adapters = ifaddr.get_adapters() if tab.lobby.shared else []
+    own = [ip_address(str(one.ip)) for adapter in adapters for one in adapter.ips if one.is_IPv4]
+    hosts = [str(one) for one in own if not (one.is_loopback or one.is_link_local)]
+    hosts.sort(key=lambda host: host.startswith("172."))  # most often Docker's or WSL's
+    return [page._replace(netloc=f"{host}:{page.port or 80}").geturl() for host in hosts]
 
 
 @lru_cache(maxsize=64)
@@ -67,9 +69,13 @@ def _qr_code(link: str) -> Markup:
 
 
 async def open_class(tab: Tab) -> None:
-    if not _address_for_students(tab):
+    if not _addresses(tab):
         raise Problem("class_no_network" if tab.lobby.shared else "class_only_here")
     tab.visitor.enter(await tab.lobby.rooms.open(tab.visitor.id))
+
+
+def choose_address(tab: Tab, value: str) -> None:
+    tab.in_class.address = value
 
 
 def follow_class_link(tab: Tab, code: str) -> None:
