@@ -10,6 +10,7 @@ from demo.texts import Problem
 MOST_STUDENTS = 200
 LONGEST_NICKNAME = 24
 MOST_ANSWERS = 1000  # votes and entries that are stored for one student
+MOST_BYTES = 20_000_000  # of a class's log
 CLICKS_A_MINUTE = 240
 WRONG_CODES_A_MINUTE = 10
 ALL_WRONG_CODES_A_MINUTE = 600  # anyone can become a new visitor

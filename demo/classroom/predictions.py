@@ -14,6 +14,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.prompts import Moment, Prompt
 from demo.lab.specs import parse_memory
+from demo.lessons.files import taught_in
 from demo.lessons.lessons import lesson_of
 from demo.lessons.player import lines_left, next_part
 from demo.reports.folding import fold
@@ -27,26 +28,25 @@ def next_prediction(experiment: Experiment) -> Asked | None:
     lesson, left = lesson_of(experiment), lines_left(experiment)
     if not (lesson and left):
         return None
-    places = lesson.compares or range(len(experiment.panes))
-    options = {place: experiment.panes[place].memory for place in places}
-    about = {
-        "thread": experiment.journal.name,
-        "title": experiment.settings.name,
-        "options": options,
-    }
     if lesson.shows_totals or lesson.shows_prices_and_limit:
-        ahead, about["kind"] = len(left) - 1, "tokens" if lesson.shows_totals else "dollars"
+        ahead, about = len(left) - 1, {"kind": "tokens" if lesson.shows_totals else "dollars"}
     elif experiment.settings.facts:
         ahead, fact = _next_question(left, experiment.settings.facts)
-        about |= {"kind": "fact", "fact": fact.name}
+        about = {"kind": "fact", "fact": fact.name}
     else:
         return None
-    turn, question = played(experiment) + ahead + 1, _short(left[ahead])
-    return Asked.model_validate(about | {"turn": turn, "question": question})
+    turn, memories = played(experiment) + ahead + 1, [pane.memory for pane in experiment.panes]
+    if lesson.log:  # a teacher may have changed the panes on the way
+        memories = [a.memory for a in taught_in({"log": lesson.log}).turns[turn - 1].answers]
+    options = {place: memories[place] for place in lesson.compares or range(len(memories))}
+    where = {"thread": experiment.journal.name, "title": experiment.settings.name, "turn": turn}
+    return Asked.model_validate(
+        about | where | {"question": _short(left[ahead]), "options": options}
+    )
 
 
 def _next_question(lines: list[str], facts: list[Fact]) -> tuple[int, Fact]:
-    """The first line that asks for a fact, or the last question that may, or else the last of all."""
+    """The first line that asks for a fact, or the last question that may, or else the last."""
     asking = [(n, fact, asks_for(line, fact)) for n, line in enumerate(lines) for fact in facts]
     surely = [(n, fact) for n, fact, how in asking if how == "surely"]
     perhaps = [
@@ -68,7 +68,8 @@ def right_answer(chat: Chat, asked: Asked) -> list[int] | None:
     experiment = chat.experiment
     if experiment.journal.name != asked.thread or played(experiment) < asked.turn:
         return None
-    panes = {place: pane for place, pane in enumerate(experiment.panes) if place in asked.options}
+    answers = experiment.turns[asked.turn - 1].answers
+    panes = {place: experiment.panes_by_id[answers[place].pane] for place in asked.options}
     if asked.kind == "fact":
         facts = [fact for fact in experiment.settings.facts if fact.name == asked.fact]
         results = {n: _result(chat, pane, asked.turn - 1, facts) for n, pane in panes.items()}

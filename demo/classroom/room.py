@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 
-from demo.classroom.events import EVENT, Event, Joined, Submitted, Voted
-from demo.classroom.limits import LONGEST_NICKNAME, MOST_ANSWERS, MOST_STUDENTS
+from demo.classroom.events import EVENT, Closed, Event, Joined, Submitted, Voted
+from demo.classroom.limits import LONGEST_NICKNAME, MOST_ANSWERS, MOST_BYTES, MOST_STUDENTS
 from demo.classroom.state import ClassState
 from demo.reports.folding import fold
 from demo.storage.journal import Entry, Journal, replay
@@ -31,6 +31,8 @@ class Room:
 
     async def add(self, event: Event) -> None:
         """It returns once the event is stored, or the store has failed and `journal` says so."""
+        if self.journal.size > MOST_BYTES and not isinstance(event, Closed):
+            raise Problem("class_log_full", most=MOST_BYTES // 1_000_000)
         self.state.read(event)
         self.journal.append(event.model_dump(mode="json"))
         await self.sync()

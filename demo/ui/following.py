@@ -22,8 +22,9 @@ async def keep_up(tab: Tab) -> None:
     if room.teacher != visitor.id:
         _follow(tab, room)
     elif not visitor.busy:
+        with suppress(Problem):  # the log is full, which the teacher's next click is told
+            await _lead(tab, room)
         await tab.lobby.rooms.keep_listed(room)
-        await _lead(tab, room)
 
 
 def news_for(tab: Tab) -> object:

@@ -82,6 +82,7 @@ def test_a_teachers_own_lesson_gets_a_vote(teacher):
     experiment = chatting(teacher, memories=["window:k=1", "buffer"])
     for text in ("My locker is 4821", "Nice day", "Which locker is mine?", "Thanks"):
         teacher.act("send", text=text)
+        experiment.set_memories(["window:k=0", "buffer"])
     teacher.act("track_words", words="4821")
     assert experiment.settings.facts
     teacher.act("save_lesson", title="Lockers", predict="Who?", explain="So.")
@@ -89,7 +90,7 @@ def test_a_teachers_own_lesson_gets_a_vote(teacher):
     for action in ("open_vote", "close_vote", "reveal"):
         teacher.click(action)
     [poll] = teacher.process.visitor.room.state.polls
-    assert (poll.asked.turn, poll.right) == (3, {1})
+    assert (poll.asked.turn, poll.asked.options[0], poll.right) == (3, "window:k=0", {1})
 
 
 def test_a_student_is_sent_nothing_before_it_is_revealed(teacher):
@@ -107,7 +108,7 @@ def test_a_student_is_sent_nothing_before_it_is_revealed(teacher):
     for secret in ("SECRET", "Beto", "hush", id_of(beto.token), id_of(teacher.token)):
         assert secret not in ana.text
     assert id_of(beto.token) not in teacher.go_to("class").text
-    teacher.click("test_entries")
+    teacher.click("score_unseen")
     ana.act("redraw")
     assert "hush" in ana.panels["leaderboard"]
     assert teacher.process.visitor.room.state.challenges[0].tested_on not in ("", "twins")
@@ -115,7 +116,7 @@ def test_a_student_is_sent_nothing_before_it_is_revealed(teacher):
 
 @pytest.mark.parametrize(
     "action",
-    ["download_register", "close_class", "delete_class", "test_entries", "close_vote", "reveal",
+    ["download_register", "close_class", "delete_class", "score_unseen", "close_vote", "reveal",
      "vote_again", "open_vote", "set_challenge", "remove_student"],
 )  # fmt: skip
 def test_only_the_teachers_browser_controls_it(action, teacher):
@@ -182,10 +183,15 @@ def test_its_limits_are_told(teacher, monkeypatch):
     for setting, value, why in [("max_tokens", "501", "500 tokens"), ("words", many, "30 words")]:
         ana.act("try_rule", challenge="1", setting=setting, value=value)
         assert why in ana.warning
+    student(teacher, "Ana").act("submit_rules", challenge="1", memory="summary")
+    assert not teacher.process.visitor.room.state.challenges[0].entries
     for _ in range(limits.CLICKS_A_MINUTE):
         teacher.process.page.lobby.rooms.clicks.count(id_of(ana.token))
     ana.click("submit_rules")
     assert "240 clicks" in ana.warning
+    monkeypatch.setattr(room, "MOST_BYTES", 0)
+    teacher.click("score_unseen")
+    assert "reached its limit" in teacher.warning
 
 
 def test_a_removed_student_leaves_the_register_and_stays_out(teacher):
@@ -216,9 +222,10 @@ def test_a_student_alone_plays_the_same_challenge_and_sees_overfitting(window):
     for setting, value in {"k": "0", "user_only": "true", "words": words}.items():
         alone.act("try_rule", challenge="1", setting=setting, value=value)
     assert "6 of 9 facts" in alone.panels["builder"] and "Painkiller advised" in alone.text
-    alone.click("submit_rules")
     alone.process.restart()
-    alone.click("test_entries")
+    alone.click("submit_rules")
+    assert "6 of 9 facts" in alone.panels["builder"] and "Submitted" in alone.panels["builder"]
+    alone.click("score_unseen")
     assert "▼" in alone.panels["leaderboard"].partition('class="mine"')[2].partition("</tr>")[0]
 
 

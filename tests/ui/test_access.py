@@ -79,7 +79,7 @@ def test_axe_finds_nothing_serious(scheme, modelless, visit):
     control(page, "set_challenge").click()
     check(".builder")
     control(page, "submit_rules").click()
-    control(page, "test_entries").click()
+    control(page, "score_unseen").click()
     check(".leaderboard")
     go_to(page, "Settings")
     check("#data .drawn")

@@ -119,7 +119,7 @@ def test_a_whole_class(lab, visit):
         "Beto" not in ana.content() and "latex" not in teacher.locator("#leaderboard").inner_text()
     )
     look("5-challenge", teacher=teacher, phone=ana)
-    control(teacher, "test_entries").click()
+    control(teacher, "score_unseen").click()
     expect(ana.locator(".leaderboard .mine")).to_contain_text("▼")
     expect(ana.locator(".leaderboard")).to_contain_text(NICKNAMES[1])
     look("6-unseen", teacher=teacher, phone=ana)

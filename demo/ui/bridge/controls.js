@@ -4,7 +4,7 @@
 // The one exception is the control that the user is changing, until the lab has answered. A redraw
 // may reuse that control for another thread or pane, and then the change is no longer its own.
 let changing = null;
-const purposeOf = (control) => JSON.stringify([showing().thread, { ...control.dataset, shown: "" }]);
+const purposeOf = (control) => JSON.stringify([showing().thread, { ...control.dataset, shown: "", memory: "" }]);
 const beginChanging = (control) => (changing = { control, purpose: purposeOf(control) });
 const isChanging = (control) => changing?.control === control && changing.purpose === purposeOf(control);
 

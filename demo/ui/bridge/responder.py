@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
@@ -83,10 +84,7 @@ class Responder:
             async with tab.in_order:
                 await _check(tab, origin, action)
             tab.ensure_thread()
-            if (
-                not tab.visitor.room
-            ):  # after a restart, a vote may be the first that is heard of them
-                await find_the_room(tab)
+            await find_the_room(tab)  # after a restart, a vote may be the first that is heard
             done = action.handler(tab, *as_valid_unicode(inputs), **as_valid_unicode(named))
             if inspect.isawaitable(done):
                 await done
@@ -105,10 +103,9 @@ class Responder:
 
         # One response at a time keeps a tab drawn, so that updates cannot overtake each other. A
         # browser that asks for a redraw may have lost that one, as a phone does when it sleeps.
-        is_dead = (
-            tab.watched_at is None or time.monotonic() - tab.watched_at > PRESUMED_DEAD_SECONDS
-        )
-        if is_dead or (origin.listens and not action.by_user and news_for(tab)):
+        silence = math.inf if tab.watched_at is None else time.monotonic() - tab.watched_at
+        asks_afresh = origin.listens and not action.by_user and news_for(tab)
+        if silence > PRESUMED_DEAD_SECONDS or asks_afresh:
             async for message in self._watch(tab, origin.listens):
                 yield message
 

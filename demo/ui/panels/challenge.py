@@ -18,7 +18,7 @@ from demo.ui.panels import scoreboard
 from demo.ui.render import render
 from demo.ui.roles import attended, class_counter, taught
 from demo.ui.tab import Tab
-from memory_strategies import Strategy
+from memory_strategies import Rules, Strategy
 
 LEADERS = 6  # so many fit on a projector
 
@@ -28,7 +28,7 @@ def add(page: Page) -> None:
     page.html(draw_builder, "builder")
     page.html(draw_leaderboard, "leaderboard")
     page.html(draw_transcript, "challenge-chat")
-    page.actions(set_challenge, test_entries, try_rule, submit_rules, open_entry, on_thread=False)
+    page.actions(set_challenge, score_unseen, try_rule, submit_rules, open_entry, on_thread=False)
 
 
 def _room(tab: Tab) -> Room | None:
@@ -53,9 +53,16 @@ def _on_screen(tab: Tab) -> tuple[Room, Challenge] | None:
     return (room, challenge) if is_shown else None
 
 
-def _try_of(tab: Tab, room: Room, challenge: Challenge) -> Strategy:
+def _try_of(tab: Tab, room: Room, challenge: Challenge, shown: str = "") -> Strategy:
+    """The latest, which may be ahead of the screen. After a restart only the screen has it."""
     entry = challenge.entries.get(tab.visitor.id, f"rules:max_tokens={challenge.set_as.budget}")
-    return room.tries.get((challenge.number, tab.visitor.id)) or parse_memory(entry)
+    return room.tries.get((challenge.number, tab.visitor.id)) or parse_memory(shown or entry)
+
+
+def _allowed(memory: Strategy, challenge: Challenge) -> Strategy:
+    if not isinstance(memory, Rules) or memory.max_tokens > challenge.set_as.budget:
+        raise Problem("class_over_budget", budget=challenge.set_as.budget)
+    return memory
 
 
 def draw_controls(tab: Tab) -> str:
@@ -143,7 +150,7 @@ async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
     tab.screen.signal("show", "challenge-controls")
 
 
-async def test_entries(tab: Tab) -> None:
+async def score_unseen(tab: Tab) -> None:
     """The chat is drawn by lot only now, so nobody can have built a memory for it."""
     room = _led(tab)
     challenges, every = room.state.challenges, set(all_consultations())
@@ -162,18 +169,16 @@ def _open_challenge(tab: Tab, number: str) -> tuple[Room, Challenge]:
     raise Problem("class_entries_closed")
 
 
-def try_rule(tab: Tab, challenge: str, setting: str, value: str) -> None:
+def try_rule(tab: Tab, challenge: str, setting: str, value: str, memory: str = "") -> None:
     room, found = _open_challenge(tab, challenge)
-    tried, budget = with_setting(_try_of(tab, room, found), setting, value), found.set_as.budget
-    if dict(tried)["max_tokens"] > budget:
-        raise Problem("class_over_budget", budget=budget)
-    room.tries[found.number, tab.visitor.id] = tried
+    tried = with_setting(_try_of(tab, room, found, memory), setting, value)
+    room.tries[found.number, tab.visitor.id] = _allowed(tried, found)
 
 
-async def submit_rules(tab: Tab, challenge: str) -> None:
+async def submit_rules(tab: Tab, challenge: str, memory: str = "") -> None:
     room, found = _open_challenge(tab, challenge)
-    memory = _try_of(tab, room, found).spec
-    await room.submit(Submitted(student=tab.visitor.id, challenge=found.number, memory=memory))
+    spec = _allowed(_try_of(tab, room, found, memory), found).spec
+    await room.submit(Submitted(student=tab.visitor.id, challenge=found.number, memory=spec))
 
 
 async def open_entry(tab: Tab, memory: str) -> None:
