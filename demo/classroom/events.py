@@ -40,6 +40,7 @@ class Moved(BaseModel):
     """Where the teacher is in a lesson. It is all that a phone is shown of the teacher's thread."""
 
     event: Literal["moved"] = "moved"
+    thread: str
     title: str
     text: str  # what to predict or, at the end, why
     turn: int  # from 1
@@ -88,6 +89,12 @@ class Challenged(BaseModel):
     budget: int
 
 
+class Resumed(BaseModel):
+    """The teacher is back at the open challenge, after a vote."""
+
+    event: Literal["resumed"] = "resumed"
+
+
 class Submitted(BaseModel):
     event: Literal["submitted"] = "submitted"
     student: str
@@ -104,6 +111,6 @@ class Tested(BaseModel):
 
 Event = (
     Opened | Closed | Joined | Removed | Moved | Asked | AskedAgain | VoteClosed | Voted | Revealed
-    | Challenged | Submitted | Tested
+    | Challenged | Resumed | Submitted | Tested
 )  # fmt: skip
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

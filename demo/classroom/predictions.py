@@ -96,6 +96,7 @@ def place_in(chat: Chat, number: int) -> Moved | None:
     question, facts = turn.user.content if turn else "", experiment.settings.facts
     facts = [fact for fact in facts if asks_for(question, fact) == "surely"] or facts
     return Moved(
+        thread=experiment.journal.name,
         title=experiment.settings.name,
         text=(lesson.explain if is_over else lesson.predict)[place.language],
         turn=number + 1 if turn else 0,

@@ -6,6 +6,7 @@ from typing import Any
 from demo.analysis.colours import letter
 from demo.classroom.scores import standings
 from demo.classroom.state import Challenge, ClassState, Poll
+from demo.lessons.consultations import all_consultations
 from memory_strategies.tokens import TokenCounter
 
 COLUMNS = (
@@ -34,7 +35,7 @@ def _predictions(poll: Poll) -> Answers:
 
     for number, votes in enumerate(poll.rounds, 1):
         for student, ticks in votes.items():
-            about = f"{asked.title}: {asked.fact or asked.kind}"
+            about = f"{poll.number}. {asked.title}: {asked.fact or asked.kind}"
             answer = {"activity": "prediction", "about": about, "round": number}
             if poll.right is not None:
                 answer |= {"right_answer": named(poll.right), "is_right": poll.is_right(ticks)}
@@ -45,7 +46,8 @@ def _scores(challenge: Challenge, counter: TokenCounter) -> Answers:
     chats = {"challenge": challenge.set_as.chat, "unseen chat": challenge.tested_on}
     for activity, chat in chats.items():
         for rank, student, memory, score in standings(challenge, counter, chat) if chat else []:
-            about = f"{chat}: {challenge.set_as.budget} tokens"
+            title = all_consultations()[chat].title[challenge.set_as.language]
+            about = f"{title}: {challenge.set_as.budget} tokens"
             answer = {"activity": activity, "about": about, "round": challenge.number}
             figures = {"facts_kept": score.kept, "facts_asked": score.asked, "rank": rank}
             cost = {"usd_per_1000_chats": round(score.dollars, 2)}

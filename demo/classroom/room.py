@@ -22,7 +22,7 @@ class Room:
         self.state = ClassState()
         self.tries: dict[tuple[int, str], Strategy] = {}  # by challenge and student; never stored
         self.listed_at: float | None = None  # when this process last stored whose code it is
-        self._answers: Counter[str] = Counter()
+        self.answers: Counter[str] = Counter()  # how many each has sent to this process
         self._synced_at = -float("inf")
 
     @property
@@ -47,19 +47,21 @@ class Room:
             await self.sync()
 
     async def join(self, student: str, nickname: str) -> None:
+        """One who comes back has their answers still, under the nickname that they give now."""
         state = self.state
         if state.is_closed or student in state.removed:
             raise Problem("class_closed" if state.is_closed else "class_removed")
-        if student in state.students:
-            return
-        nickname = " ".join("".join(filter(str.isprintable, word)) for word in nickname.split())
-        if not 0 < len(nickname.strip()) <= LONGEST_NICKNAME:
+        printable = ("".join(filter(str.isprintable, word)) for word in nickname.split())
+        nickname = " ".join(filter(None, printable))
+        others = [name for id_, name in state.students.items() if id_ != student]
+        if not 0 < len(nickname) <= LONGEST_NICKNAME:
             raise Problem("class_nickname", most=LONGEST_NICKNAME)
-        if fold(nickname) in map(fold, state.students.values()):
+        if fold(nickname) in map(fold, others):
             raise Problem("class_nickname_taken", nickname=nickname)
-        if len(state.students) >= MOST_STUDENTS:
+        if len(others) >= MOST_STUDENTS:
             raise Problem("class_full", most=MOST_STUDENTS)
-        await self.add(Joined(student=student, nickname=nickname.strip()))
+        if nickname != state.students.get(student):
+            await self._answer(Joined(student=student, nickname=nickname))
 
     async def vote(self, vote: Voted) -> None:
         """A later one takes the place of the first."""
@@ -80,10 +82,10 @@ class Room:
         self._read_the_log()
         await self.sync()
 
-    async def _answer(self, answer: Voted | Submitted) -> None:
-        if self._answers[answer.student] >= MOST_ANSWERS:
+    async def _answer(self, answer: Joined | Voted | Submitted) -> None:
+        if self.answers[answer.student] >= MOST_ANSWERS:
             raise Problem("class_many_answers", most=MOST_ANSWERS)
-        self._answers[answer.student] += 1
+        self.answers[answer.student] += 1
         await self.add(answer)
 
     def _read_the_log(self) -> None:

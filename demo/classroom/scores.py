@@ -37,8 +37,8 @@ class Score(NamedTuple):
 
     @property
     def order(self) -> tuple[int, int, float]:
-        """A prompt that is not sent costs nothing, which must not count in its favour."""
-        return -self.kept, self.too_long, round(self.dollars, 2)
+        """To send no fact, or no prompt at all, is cheap, which must not count in its favour."""
+        return (-self.kept, self.too_long, round(self.dollars, 2)) if self.kept else (0, 0, 0)
 
 
 class Standing(NamedTuple):
@@ -97,6 +97,12 @@ def to_beat(trial: Trial) -> list[str]:
     scores = {spec: score_of(spec, trial) for spec in windows}
     window = min(windows, key=lambda spec: (scores[spec].too_long, scores[spec].order))
     return [Buffer().spec, window, Trim(max_tokens=trial.budget).spec]
+
+
+def tells_them_apart(challenge: Challenge, counter: TokenCounter, chat: str) -> bool:
+    """Not if its messages are so long for the budget that none of the lab's memories has a fact."""
+    memories, trial = to_beat(Trial.of(challenge, counter)), Trial.of(challenge, counter, chat)
+    return any(score_of(memory, trial).kept for memory in memories)
 
 
 def standings(challenge: Challenge, counter: TokenCounter, chat: str = "") -> list[Standing]:

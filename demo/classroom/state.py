@@ -81,11 +81,19 @@ class ClassState:
                 poll.rounds[-1] = poll.rounds[-1] | {event.student: frozenset(event.ticks)}
             case Challenged():
                 self._begin(Challenge(len(self.challenges) + 1, event))
+            case events.Resumed():
+                self.activity = challenge
             case events.Submitted() if challenge and self.takes_entry(event):
                 challenge.entries = challenge.entries | {event.student: event.memory}
             case events.Tested() if challenge:
                 challenge.tested_on, self.activity = event.chat, challenge
         self.announcements += not isinstance(event, events.Joined | events.Voted | events.Submitted)
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether a challenge is open, and a vote that is over has taken its place."""
+        is_waiting = any(not c.tested_on and c is not self.activity for c in self.challenges[-1:])
+        return is_waiting and not any(poll.is_open for poll in self.polls)
 
     def takes_vote(self, vote: events.Voted) -> bool:
         is_open = any(poll.is_open and poll.ballot == vote.ballot for poll in self.polls[-1:])
@@ -105,12 +113,16 @@ class ClassState:
         self.activity = activity
 
     def _move(self, place: Moved) -> None:
-        """An activity stays on the phones while it is under way, or its lesson goes on."""
-        activity, self.place = self.activity, place
-        if isinstance(activity, Poll) and not activity.is_open:
-            self.activity = activity if activity.asked.title == place.title else None
-        elif isinstance(activity, Challenge) and activity.tested_on:
-            self.activity = None
+        """A vote is on the phones while the teacher is in its lesson, and closes after that."""
+        self.place = place
+        if isinstance(self.activity, Challenge) and not self.activity.tested_on:
+            return
+        self.activity = None
+        for poll in self.polls[-1:]:
+            if poll.asked.thread == place.thread:
+                self.activity = poll
+            else:
+                poll.is_open = False
 
     def _remove(self, student: str) -> None:
         self.removed |= {student}

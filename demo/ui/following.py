@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from demo.classroom import predictions
-from demo.classroom.events import Revealed
+from demo.classroom.events import Resumed, Revealed
 from demo.classroom.room import Room
 from demo.classroom.rooms import PRACTICE
 from demo.classroom.state import Poll
@@ -33,7 +33,7 @@ def news_for(tab: Tab) -> object:
         return None
     if room.teacher == tab.visitor.id:
         return len(room.journal.entries), room.state, room.journal.trouble
-    return room.state.announcements, room.journal.trouble
+    return room.state.announcements, room.answers[tab.visitor.id], room.journal.trouble
 
 
 async def find_the_room(tab: Tab) -> None:
@@ -71,14 +71,18 @@ def _follow(tab: Tab, room: Room) -> None:
 
 async def _lead(tab: Tab, room: Room) -> None:
     chat, number = tab.chat, chosen_turn(tab)
-    where = tab.thread, number, tab.experiment.version
+    where = tab.section, tab.thread, number, tab.experiment.version
     for poll in room.state.polls[-1:]:
         if poll.right is None and poll.asked.thread == tab.thread:
             right = await asyncio.to_thread(predictions.right_answer, chat, poll.asked)
             if right is not None and poll is room.state.polls[-1]:
                 await room.add(Revealed(right=right))
-    if tab.section == "compare" and where != tab.in_class.led_from:  # an idle tab leads nobody
-        tab.in_class.led_from = where
+    if where == tab.in_class.led_from:  # an idle tab leads nobody
+        return
+    tab.in_class.led_from = where
+    if tab.section == "class" and room.state.can_resume:
+        await room.add(Resumed())
+    elif tab.section == "compare":
         place = await asyncio.to_thread(predictions.place_in, chat, number)
         if place and place != room.state.place:
             await room.add(place)

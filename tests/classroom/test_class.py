@@ -8,6 +8,8 @@ import ifaddr
 import pytest
 
 from demo.classroom import limits, room, scores
+from demo.classroom.events import Challenged
+from demo.classroom.state import Challenge
 from demo.lessons import recorder
 from demo.lessons.consultations import all_consultations
 from demo.models.model import Model, Status
@@ -144,6 +146,38 @@ def test_one_vote_each_and_none_for_a_vote_that_is_over(teacher):
     ]
 
 
+def test_phones_follow_from_a_challenge_to_a_vote_to_another_lesson_and_back(teacher):
+    ana = student(teacher, "Ana")
+
+    def offered():
+        ana.act("redraw")
+        return [action for action in ("vote", "submit_rules") if ana.controls(action)]
+
+    teacher.act("set_challenge", chat="twins", budget="500")
+    ask(teacher)
+    assert offered() == ["vote"]
+    first = teacher.thread
+    teacher.act("open_lesson", name="allergy")
+    assert offered() == []
+    teacher.act("open_thread", value=first)
+    teacher.click("vote_again")
+    assert offered() == ["vote"]
+    teacher.click("close_vote")
+    teacher.go_to("class")
+    assert offered() == ["submit_rules"]
+
+
+def test_one_who_comes_back_keeps_their_answers_under_the_new_nickname(teacher):
+    ana = student(teacher, "Ana")
+    ask(teacher)
+    vote(ana, 0)
+    ana.click("leave_class")
+    ana.act("join_class", code=code_of(teacher), nickname="Anita")
+    assert [(row["nickname"], row["answer"]) for row in register(teacher)] == [
+        ("Anita", "A buffer")
+    ]
+
+
 def test_it_outlasts_a_restart_and_two_processes_share_it(teacher, window):
     ana, other = student(teacher, "Ana"), window().process
     beto = student(teacher, "Beto", other)
@@ -257,3 +291,23 @@ def test_with_classroom_the_code_names_this_computer_on_the_students_network(win
     assert "open http://192.168.1.20:7860/," in teacher.text and "169.254" not in teacher.text
     teacher.act("choose_address", value="http://172.17.0.1:7860/")
     assert "open http://172.17.0.1:7860/," in teacher.text
+
+
+def test_alone_the_rules_on_screen_are_scored_and_open_where_they_lost(window):
+    alone = window().go_to("class")
+    alone.act("set_challenge", chat="anticoagulant", budget="500")
+    alone.act("try_rule", challenge="1", setting="k", value="0")
+    alone.click("score_unseen")
+    assert "1 of 1 have submitted" in alone.panels["leaderboard"]
+    assert "anticoagulant" not in alone.panels["challenge-controls"].split("<option")[1]
+    alone.click("open_entry", memory="rules:max_tokens=500,k=0")
+    assert "would not be sent" in alone.panels["panes-3"]
+
+
+def test_being_cheap_is_no_merit_in_a_memory_that_keeps_nothing():
+    counter = recorder.shipped().counter(Model("any other"))
+    set_as = Challenged(chat="anticoagulant", language="en", budget=500)
+    challenge = Challenge(1, set_as, {"ana": "rules:max_tokens=500,k=0"})
+    assert {one.rank for one in scores.standings(challenge, counter, "tutoring")} == {1}
+    telling = [c for c in all_consultations() if scores.tells_them_apart(challenge, counter, c)]
+    assert set(all_consultations()) - set(telling) == {"tutoring"}

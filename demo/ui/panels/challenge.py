@@ -5,7 +5,7 @@ import secrets
 
 from demo.classroom.events import Challenged, Submitted, Tested
 from demo.classroom.room import Room
-from demo.classroom.scores import BUDGETS, Trial, score_of, standings, to_beat
+from demo.classroom.scores import BUDGETS, Trial, score_of, standings, tells_them_apart, to_beat
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
 from demo.lessons.consultations import all_consultations
@@ -14,11 +14,12 @@ from demo.lessons.recorder import consultation
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.controls import settings_of, strategy_names, with_setting
-from demo.ui.panels import scoreboard
+from demo.ui.panels import scoreboard, turn
 from demo.ui.render import render
 from demo.ui.roles import attended, class_counter, taught
 from demo.ui.tab import Tab
 from memory_strategies import Rules, Strategy
+from memory_strategies.tokens import TokenCounter
 
 LEADERS = 6  # so many fit on a projector
 
@@ -65,6 +66,10 @@ def _allowed(memory: Strategy, challenge: Challenge) -> Strategy:
     return memory
 
 
+def _played(room: Room) -> set[str]:
+    return {chat for one in room.state.challenges for chat in (one.set_as.chat, one.tested_on)}
+
+
 def draw_controls(tab: Tab) -> str:
     room = _room(tab)
     if room is None or room.teacher != tab.visitor.id or room.state.is_closed:
@@ -75,7 +80,7 @@ def draw_controls(tab: Tab) -> str:
         tab,
         challenge=challenges[-1] if challenges else None,
         alone=room is tab.visitor.practice,
-        chats=all_consultations(),
+        chats=dict(sorted(all_consultations().items(), key=lambda chat: chat[0] in _played(room))),
         budgets=BUDGETS,
     )
 
@@ -153,12 +158,19 @@ async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
 async def score_unseen(tab: Tab) -> None:
     """The chat is drawn by lot only now, so nobody can have built a memory for it."""
     room = _led(tab)
-    challenges, every = room.state.challenges, set(all_consultations())
-    if challenges and not challenges[-1].tested_on:
-        shown = {chat for one in challenges for chat in (one.set_as.chat, one.tested_on)}
-        shown |= {lesson.consultation for lesson in all_lessons().values()}
-        unseen = every - shown or every - {challenges[-1].set_as.chat}
-        await room.add(Tested(chat=secrets.choice(sorted(unseen))))
+    for challenge in (one for one in room.state.challenges[-1:] if not one.tested_on):
+        if room is tab.visitor.practice:  # alone, what is on screen is the entry
+            await submit_rules(tab, str(challenge.number))
+        chat = await asyncio.to_thread(_unseen_chat, room, challenge, class_counter(tab))
+        if not challenge.tested_on:  # by a second click, meanwhile
+            await room.add(Tested(chat=chat))
+
+
+def _unseen_chat(room: Room, challenge: Challenge, counter: TokenCounter) -> str:
+    every = set(all_consultations())
+    shown = _played(room) | {lesson.consultation for lesson in all_lessons().values()}
+    unseen = sorted(every - shown or every - {challenge.set_as.chat})
+    return secrets.choice([c for c in unseen if tells_them_apart(challenge, counter, c)] or unseen)
 
 
 def _open_challenge(tab: Tab, number: str) -> tuple[Room, Challenge]:
@@ -182,7 +194,7 @@ async def submit_rules(tab: Tab, challenge: str, memory: str = "") -> None:
 
 
 async def open_entry(tab: Tab, memory: str) -> None:
-    """In a pane, on the chat that it was last scored on, with the budget as the context's limit."""
+    """In a pane, on the chat that it was last scored on, where it first lost a fact."""
     if not (found := _on_screen(tab)):
         raise Problem("class_entries_closed")
     set_as = found[1].set_as
@@ -198,3 +210,7 @@ async def open_entry(tab: Tab, memory: str) -> None:
     tab.open(next(copies, None) or tab.visitor.import_thread(written))
     tab.experiment.change(context_limit=set_as.budget, facts=written.settings.facts)
     await scoreboard.use_row(tab, memory)
+    trial = Trial.of(found[1], class_counter(tab), found[1].tested_on)
+    losses = (await asyncio.to_thread(score_of, parse_memory(memory).spec, trial)).losses
+    if lost_on := next((loss.turn for loss in losses if loss.turn), None):
+        turn.choose_turn(tab, str(lost_on))
