@@ -15,6 +15,7 @@ from pydantic import Field, field_validator
 
 from memory_strategies.messages import in_words
 from memory_strategies.retrieval import sized_sides, within_budget
+from memory_strategies.search.words import plain_words
 from memory_strategies.strategy import Conversation, Slider, Strategy
 
 MOST_WORDS = 30
@@ -87,10 +88,4 @@ class Rules(Strategy):
 
 @lru_cache(maxsize=8192)
 def words_in(text: str) -> frozenset[str]:
-    """
-    >>> sorted(words_in("¡LÁTEX, látex (.*)!"))
-    ['latex']
-    """
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return frozenset(re.findall(r"\w+", plain))
+    return frozenset(plain_words(text))

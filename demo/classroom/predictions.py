@@ -23,18 +23,22 @@ from demo.texts import Problem
 LONGEST_TEXT = 500  # of a question or a reply on a phone
 
 
+def has_a_prediction(experiment: Experiment) -> bool:
+    lesson = lesson_of(experiment)
+    is_on_cost = lesson and (lesson.shows_totals or lesson.shows_prices_and_limit)
+    return bool(lines_left(experiment) and (is_on_cost or experiment.settings.facts))
+
+
 def next_prediction(experiment: Experiment) -> Asked | None:
     """About the cost at the end, in a lesson on cost. In any other, about the next fact asked."""
     lesson, left = lesson_of(experiment), lines_left(experiment)
-    if not (lesson and left):
+    if not (lesson and has_a_prediction(experiment)):
         return None
     if lesson.shows_totals or lesson.shows_prices_and_limit:
         ahead, about = len(left) - 1, {"kind": "tokens" if lesson.shows_totals else "dollars"}
-    elif experiment.settings.facts:
+    else:
         ahead, fact = _next_question(left, experiment.settings.facts)
         about = {"kind": "fact", "fact": fact.name}
-    else:
-        return None
     turn, memories = played(experiment) + ahead + 1, [pane.memory for pane in experiment.panes]
     if lesson.log:  # a teacher may have changed the panes on the way
         memories = [a.memory for a in taught_in({"log": lesson.log}).turns[turn - 1].answers]

@@ -56,8 +56,25 @@ class ClassState:
         self.activity: Poll | Challenge | None = None  # None while a lesson is only being watched
         self.announcements = 0  # events that are not a student's own, and so change every phone
 
+    @property
+    def poll(self) -> Poll | None:
+        """The latest. No earlier one can be open."""
+        return self.polls[-1] if self.polls else None
+
+    @property
+    def challenge(self) -> Challenge | None:
+        return self.challenges[-1] if self.challenges else None
+
+    @property
+    def open_poll(self) -> Poll | None:
+        return self.poll if self.poll and self.poll.is_open else None
+
+    @property
+    def open_challenge(self) -> Challenge | None:
+        return self.challenge if self.challenge and not self.challenge.tested_on else None
+
     def read(self, event: Event) -> None:
-        poll, challenge = next(reversed(self.polls), None), next(reversed(self.challenges), None)
+        poll, challenge = self.poll, self.challenge
         match event:
             case events.Opened():
                 self.code = event.code
@@ -92,20 +109,20 @@ class ClassState:
     @property
     def can_resume(self) -> bool:
         """Whether a challenge is open, and a vote that is over has taken its place."""
-        is_waiting = any(not c.tested_on and c is not self.activity for c in self.challenges[-1:])
-        return is_waiting and not any(poll.is_open for poll in self.polls)
+        waiting = self.open_challenge
+        return waiting is not None and waiting is not self.activity and not self.open_poll
 
     def takes_vote(self, vote: events.Voted) -> bool:
-        is_open = any(poll.is_open and poll.ballot == vote.ballot for poll in self.polls[-1:])
+        is_open = self.open_poll is not None and self.open_poll.ballot == vote.ballot
         return is_open and vote.student in self.students and not self.is_closed
 
     def takes_entry(self, entry: events.Submitted) -> bool:
-        is_open = any(c.number == entry.challenge and not c.tested_on for c in self.challenges[-1:])
+        is_open = self.open_challenge is not None and self.open_challenge.number == entry.challenge
         return is_open and entry.student in self.students and not self.is_closed
 
     def _begin(self, activity: Poll | Challenge) -> None:
-        for poll in self.polls[-1:]:
-            poll.is_open = False
+        if self.poll:
+            self.poll.is_open = False
         if isinstance(activity, Poll):
             self.polls = [*self.polls, activity]
         else:
@@ -118,11 +135,10 @@ class ClassState:
         if isinstance(self.activity, Challenge) and not self.activity.tested_on:
             return
         self.activity = None
-        for poll in self.polls[-1:]:
-            if poll.asked.thread == place.thread:
-                self.activity = poll
-            else:
-                poll.is_open = False
+        if self.poll and self.poll.asked.thread == place.thread:
+            self.activity = self.poll
+        elif self.poll:
+            self.poll.is_open = False
 
     def _remove(self, student: str) -> None:
         self.removed |= {student}

@@ -17,7 +17,12 @@ def scored(name: str, language: str, counter: TokenCounter) -> Scoreboard:
     return score(WhatIf(experiment, usual_pane(experiment), counter))
 
 
+def counter_with(model: Model) -> TokenCounter:
+    """How a consultation is counted in a lab that has this model."""
+    return shipped().playable_with(model).counter(model)
+
+
 def score_all(model: Model) -> None:
     for name in all_consultations():
         for language in LANGUAGES:
-            scored(name, language, shipped().playable_with(model).counter(model))
+            scored(name, language, counter_with(model))

@@ -72,11 +72,11 @@ def _follow(tab: Tab, room: Room) -> None:
 async def _lead(tab: Tab, room: Room) -> None:
     chat, number = tab.chat, chosen_turn(tab)
     where = tab.section, tab.thread, number, tab.experiment.version
-    for poll in room.state.polls[-1:]:
-        if poll.right is None and poll.asked.thread == tab.thread:
-            right = await asyncio.to_thread(predictions.right_answer, chat, poll.asked)
-            if right is not None and poll is room.state.polls[-1]:
-                await room.add(Revealed(right=right))
+    poll = room.state.poll
+    if poll and poll.right is None and poll.asked.thread == tab.thread:
+        right = await asyncio.to_thread(predictions.right_answer, chat, poll.asked)
+        if right is not None and poll is room.state.poll:
+            await room.add(Revealed(right=right))
     if where == tab.in_class.led_from:  # an idle tab leads nobody
         return
     tab.in_class.led_from = where

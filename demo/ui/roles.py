@@ -3,7 +3,7 @@
 import hashlib
 
 from demo.classroom.room import Room
-from demo.lessons.recorder import shipped
+from demo.lessons.scored_ahead import counter_with
 from demo.texts import Problem
 from demo.ui.tab import Tab
 from memory_strategies.tokens import TokenCounter
@@ -40,5 +40,4 @@ def handle_of(student: str) -> str:
 
 def class_counter(tab: Tab) -> TokenCounter:
     """The lab's own, so that a student with another model is scored like the rest."""
-    model = tab.lobby.model
-    return shipped().playable_with(model).counter(model)
+    return counter_with(tab.lobby.model)

@@ -7,8 +7,6 @@ favouring first mentions and matching word vectors each add less than a point of
 """
 
 import math
-import re
-import unicodedata
 from collections import Counter
 from functools import lru_cache
 from itertools import pairwise
@@ -18,6 +16,7 @@ from numpy.typing import ArrayLike
 from py_rust_stemmers import SnowballStemmer
 
 from memory_strategies.search.vectors import similarities
+from memory_strategies.search.words import plain_words
 
 # BM25's usual constants: how soon repeats stop counting, and how much a text's length counts.
 K1, B = 1.2, 0.75
@@ -84,11 +83,9 @@ def terms(text: str) -> Counter[str]:
     >>> list(terms("los Médicos de guardia"))
     ['en:medico', 'es:medic', 'medi-', 'en:guardia', 'es:guardi', 'guar-', 'medi- guar-']
     """
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
     found: Counter[str] = Counter()
     prefixes = []
-    for word in re.findall(r"\w+", unaccented):
+    for word in plain_words(text):
         if word not in STOP_WORDS:
             stem = ENGLISH.stem_word(word)
             prefixes.append(f"{stem[:PREFIX]}-")

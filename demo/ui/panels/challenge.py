@@ -45,9 +45,8 @@ def _led(tab: Tab) -> Room:
 
 def _on_screen(tab: Tab) -> tuple[Room, Challenge] | None:
     room, me = _room(tab), tab.visitor.id
-    if room is None or not room.state.challenges:
+    if room is None or (challenge := room.state.challenge) is None:
         return None
-    challenge = room.state.challenges[-1]
     is_shown = room.teacher == me or (
         room.state.activity is challenge and me in room.state.students
     )
@@ -74,11 +73,10 @@ def draw_controls(tab: Tab) -> str:
     room = _room(tab)
     if room is None or room.teacher != tab.visitor.id or room.state.is_closed:
         return ""
-    challenges = room.state.challenges
     return render(
         "challenge_controls.html",
         tab,
-        challenge=challenges[-1] if challenges else None,
+        challenge=room.state.challenge,
         alone=room is tab.visitor.practice,
         chats=dict(sorted(all_consultations().items(), key=lambda chat: chat[0] in _played(room))),
         budgets=BUDGETS,
@@ -112,7 +110,8 @@ def draw_leaderboard(tab: Tab) -> str:
     (room, challenge), counter = found, class_counter(tab)
     if not (challenge.tested_on or (room.teacher == tab.visitor.id and room is tab.visitor.room)):
         return ""
-    first, last = standings(challenge, counter), standings(challenge, counter, challenge.tested_on)
+    first = standings(challenge, counter)
+    last = standings(challenge, counter, challenge.tested_on) if challenge.tested_on else first
     mine = ("", tab.visitor.id)  # the lab's own memories are always in sight too
     return render(
         "challenge_board.html",
@@ -158,7 +157,7 @@ async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
 async def score_unseen(tab: Tab) -> None:
     """The chat is drawn by lot only now, so nobody can have built a memory for it."""
     room = _led(tab)
-    for challenge in (one for one in room.state.challenges[-1:] if not one.tested_on):
+    if challenge := room.state.open_challenge:
         if room is tab.visitor.practice:  # alone, what is on screen is the entry
             await submit_rules(tab, str(challenge.number))
         chat = await asyncio.to_thread(_unseen_chat, room, challenge, class_counter(tab))
@@ -175,10 +174,10 @@ def _unseen_chat(room: Room, challenge: Challenge, counter: TokenCounter) -> str
 
 def _open_challenge(tab: Tab, number: str) -> tuple[Room, Challenge]:
     room = attended(tab, _room(tab))
-    for challenge in room.state.challenges[-1:]:
-        if str(challenge.number) == number and not challenge.tested_on:
-            return room, challenge
-    raise Problem("class_entries_closed")
+    challenge = room.state.open_challenge
+    if challenge is None or str(challenge.number) != number:
+        raise Problem("class_entries_closed")
+    return room, challenge
 
 
 def try_rule(tab: Tab, challenge: str, setting: str, value: str, memory: str = "") -> None:

@@ -2,6 +2,7 @@
 
 from demo.classroom import predictions
 from demo.classroom.events import AskedAgain, VoteClosed, Voted
+from demo.classroom.room import Room
 from demo.classroom.state import Challenge, Poll
 from demo.lessons import player
 from demo.texts import Problem
@@ -21,13 +22,12 @@ def add(page: Page) -> None:
 def draw_for_the_teacher(tab: Tab) -> str:
     if not (is_teaching(tab) and tab.in_lesson):
         return ""
-    state, experiment = taught(tab).state, tab.experiment
     return render(
         "vote_teacher.html",
         tab,
-        state=state,
+        state=taught(tab).state,
         poll=_poll_here(tab),
-        can_ask=tab.remembered("prediction", None, lambda: predictions.next_prediction(experiment)),
+        can_ask=predictions.has_a_prediction(tab.experiment),
         names=dict(strategy_names(tab)),
         busy=tab.chat in tab.visitor.work,
     )
@@ -54,15 +54,15 @@ def draw_for_a_student(tab: Tab) -> str:
 
 def _poll_here(tab: Tab) -> Poll | None:
     """The class's latest, if it is about the lesson that is on screen."""
-    polls = taught(tab).state.polls[-1:]
-    return next((poll for poll in polls if poll.asked.thread == tab.thread), None)
+    poll = taught(tab).state.poll
+    return poll if poll and poll.asked.thread == tab.thread else None
 
 
 async def open_vote(tab: Tab) -> None:
     poll = _poll_here(tab)
-    if (poll is None or poll.right is not None) and (
-        asked := predictions.next_prediction(tab.experiment)
-    ):
+    if poll and poll.right is None:  # the last is still to be revealed
+        return
+    if asked := predictions.next_prediction(tab.experiment):
         await taught(tab).add(asked)
 
 
@@ -84,11 +84,12 @@ def reveal(tab: Tab) -> None:
         tab.view.show_the_latest()
 
 
-def _open_poll(tab: Tab, ballot: str) -> Poll:
-    polls = attended(tab, tab.visitor.room).state.polls[-1:]
-    if poll := next((poll for poll in polls if poll.is_open and poll.ballot == ballot), None):
-        return poll
-    raise Problem("class_vote_closed")
+def _open_poll(tab: Tab, ballot: str) -> tuple[Room, Poll]:
+    room = attended(tab, tab.visitor.room)
+    poll = room.state.open_poll
+    if poll is None or poll.ballot != ballot:
+        raise Problem("class_vote_closed")
+    return room, poll
 
 
 def _ticks(tab: Tab, poll: Poll, shown: str) -> frozenset[int]:
@@ -98,16 +99,15 @@ def _ticks(tab: Tab, poll: Poll, shown: str) -> frozenset[int]:
 
 
 def tick(tab: Tab, ballot: str, value: str, ticks: str = "") -> None:
-    poll = _open_poll(tab, ballot)
+    _, poll = _open_poll(tab, ballot)
     chosen = frozenset(place for place in poll.asked.options if str(place) == value)
     several = poll.asked.kind == "fact"
     tab.in_class.ticks = {ballot: _ticks(tab, poll, ticks) ^ chosen if several else chosen}
 
 
 async def vote(tab: Tab, ballot: str, ticks: str = "") -> None:
-    poll, room = _open_poll(tab, ballot), tab.visitor.room
+    room, poll = _open_poll(tab, ballot)
     chosen = sorted(_ticks(tab, poll, ticks))
     if len(chosen) != 1 and poll.asked.kind != "fact":
         raise Problem("class_choose_one")
-    if room:
-        await room.vote(Voted(student=tab.visitor.id, ballot=ballot, ticks=chosen))
+    await room.vote(Voted(student=tab.visitor.id, ballot=ballot, ticks=chosen))

@@ -152,6 +152,7 @@ def _panels(tab: Tab) -> dict[str, str]:
     for place, html in enumerate(panes.draw(tab)):
         name = f"panes-{min(place, MOST_PANES - 1)}"
         drawn[name] = drawn.get(name, "") + html
-    for tab.view.mode in MODES:
-        drawn[f"inspector-{tab.view.mode}"] = inspector.draw(tab)
+    for mode in MODES:
+        tab.view.mode = mode
+        drawn[f"inspector-{mode}"] = inspector.draw(tab)
     return drawn

@@ -104,9 +104,10 @@ class GuidedPath:
         for number, row in enumerate(rows, 1):
             await reports.choose_report(tab, SAMPLES, row.key)
             pack = Pack()
-            for tab.source_of in ["", *INPUTS]:
+            for step in ["", *INPUTS]:
+                tab.source_of = step
                 drawn = {"reports": reports.draw(tab), "chain": patient.draw(tab)}
-                pack.add(f"source={tab.source_of}", {"header": header.draw(tab)} | drawn)
+                pack.add(f"source={step}", {"header": header.draw(tab)} | drawn)
             self._keep(f"sample-{number}", pack)
 
     async def _downloads(self) -> None:
