@@ -130,6 +130,7 @@ def test_an_address_names_the_lesson_turn_and_setting(open_site):
     expect(page.locator(".lesson h2")).to_contain_text("fijada")
     expect(pane(page, 1)).to_have_attribute("aria-label", "B · window:k=1")
     control(page, "set_projector").click()
+    page.wait_for_selector(".projector")  # its screens are in a file of their own
     page.keyboard.press("ArrowLeft")
     page.reload()
     expect(page.locator(".projector .stepper b")).to_have_text("Turno 3 de 3")
