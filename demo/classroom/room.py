@@ -5,7 +5,7 @@ from collections import Counter
 
 from demo.classroom.events import EVENT, Closed, Event, Joined, Submitted, Voted
 from demo.classroom.limits import LONGEST_NICKNAME, MOST_ANSWERS, MOST_BYTES, MOST_STUDENTS
-from demo.classroom.state import ClassState
+from demo.classroom.state import ClassState, Ticks
 from demo.reports.folding import fold
 from demo.storage.journal import Entry, Journal, replay
 from demo.texts import Problem
@@ -20,7 +20,9 @@ class Room:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.state = ClassState()
-        self.tries: dict[tuple[int, str], Strategy] = {}  # by challenge and student; never stored
+        # What each student has chosen, sent or not, by ballot and by challenge. It is never stored.
+        self.ticks: dict[tuple[str, str], Ticks] = {}
+        self.tries: dict[tuple[int, str], Strategy] = {}
         self.listed_at: float | None = None  # when this process last stored whose code it is
         self.answers: Counter[str] = Counter()  # how many each has sent to this process
         self._synced_at = -float("inf")
@@ -78,6 +80,7 @@ class Room:
         """Erase their nickname and answers. That they were removed stays."""
         theirs = [entry for entry in self.journal.entries if entry.get("student") == student]
         self.journal.erase({entry["id"] for entry in theirs if entry["event"] != "removed"})
+        self.ticks = {key: ticks for key, ticks in self.ticks.items() if key[1] != student}
         self.tries = {key: rules for key, rules in self.tries.items() if key[1] != student}
         self._read_the_log()
         await self.sync()

@@ -71,7 +71,6 @@ class View:
 @dataclass
 class InClass:
     invited_to: str = ""  # the code in the link that was followed, until it is joined
-    ticks: dict[str, frozenset[int]] = field(default_factory=dict)  # by ballot, sent or not
     called_to: object = None  # the vote or challenge that last brought a student to the section
     address: str = ""  # the one in the QR code, if the teacher's computer has several
     led_from: object = None  # where the teacher was when this tab last told the class

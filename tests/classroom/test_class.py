@@ -146,6 +146,15 @@ def test_one_vote_each_and_none_for_a_vote_that_is_over(teacher):
     ]
 
 
+def test_ticks_that_were_not_sent_outlast_a_reload(teacher):
+    ana = student(teacher, "Ana")
+    ask(teacher)
+    ana.act("redraw")
+    ana.click("tick", value="1")
+    Window(ana.process, ana.run, ana.token).click("vote")
+    assert [row["answer"] for row in register(teacher)] == ["B window:k=2"]
+
+
 def test_phones_follow_from_a_challenge_to_a_vote_to_another_lesson_and_back(teacher):
     ana = student(teacher, "Ana")
 

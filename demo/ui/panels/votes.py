@@ -47,7 +47,7 @@ def draw_for_a_student(tab: Tab) -> str:
         poll=poll,
         place=state.place,
         sent=sent,
-        ticks=tab.in_class.ticks.get(poll.ballot, sent or frozenset()) if poll else frozenset(),
+        ticks=room.ticks.get((poll.ballot, student), sent or frozenset()) if poll else frozenset(),
         names=dict(strategy_names(tab)),
     )
 
@@ -92,22 +92,23 @@ def _open_poll(tab: Tab, ballot: str) -> tuple[Room, Poll]:
     return room, poll
 
 
-def _ticks(tab: Tab, poll: Poll, shown: str) -> frozenset[int]:
-    """The tab's own, which may be ahead of its screen. After a restart only that has them."""
+def _ticks(tab: Tab, room: Room, poll: Poll, shown: str) -> frozenset[int]:
+    """The latest, which may be ahead of the screen. After a restart only that has them."""
     on_screen = frozenset(place for place in poll.asked.options if str(place) in shown.split())
-    return tab.in_class.ticks.get(poll.ballot, on_screen)
+    return room.ticks.get((poll.ballot, tab.visitor.id), on_screen)
 
 
 def tick(tab: Tab, ballot: str, value: str, ticks: str = "") -> None:
-    _, poll = _open_poll(tab, ballot)
+    room, poll = _open_poll(tab, ballot)
     chosen = frozenset(place for place in poll.asked.options if str(place) == value)
-    several = poll.asked.kind == "fact"
-    tab.in_class.ticks = {ballot: _ticks(tab, poll, ticks) ^ chosen if several else chosen}
+    if poll.asked.kind == "fact":  # several may be ticked
+        chosen ^= _ticks(tab, room, poll, ticks)
+    room.ticks[ballot, tab.visitor.id] = chosen
 
 
 async def vote(tab: Tab, ballot: str, ticks: str = "") -> None:
     room, poll = _open_poll(tab, ballot)
-    chosen = sorted(_ticks(tab, poll, ticks))
+    chosen = sorted(_ticks(tab, room, poll, ticks))
     if len(chosen) != 1 and poll.asked.kind != "fact":
         raise Problem("class_choose_one")
     await room.vote(Voted(student=tab.visitor.id, ballot=ballot, ticks=chosen))
