@@ -88,6 +88,13 @@ def test_installed_outside_the_checkout(source, clone, install, server, lab, tmp
     assert [path for path in data if not (package / path).exists()] == []
 
 
+def test_without_the_engine_it_runs_and_says_what_the_embedded_model_needs(clone, install, lab):
+    python = install(clone)
+    call(sys.executable, "-m", "uv", "pip", "uninstall", "-q", "--python", python, "xllamacpp")
+    started = lab(command=[python.with_name("memory-lab")], PYTHONPATH="", MEMORY_LAB_MODEL="local")
+    assert "necesita el paquete xllamacpp" in assert_serves_samples_and_lessons(started)
+
+
 def test_a_space_installs_and_starts_on_cpu_and_on_zerogpu(
     clone, install, server, hub, lab, tmp_path
 ):

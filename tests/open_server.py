@@ -1,4 +1,4 @@
-"""A loopback server with the habits of Ollama, vLLM and TGI, as their sources describe them."""
+"""A loopback server for what the real ones in the tests cannot show, such as thinking."""
 
 import json
 import re
@@ -10,8 +10,9 @@ from memory_strategies import counter_for
 from tests.recording_server import Handler, RecordingServer
 
 # Where thinking goes: Ollama's field, llama.cpp's, vLLM's text with no parser, the same with a
-# template that has opened the tag itself, OpenAI's count, and a proxy that leaves out even that.
-FORMS = ["reasoning", "reasoning_content", "tags", "closing tag", "counted", "uncounted"]
+# template that has opened the tag itself, OpenAI's count, Gemini's, and a proxy that gives none.
+HIDDEN = ["counted", "in the total", "uncounted"]
+FORMS = ["reasoning", "reasoning_content", "tags", "closing tag", *HIDDEN]
 
 
 class OpenServer(RecordingServer):
@@ -23,21 +24,20 @@ class OpenServer(RecordingServer):
         self.form, self.thoughts = None, 0  # how it sends thinking, and how many tokens of it
         self.thought = "PONDER "
         self.context, self.overflow = None, "drop"  # or "refuse", as vLLM does
-        self.rate, self.markers, self.preamble = 1, 4, 3  # its tokenizer and its template
+        self.rate, self.markers = 1, 4  # its tokenizer and its template
         self.turnstile, self.pause = nullcontext(), 0
         self.events = None  # if set, the whole of the stream
-        self.refusal = lambda body: None  # a status and the body's JSON
-        self.read = []  # the messages of each request that reached the model
+        self.refusal = lambda body: None  # a status, the body's JSON, and perhaps headers
 
     def one_at_a_time(self, pause):
         self.turnstile, self.pause = threading.Lock(), pause
 
     def count(self, messages):
         tokens = sum(counter_for().text(message["content"]) for message in messages)
-        return round(tokens * self.rate) + self.markers * len(messages) + self.preamble
+        return round(tokens * self.rate) + self.markers * len(messages) + 3
 
     def fitting(self, messages):
-        """Ollama keeps the system messages, the last message, and the newest others that fit."""
+        """As Ollama behind a gateway: the system messages, the last, and the newest that fit."""
         for start in range(len(messages)):
             kept = [m for m in messages[:start] if m["role"] == "system"] + messages[start:]
             if not self.context or self.count(kept) <= self.context:
@@ -49,7 +49,7 @@ class OpenServer(RecordingServer):
         if self.form in ("tags", "closing tag"):
             opening = ["<th", "ink>\n"] if self.form == "tags" else []
             first = [{"content": text} for text in [*opening, *thinking, "\n</th", "ink>\n\n"]]
-        elif self.form in ("counted", "uncounted"):
+        elif self.form in HIDDEN:
             first = [{} for _ in thinking]
         else:
             first = [{"content": "", self.form: text} for text in thinking]
@@ -68,7 +68,7 @@ class OpenHandler(Handler):
             words = f"This model's maximum context length is {server.context} tokens."
             refusal = 400, {"error": {"message": words}}
         if refusal:
-            self.begin(refusal[0], "application/json")
+            self.begin(refusal[0], "application/json", *refusal[2:])
             self.wfile.write(json.dumps(refusal[1]).encode())
         elif server.events:
             self.begin(200, "text/event-stream")
@@ -79,7 +79,7 @@ class OpenHandler(Handler):
 
     def answer(self, body, number, limit):
         server = self.server
-        server.read.append(messages := server.fitting(body["messages"]))
+        messages = server.fitting(body["messages"])
         deltas = server.deltas(server.reply(body | {"messages": messages}, number))
         self.begin(200, "text/event-stream")
         for delta in filter(None, deltas[:limit]):
@@ -92,6 +92,9 @@ class OpenHandler(Handler):
         usage = {"prompt_tokens": server.count(messages), "completion_tokens": len(deltas[:limit])}
         if server.form == "counted":
             usage["completion_tokens_details"] = {"reasoning_tokens": min(server.thoughts, limit)}
+        usage["total_tokens"] = usage["prompt_tokens"] + usage["completion_tokens"]
+        if server.form == "in the total":
+            usage["completion_tokens"] -= min(server.thoughts, limit)
         if server.form != "uncounted":
             self.chunk([], usage=usage)
         self.wfile.write(b"data: [DONE]\n\n")

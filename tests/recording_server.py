@@ -75,7 +75,7 @@ class Handler(BaseHTTPRequestHandler):
             server.requests.append(body)
             server.keys.append(self.headers["Authorization"])
             number = len(server.requests)
-        fault = server.fault(body)
+        fault = server.fault(body) or None
         if isinstance(fault, int | tuple):
             status, message = fault if isinstance(fault, tuple) else (fault, "SERVER ERROR TEXT")
             self.begin(status, "application/json")
@@ -87,7 +87,7 @@ class Handler(BaseHTTPRequestHandler):
             self.begin(200, "application/json")
             message = {"role": "assistant", "content": server.reply(body, number)}
             choice = {"index": 0, "message": message, "finish_reason": fault or "stop"}
-            self.wfile.write(json.dumps({"choices": [choice]}).encode())
+            self.wfile.write(json.dumps({"choices": [choice], "usage": server.usage}).encode())
             return
         self.begin(200, "text/event-stream")
         if fault in ("cut", "hang"):
@@ -103,9 +103,10 @@ class Handler(BaseHTTPRequestHandler):
             self.chunk([], usage=self.server.usage)
         self.wfile.write(b"data: [DONE]\n\n")
 
-    def begin(self, status, kind):
+    def begin(self, status, kind, headers=None):
         self.send_response(status)
-        self.send_header("Content-Type", kind)
+        for name, value in {"Content-Type": kind, **(headers or {})}.items():
+            self.send_header(name, value)
         self.end_headers()
 
     def chunk(self, choices, **more):

@@ -7,6 +7,9 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+from packaging.requirements import Requirement
+
 from demo.texts import LANGUAGES, catalogue
 from tests.browser import ROOT
 
@@ -35,3 +38,24 @@ def test_imports_run_one_way():
     program = Path(sys.executable).with_name("lint-imports")
     linted = subprocess.run([program, "--no-cache"], cwd=ROOT, capture_output=True, text=True)
     assert linted.returncode == 0, linted.stdout
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "has_wheel"),
+    [
+        ("linux", "x86_64", "6.6.87.2-microsoft-standard-WSL2", True),
+        ("linux", "aarch64", "5.19.0+", True),
+        ("linux", "armv7l", "6.1.0", False),
+        ("win32", "AMD64", "11", True),
+        ("win32", "ARM64", "11", False),
+        ("darwin", "x86_64", "21.6.0", False),
+        ("darwin", "arm64", "20.6.0", False),
+        ("darwin", "x86_64", "22.1.0", True),
+        ("darwin", "arm64", "25.2.0", True),
+    ],
+)
+def test_the_engine_is_required_only_where_it_has_a_wheel(system, machine, release, has_wheel):
+    lines = (ROOT / "requirements.txt").read_text("utf-8").splitlines()
+    (engine,) = [Requirement(line) for line in lines if line.startswith("xllamacpp")]
+    computer = {"sys_platform": system, "platform_machine": machine, "platform_release": release}
+    assert engine.marker.evaluate(computer) == has_wheel

@@ -28,7 +28,7 @@ from demo.lab.forecast import fixed_starts
 from demo.lab.limits import check_length, check_message
 from demo.lab.profiles import Profiles
 from demo.lab.specs import parse_memory
-from demo.models.call import new_id
+from demo.models.call import Call, new_id
 from demo.models.choice import DEFAULT_HOSTED, model_from_settings
 from demo.models.model import Model
 from demo.reports.decoding import decode
@@ -88,6 +88,7 @@ async def pipeline(options: Namespace) -> int:
                 line["checks"] = "\n".join(check["text"] for check in line["checks"])
                 steps = [{"step": s, "result": line[s]} for s in [*STEPS, "checks"] if line[s]]
                 _print(steps, options, ["step", "result"])
+        _tell_what_was_dropped(run.calls)
         if run.error:
             failed = True
             _tell(f"row {report.row}, {run.failed_step}: {run.error.text()}")
@@ -120,9 +121,9 @@ async def compare(options: Namespace) -> int:
             _tell(f"turn {done + 1} of {len(script)}")
             await chat.send(line)
             for answer in experiment.turns[-1].answers:
-                if answer.error:
-                    failed = True
-                    _tell(f"  {answer.memory}: {answer.error.text()}")
+                failed |= bool(answer.error)
+                if told := answer.error or answer.warning:
+                    _tell(f"  {answer.memory}: {told.text()}")
         await chat.settle()
     finally:
         await experiment.sync()
@@ -130,6 +131,8 @@ async def compare(options: Namespace) -> int:
             print(json.dumps(to_document(experiment), ensure_ascii=False))
         else:
             _print_turns(experiment, options)
+    for update in experiment.updates[earlier_updates:]:
+        _tell_what_was_dropped(update.calls)
     troubles = [update.error for update in experiment.updates[earlier_updates:]]
     for trouble in filter(None, [*troubles, experiment.journal.trouble]):
         failed = True
@@ -238,6 +241,7 @@ async def _open_thread(options: Namespace) -> tuple[Experiment, Profiles]:
 async def _ready_model() -> Model:
     model, shown = model_from_settings(), ""
     model.fixed_starts = fixed_starts
+    model.pause.announce = lambda waiting: _tell(f"  {waiting.text()}")
     if model.status.preparing:  # what is slow to load can do so while the model does
         await asyncio.to_thread(import_module, "langchain_openai")
         await asyncio.to_thread(detect_language, "")
@@ -313,6 +317,12 @@ def _shown(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
     return "" if value is None else printable(str(value))
+
+
+def _tell_what_was_dropped(calls: list[Call]) -> None:
+    for call in calls:
+        if call.drop_warning:
+            _tell(f"  {call.purpose}: {call.drop_warning.text()}")
 
 
 def _tell(progress: str) -> None:

@@ -108,8 +108,7 @@ class Round:
         answer.error = call.error
         if not call.error:
             answer.reply = Message.counted("assistant", call.reply, counter)
-            cut_warning = notice("answer_cut") if call.cut else None
-            answer.warning = call.drop_warning or answer.warning or cut_warning
+            answer.warning = call.drop_warning or answer.warning or call.cut_warning
 
     async def _build_with_the_others(
         self, prepare: Callable[[TokenCounter], Request], counter: TokenCounter

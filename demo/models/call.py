@@ -29,6 +29,11 @@ def same_start(one: Sequence[object], other: Sequence[object]) -> int:
     return next(differences, min(len(one), len(other)))
 
 
+def roomy_context(tokens: int) -> int:
+    """A usual size of context, with room for a prompt of so many tokens to grow."""
+    return max(2 ** (2 * tokens).bit_length(), 8192)
+
+
 class Message(BaseModel, frozen=True):
     """A message, and its tokens (role markers included) by the counter that is named."""
 
@@ -175,8 +180,22 @@ class Call(BaseModel):
         if not (self.dropped and self.usage):
             return None
         counted, read = self.prompt_tokens, self.usage.input_tokens
-        enough = max(2 ** (2 * counted).bit_length(), 8192)
-        return notice("call_dropped", counted=counted, read=read, enough=enough)
+        return notice("call_dropped", counted=counted, read=read, enough=roomy_context(counted))
+
+    @property
+    def cut_warning(self) -> Notice | None:
+        if not self.cut:
+            return None
+        used = self.usage.input_tokens + self.usage.output_tokens if self.usage else 0
+        if self.context and abs(used - self.context) <= 1:  # servers count the last one either way
+            return notice("answer_cut_by_context", context=self.context)
+        return notice("answer_cut")
+
+    @property
+    def had_no_temperature(self) -> bool:
+        """Ollama's request has it among its options."""
+        sent = self.parameters.get("options", self.parameters)
+        return bool(sent) and "temperature" not in sent
 
     def request(self) -> dict[str, Any]:
         """The request's JSON, as sent."""

@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from demo.models.model import OPENAI, Model
+from demo.models.served import ServedModel
 from demo.settings import read_settings
 from demo.texts import Problem
 
@@ -21,4 +22,5 @@ def model_from_settings() -> Model:
     address = settings.address.rstrip("/") or OPENAI
     if not address.startswith(("http://", "https://")) or not urlsplit(address).hostname:
         raise Problem("setting_address")
-    return Model(name, settings.key, address, settings.timeout, settings.context)
+    kind = Model if address == OPENAI else ServedModel
+    return kind(name, settings.key, address, settings.timeout, settings.context)

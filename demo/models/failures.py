@@ -3,6 +3,9 @@
 import re
 from collections.abc import Container
 
+import httpx
+
+from demo.models.rate_limits import in_full, limit_reached
 from demo.texts import Notice, Problem, notice
 
 OVERFLOW = re.compile(
@@ -10,11 +13,21 @@ OVERFLOW = re.compile(
     r"|`inputs` (tokens \+ `max_new_tokens` must be|must have less than)",  # TGI's words
     re.I,
 )
+WRONG_KEY = re.compile(r"api[ _]key|auth(orization)? (key|header)", re.I)  # Gemini's 400
+ORGANISATION = re.compile(r"\borg[-_]\w+")  # the operator's account, which a limit's text names
 SPENT_ON_THINKING = "model output limit was reached"  # OpenAI's, in place of an empty reply
 BROKEN_OFF = {"call_stopped", "call_timeout", "call_broken", "call_empty", "call_failed"}
 BROKEN_OFF |= {"call_needs_room", "call_only_thought"}
 # After one of these the next call would fail too, whatever it asked.
 LASTING = ("cap_", "model_", "key_", "call_key", "call_no_model", "call_limit", "call_unreachable")
+
+
+class Refusal(Exception):
+    """A server's error, shaped as OpenAI's client gives one. Inside a stream it has no status."""
+
+    def __init__(self, status_code: int | None, body: str) -> None:
+        super().__init__(body)
+        self.status_code, self.body = status_code, body
 
 
 def is_lasting(error: Notice | None) -> bool:
@@ -28,18 +41,20 @@ def explain(error: BaseException, model: str, key: str) -> Notice:
         return error.notice
     if not isinstance(error, Exception):  # the task was cancelled
         return notice("call_stopped")
-    status = getattr(error, "status_code", None)
-    if status in (401, 403):  # providers quote the key back, so their words are left out
+    status = _status(error)
+    if _is_wrong_key(error):  # providers quote the key back, so their words are left out
         return notice("call_key", status=status)
     if status == 404:
         return notice("call_no_model", model=model)
-    if status in (402, 429):
-        return notice("call_limit", status=status)
     if _is_overflow(error):
         return notice("call_overflow_reported")
-    reason = " ".join(_without_key(_servers_words(error), key).split())[:300]
+    reason = _reason(error, key)
+    if _is_too_large(error):
+        return notice("call_too_large", status=status, reason=reason or "?")
+    if status in (402, 429):
+        return limit_reached(error, status, reason)
     if status and status >= 500:
-        if reason and not reason.startswith("<"):  # and not a proxy's error page
+        if reason:
             return notice("call_server_said", status=status, reason=reason)
         return notice("call_server", status=status)
     if status:
@@ -48,7 +63,8 @@ def explain(error: BaseException, model: str, key: str) -> Notice:
         return notice("call_failed", reason=reason)
     if isinstance(error, TimeoutError) or "Timeout" in type(error).__name__:
         return notice("call_timeout")
-    if isinstance(error, openai.APIConnectionError) and "Connect" in repr(error.__cause__):
+    failed = isinstance(error, openai.APIConnectionError | httpx.TransportError)
+    if failed and "Connect" in repr(error.__cause__):
         return notice("call_unreachable")
     return notice("call_broken")
 
@@ -58,33 +74,54 @@ def refused_parameter(error: Exception, sent: Container[str]) -> str | None:
     if not _is_refusal(error) or _is_overflow(error):
         return None
     for parameter in ("temperature", "stream_options", "max_tokens"):
-        if parameter in sent and parameter in str(error):
+        if parameter in sent and parameter in in_full(error):
             return parameter
     return "response_format" if "response_format" in sent else None
 
 
 def wants_lower_limit(error: Exception) -> bool:
-    """vLLM and TGI refuse a request if its prompt and its length limit do not both fit."""
+    """A prompt and its length limit must both fit: vLLM's context, or Groq's tokens a minute."""
     names_the_limit = re.search(r"max_(completion_|new_)?tokens", _servers_words(error))
-    return _is_overflow(error) or (_is_refusal(error) and bool(names_the_limit))
+    too_much = _is_overflow(error) or _is_too_large(error)
+    return too_much or (_is_refusal(error) and bool(names_the_limit))
+
+
+def _status(error: Exception) -> int | None:
+    return getattr(error, "status_code", None)
+
+
+def _is_wrong_key(error: Exception) -> bool:
+    names_the_key = WRONG_KEY.search(_servers_words(error))
+    return _status(error) in (401, 403) or (_status(error) == 400 and bool(names_the_key))
 
 
 def _is_refusal(error: Exception) -> bool:
-    return getattr(error, "status_code", None) in (400, 422)
+    return _status(error) in (400, 422) and not _is_wrong_key(error)
+
+
+def _is_too_large(error: Exception) -> bool:
+    """More than a whole minute's allowance, so that no wait would help. OpenAI's status is 429."""
+    return _status(error) == 413 or _servers_words(error).startswith("Request too large")
 
 
 def _is_overflow(error: Exception) -> bool:
-    rate_limit = getattr(error, "status_code", None) == 429  # which may say "too many tokens"
-    return not rate_limit and bool(OVERFLOW.search(f"{error} {_servers_words(error)}"))
+    rate_limit = _status(error) == 429  # which may say "too many tokens"
+    return not rate_limit and bool(OVERFLOW.search(in_full(error)))
 
 
 def _servers_words(error: Exception) -> str:
-    """Most servers send an object with a message in it. TGI sends the bare text."""
-    body = getattr(error, "body", None) or ""
-    return str(body.get("message", body) if isinstance(body, dict) else body)
+    """Most servers send an object with a message in it. Gemini wraps it, and TGI sends the text."""
+    match getattr(error, "body", None):
+        case {"message": words} | [{"error": {"message": words}}, *_]:
+            return str(words)
+        case other:
+            return str(other or "")
 
 
-def _without_key(text: str, key: str) -> str:
-    """A placeholder such as "x" or "ollama" is no secret, and hiding it would garble the text."""
-    placeholder = len(key) < 4 or (len(key) < 8 and key.isalpha())
-    return text if placeholder else text.replace(key, "***")
+def _reason(error: Exception, key: str) -> str:
+    """The server's words, fit to be shown. A proxy's error page has none."""
+    words = ORGANISATION.sub("***", " ".join(_servers_words(error).split()))
+    # A placeholder such as "x" or "ollama" is no secret, and hiding it would garble the text.
+    if len(key) >= 8 or (len(key) >= 4 and not key.isalpha()):
+        words = words.replace(key, "***")
+    return "" if words.startswith("<") else words[:300]

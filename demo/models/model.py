@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -11,13 +11,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
-from langchain_core.messages import BaseMessage, UsageMetadata
+from langchain_core.messages import AIMessageChunk, BaseMessage, UsageMetadata
 
 from demo.models.call import Call, Message, Request, Usage
-from demo.models.dropping import DropDetector
+from demo.models.dropping import was_read_in_part
 from demo.models.failures import SPENT_ON_THINKING, explain, refused_parameter, wants_lower_limit
 from demo.models.patience import Patience
-from demo.models.thinking import LEAST_ROOM, ROOM_TO_THINK, Thinking
+from demo.models.rate_limits import MOST_WAITS, TOKENS_A_MINUTE, Pause, in_full
+from demo.models.thinking import ROOM_TO_THINK, Room, Thinking
 from demo.texts import Notice, Problem, notice
 from memory_strategies.messages import was_cut
 from memory_strategies.tokens import TokenCounter, counter_for
@@ -64,7 +65,8 @@ class Model:
         self.name, self.address, self.timeout, self.context = name, address, timeout, context
         self._key = key or NO_KEY
         self._refused: set[str] = set()  # optional parameters that this server does not take
-        self._thinking, self._drops, self._patience = Thinking(), DropDetector(), Patience()
+        self._thinking, self._patience = Thinking(), Patience()
+        self.pause = Pause()
         self.status = Status("ready")
         self.counter: TokenCounter = counter_for(name)
         # Gives the starts of prompts that the lab itself wrote, for the embedded model to keep.
@@ -118,46 +120,52 @@ class Model:
         be sent at all raises `Problem`.
         """
         await self.ready()
-        room: int | None = self._room_to_think  # extra tokens; None once no retry is due
-        while room is not None:
+        room, waits = Room(self._thinking, self._most_room), 0
+        while True:
+            await self.pause.over()
             call = await asyncio.to_thread(self._open_record, request)
             if call.context and not call.estimated and call.prompt_tokens >= call.context:
                 raise Problem("call_overflow", tokens=call.prompt_tokens, context=call.context)
-            async with self.gate(request, call, room):
+            room.choose()
+            async with self.gate(request, call, room.tokens):
                 calls.append(call)
-                room = await self._attempt(request, call, room)
-        return call
+                may_do_better = await self._attempt(request, call, room)
+            if waits < MOST_WAITS and self.pause.begin_after(call.error):
+                waits += 1
+            elif not may_do_better:
+                return call
 
-    async def _attempt(self, request: Request, call: Call, room: int) -> int | None:
-        """Make the call. If another attempt may do better, return the room to think for that."""
-        limit = request.max_tokens + room
+    async def _attempt(self, request: Request, call: Call, room: Room) -> bool:
+        """Make the call. Return whether another attempt, asked in another way, may do better."""
+        limit = request.max_tokens + room.tokens
         options = self._options(request, limit)
         started = time.perf_counter()
         try:
-            await self._send(request, options, call)
+            await self._send(request, limit, call)
         except BaseException as error:
             call.error = explain(error, self.name, self._key)
             if not isinstance(error, Exception):
                 raise
-            if SPENT_ON_THINKING in str(error):
+            self._thinking.is_rationed |= bool(TOKENS_A_MINUTE.search(in_full(error)))
+            if SPENT_ON_THINKING in in_full(error):
                 call.cut = True
-            elif room and wants_lower_limit(error):  # the room does not fit in a small context
-                return room // 2 if room > LEAST_ROOM else None
+            elif room.tokens and wants_lower_limit(error):
+                return room.narrow()
             elif parameter := refused_parameter(error, call.parameters):
                 self._refused.add(parameter)
-                return room if self._options(request, limit) != options else None
+                return self._options(request, limit) != options
         finally:
             call.seconds = round(time.perf_counter() - started, 3)
             call.thinking, call.reply = call.thinking.strip(), call.reply.strip()
             self._thinking.count(call, limit, self.counter)
-        call.dropped = self._drops.dropped(call)
+        call.dropped = was_read_in_part(call)
         if call.cut and call.thinking_tokens:
-            if not room and self._room_to_think:
+            if call.thinking_tokens > room.tokens and room.widen():
                 call.error = notice("call_needs_room", limit=limit)
-                return self._room_to_think
-            if room and not call.reply:
+                return True
+            if room.tokens and not call.reply:
                 call.error = notice("call_only_thought", limit=limit)
-        return None
+        return False
 
     def _open_record(self, request: Request) -> Call:
         messages = [Message.of(message, self.counter) for message in request.messages]
@@ -183,11 +191,15 @@ class Model:
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return {"extra_body": body, "stream_usage": "stream_options" not in self._refused}
 
-    async def _send(self, request: Request, options: dict[str, Any], call: Call) -> None:
+    async def _send(self, request: Request, limit: int, call: Call) -> None:
+        options = self._options(request, limit)
+        await self._receive(self._client.astream(request.messages, **options), call)
+
+    async def _receive(self, chunks: AsyncIterator[AIMessageChunk], call: Call) -> None:
         _call_being_sent.set(call)
         text = apart = ""  # what came as the reply, and the thinking that came apart from it
         async with self._patience.lasting(self.timeout) as heard:
-            async for chunk in self._client.astream(request.messages, **options):
+            async for chunk in chunks:
                 thinking = chunk.additional_kwargs.get("thinking", "")
                 if chunk.text or thinking:
                     heard()
@@ -204,8 +216,8 @@ class Model:
             raise Problem("call_empty")
 
     @property
-    def _room_to_think(self) -> int:
-        return ROOM_TO_THINK if self._thinking.seen else 0
+    def _most_room(self) -> int:
+        return ROOM_TO_THINK
 
     @cached_property
     def _client(self) -> "Client":
@@ -228,9 +240,11 @@ class Model:
 
 
 def _note_usage(usage: UsageMetadata, call: Call) -> None:
-    call.usage = Usage.model_validate(usage)
+    read, written = usage["input_tokens"], usage["output_tokens"]
+    unseen = max(usage["total_tokens"] - read - written, 0)  # Gemini's thinking is only there
+    call.usage = Usage(input_tokens=read, output_tokens=written + unseen)
     cache = usage.get("input_token_details", {})
     call.cached_tokens = cache.get("cache_read") or 0
     call.cache_written_tokens = cache.get("cache_creation") or 0
     call.cache_reported = cache.get("cache_read") is not None
-    call.thinking_tokens = usage.get("output_token_details", {}).get("reasoning") or 0
+    call.thinking_tokens = usage.get("output_token_details", {}).get("reasoning") or unseen

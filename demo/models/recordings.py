@@ -21,7 +21,7 @@ class Recordings:
         }
         first = next(iter(self._calls.values()), None)
         self.model = first.model if first else None
-        self.embedded = bool(first and (first.template or first.rendered))
+        self.embedded = bool(first and (first.template or "id_slot" in first.parameters))
 
     def playable_with(self, model: Model) -> "Recordings":
         """These, if they are of this very model or it cannot be had. Otherwise none."""

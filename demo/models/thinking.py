@@ -10,6 +10,7 @@ from demo.models.call import Call
 from memory_strategies.tokens import TokenCounter
 
 ROOM_TO_THINK = 4000  # tokens added to the limit, once a model has been seen to think
+RATIONED_ROOM = 1000  # where the whole limit counts against a few thousand tokens a minute
 LEAST_ROOM = 250
 # Under this limit, a reply that is all spaces proves nothing.
 SHORTEST_THOUGHT = 5
@@ -22,7 +23,7 @@ class Thinking:
     """What one model has shown of its thinking so far."""
 
     def __init__(self) -> None:
-        self.seen = False
+        self.seen = self.is_rationed = False
         # Some chat templates write the opening tag themselves, so that only the closing one comes.
         self._opens_unseen = False
 
@@ -47,3 +48,27 @@ class Thinking:
         if thought and not call.thinking_tokens:  # the server gave no figure, so it is shared out
             call.thinking_tokens = max(call.reply_tokens * thought // (thought + said), 1)
         self.seen |= call.thinking_tokens > 0
+
+
+class Room:
+    """The tokens added to one request's limit for thinking, from one attempt to the next."""
+
+    def __init__(self, thinking: Thinking, most: int) -> None:
+        self._thinking, self._most = thinking, most
+        self._too_little = -1
+        self.tokens = 0
+
+    def choose(self) -> None:
+        usual = RATIONED_ROOM if self._thinking.is_rationed else ROOM_TO_THINK
+        sizes = [usual if self._thinking.seen else 0, usual, ROOM_TO_THINK]
+        self.tokens = min(next(size for size in sizes if size > self._too_little), self._most)
+
+    def widen(self) -> bool:
+        """The thinking used it up. Whether there is more to give."""
+        self._too_little = self.tokens
+        return self.tokens < self._most
+
+    def narrow(self) -> bool:
+        """The server refused so high a limit. Whether a lower one is worth trying."""
+        self._most = self.tokens // 2
+        return self.tokens > LEAST_ROOM

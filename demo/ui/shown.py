@@ -145,13 +145,12 @@ def _recorded_answer(
         if call is None:
             return None
         reply = Message.counted("assistant", call.reply, chat.counter)
-        warning = notice("answer_cut") if call.cut else None
         return Answer(
             pane=pane.id,
             memory=memory,
             calls=[call],
             reply=reply,
-            warning=warning,
+            warning=call.cut_warning,
             scores=preview.scores,
         )
 

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -87,8 +88,8 @@ def test_a_chatbot_sends_its_panes_prompts(spec, script, pinned, server, chat, s
     if spec in PLAIN:
         assert not imported_by(source) & {"demo", "memory_strategies"}
         assert list(map(messages_of, server.requests)) == list(map(messages_of, sent))
-        limits = [body["max_completion_tokens"] for body in server.requests]
-        assert limits == [body["max_tokens"] for body in sent]
+        for setting in ("max_tokens", "temperature"):
+            assert [body[setting] for body in server.requests] == [body[setting] for body in sent]
 
 
 def test_a_summary_chatbot_closes_quotes_and_drops_notes_as_its_pane_does(
@@ -124,6 +125,38 @@ def test_the_command_prints_a_program_that_runs_as_a_file(server, capsys, tmp_pa
     said = [text for _, text in messages_of(server.requests[-1])]
     assert said == ["Be brief.", "Hi", "Reply number 1.", "Bye"] and "historial" in source
     assert main(["code", "windw"]) == 2 and "choose from" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("spec", ["summary", "profile"])
+def test_a_chatbot_runs_on_a_model_that_refuses_a_temperature(spec, server, chat, monkeypatch):
+    server.fault = lambda body: "temperature" in body and (400, "Unsupported value: temperature")
+    source = chatbot(chat.experiment, parse_memory(spec), "any", "en")
+    assert execute(source, monkeypatch, ["I am Ana", "Who am I?"]).count("Reply number") == 2
+    assert all(body["max_completion_tokens"] for body in server.requests[1::2])
+
+
+def test_so_does_the_chain(server, monkeypatch):
+    server.fault = lambda body: "temperature" in body and (400, "Unsupported value: temperature")
+    assert "Vuelva a la consulta" in execute(program("build_chain", "en"), monkeypatch)
+    assert "response_format" in server.requests[5]
+
+
+def test_a_chatbot_makes_room_when_thinking_spends_its_limit(server, chat, monkeypatch):
+    server.fault = lambda body: body.get("max_tokens") == 200 and "length"
+    server.usage = {"prompt_tokens": 11, "completion_tokens": 4, "total_tokens": 211}
+    source = chatbot(chat.experiment, parse_memory("buffer"), "any", "en")
+    assert execute(source, monkeypatch, ["Hi"]) == "Reply number 2.\n"
+
+
+def test_a_chatbots_pipes_are_utf_8_on_windows_too(server, chat):
+    server.reply = lambda body, number: "Sí 👍"
+    ran = subprocess.run(
+        [sys.executable, "-c", chatbot(chat.experiment, parse_memory("buffer"), "any", "es")],
+        input="¿Qué?\r\n".encode("utf-8-sig"),
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+    )
+    assert ran.stdout.decode() == "Sí 👍\n" and messages_of(server.requests[0])[-1][1] == "¿Qué?"
 
 
 def test_a_students_own_strategy_travels_in_the_file(server, tmp_path):

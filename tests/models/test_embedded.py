@@ -28,9 +28,9 @@ from demo.reports.reading import Report
 from demo.texts import Problem
 from tests.browser import missing
 from tests.conftest import AWKWARD
+from tests.model_servers import SMALL
 from tests.waiting import until, wait_until
 
-SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LIMIT = REPLY_LIMITS["indicators"]
 pytestmark = pytest.mark.model
 

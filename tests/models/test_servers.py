@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from demo.analysis.figures import total_tokens
 from demo.analysis.prices import PRICED_MODELS
+from demo.cli import main
 from demo.exchange.document import to_document
 from demo.exchange.handouts import to_html
 from demo.lab import asides
@@ -24,7 +25,7 @@ from demo.storage import open_store
 from demo.texts import Problem
 from demo.ui.panels import panes
 from demo.visitors.caps import Caps
-from tests.open_server import FORMS, OpenServer
+from tests.open_server import FORMS, HIDDEN, OpenServer
 from tests.recording_server import INDICATORS, is_summariser
 from tests.waiting import until
 
@@ -89,7 +90,7 @@ def test_thinking_is_counted_and_enters_no_history_note_or_prompt(server, chat, 
         request for request in server.requests if request["max_tokens"] == 200 < server.thoughts
     ]
     call = answers[0].call
-    assert call.thinking.count("PONDER") == (0 if "counted" in form else server.thoughts)
+    assert call.thinking.count("PONDER") == (0 if form in HIDDEN else server.thoughts)
     if form != "uncounted":
         assert call.thinking_tokens == pytest.approx(server.thoughts, abs=5)
         assert call.tokens >= call.prompt_tokens + server.thoughts + 3
@@ -218,30 +219,10 @@ def test_a_pane_says_that_the_model_is_thinking(server, tab, run):
     assert tab.experiment.turns[0].answers[0].call.thinking_tokens > 0
 
 
-# The server's tokens for one of the lab's, its markers for a message, and its template's own words.
-TOKENIZERS = [(1, 4, 3), (0.7, 4, 3), (0.8, 1, 1), (1.05, 5, 70), (1.4, 2, 1)]
-
-
-@pytest.mark.parametrize("tokenizer", TOKENIZERS, ids=str)
-@pytest.mark.parametrize("context", [4096, 3000, None])
-def test_dropping_is_noticed_within_a_turn_and_never_imagined(server, ask, tokenizer, context):
-    server.rate, server.markers, server.preamble = tokenizer
-    server.context, said, lost, noticed = context, [], [], []
-    for turn in range(22):
-        said.append(f"Turn {turn}. " + "word " * (2, 700, 60, 350)[turn % 4])
-        (call,) = ask(*said)
-        said.append(call.reply)
-        lost.append(len(server.read[-1]) < len(call.messages))
-        noticed.append(call.dropped)
-    if any(lost):
-        noticed[lost.index(True)] = True  # losing one short message looks like any other gap
-    assert noticed == lost and any(lost) == bool(context)
-
-
 @pytest.mark.parametrize(
     ("said", "rate", "context"),
     [
-        (["word " * 120] * 41, 1, 4096),
+        (["word " * 120] * 81, 1, 4096),
         (["word " * 5000, "Noted.", "Who?"], 1, 4096),
         (["word " * 120] * 41, 0.7, None),
         (["word " * 120] * 41, 0.85, None),
@@ -250,7 +231,7 @@ def test_dropping_is_noticed_within_a_turn_and_never_imagined(server, ask, token
     ],
     ids=["many", "one long", "thrifty", "a little thrifty", "one message", "short messages"],
 )
-def test_a_long_chat_is_judged_on_the_first_call_too(server, ask, said, rate, context):
+def test_a_lost_half_is_noticed_and_another_tokenizer_is_no_loss(server, ask, said, rate, context):
     server.rate, server.context, server.markers = rate, context, 2
     assert ask(*said)[0].dropped == bool(context)
 
@@ -259,11 +240,11 @@ def test_the_pane_gives_the_counts_and_the_cure_until_it_is_applied(server, open
     server.context, tab = 4096, open_tab()
     tab.experiment.set_memories(["buffer", "window:k=1"])
     tab.experiment.change(facts=[Fact(name="Irene", question="My name?", wordings=["Irene"])])
-    buffer, window = talk(tab, run, "I am Irene.", *["word " * 1000] * 5, "My name?")
+    buffer, window = talk(tab, run, "I am Irene.", *["word " * 1000] * 9, "My name?")
     answer = tab.experiment.turns[-1].answers[0]
     counts = f"{answer.call.usage.input_tokens:,} of about {answer.call.prompt_tokens:,} tokens"
     assert counts in answer.warning.text() and buffer.count(counts) == 1
-    assert "OLLAMA_CONTEXT_LENGTH=16384" in buffer and "OLLAMA" not in window
+    assert "OLLAMA_CONTEXT_LENGTH=32768" in buffer and "OLLAMA" not in window
     assert "overlooked" not in buffer
     run(asides.quiz(tab.chat))
     report = to_html(tab.experiment, "en")
@@ -278,8 +259,17 @@ def test_a_summariser_that_was_not_read_whole_is_flagged_too(server, tab, run):
     tab.experiment.set_memories(["summary"])
     tab.experiment.change(system="")  # so that the answer's prompt fits
     talk(tab, run, "word " * 300)
-    server.context = tab.chat.model.context = 512
+    server.context = 480
     assert "<code>summarise</code> The server read only" in talk(tab, run, "word " * 440)[0]
+
+
+def test_compare_prints_both_counts(server, monkeypatch, capsys, tmp_path):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("MEMORY_LAB_MODEL", "some-model")
+    server.context = 2048
+    (tmp_path / "script.txt").write_text("word " * 1500 + "\n" + "word " * 1000)
+    assert main(["compare", "script.txt", "--memory", "buffer", "--system", ""]) == 0
+    assert "buffer: The server read only 1,016 of about 2,520 tokens" in capsys.readouterr().err
 
 
 def test_calls_wait_their_turn_at_a_server_that_answers_one_at_a_time(server, chat, say):

@@ -38,7 +38,7 @@ def program(name: str, comments: str) -> str:
         needed |= waiting
         waiting = {used for one in waiting for used in known[one].uses if used in known} - needed
     found = [definition for key, definition in known.items() if key in needed]
-    imports = {"langchain_openai": ["ChatOpenAI"]}
+    imports = {"langchain_openai": ["ChatOpenAI"], "openai": ["BadRequestError"]}
     for one in found:
         imports.setdefault(one.module, []).append(one.source)
     definitions = imports.pop("")

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from demo.exchange.templating import wording
 from demo.models.choice import DEFAULT_HOSTED
+from demo.models.thinking import ROOM_TO_THINK
 from memory_strategies.language import NAMES
 
 PIECE = re.compile(r"[^\n]{0,76}(?:\n+|$)|[^\n]{1,76} |[^\n]{1,76}")  # of a text, to fit a line
@@ -63,4 +64,4 @@ templates.filters |= {"literal": literal, "argument": argument}
 
 def write(template: str, language: str, /, **values: Any) -> str:
     shared = {"t": wording(language)["t"], "hosted": DEFAULT_HOSTED, "language_names": NAMES}
-    return templates.get_template(template).render(**shared, **values)
+    return templates.get_template(template).render(shared, room_to_think=ROOM_TO_THINK, **values)

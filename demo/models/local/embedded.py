@@ -6,9 +6,11 @@ wait is done in short steps, and gives way between them (queue.py).
 """
 
 import asyncio
+import sys
 import threading
 from contextlib import suppress
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,13 @@ import httpx
 from cachetools import LRUCache
 
 from demo.models.call import Call, Request, Usage
-from demo.models.local.engine import Engine
+from demo.models.local.engine import Engine, could_read_faster
 from demo.models.local.queue import Queue, Rank, Ticket
 from demo.models.local.slots import COPY_COST, SLOTS, Slots, Tokens
 from demo.models.local.templates import as_one_text, until_the_user_speaks
 from demo.models.model import Forecast, Model, Status
 from demo.settings import read_settings
-from demo.texts import Problem, notice
+from demo.texts import Problem, notice, say
 from memory_strategies.tokens import role_of
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
@@ -56,6 +58,8 @@ class EmbeddedModel(Model):
 
         def load() -> Engine:
             nonlocal path
+            if not find_spec("xllamacpp"):  # found out now, and not after a download of 2 GB
+                raise Problem("model_no_engine")
             path = find_gguf(source, progress)
             self.status = Status("loading")
             return Engine(path, context)
@@ -69,6 +73,8 @@ class EmbeddedModel(Model):
                 self.engine = load()
             self.address, self._key = f"{self.engine.address}/v1", self.engine.key
             self.context, self.counter = self.engine.context, self.engine.counter(self.name)
+            if could_read_faster():
+                print("memory-lab:", say("engine_could_be_faster"), file=sys.stderr)
             self.status = Status("ready")
         except Problem as problem:
             self.status = Status("failed", reason=problem.notice)
@@ -88,19 +94,17 @@ class EmbeddedModel(Model):
         return ticket is not None and not ticket.served.is_set()
 
     @property
-    def _room_to_think(self) -> int:
-        return 0 if self.engine.template else super()._room_to_think  # ours turn thinking off
+    def _most_room(self) -> int:
+        return 0 if self.engine.template else super()._most_room  # ours turn thinking off
 
     def _open_record(self, request: Request) -> Call:
         call = super()._open_record(request)
         call.template = self.engine.template
-        if call.template is None:  # an unknown template can only be counted as a whole prompt
-            call.rendered = self.engine.apply_template(call.request()["messages"])
-            call.prompt_tokens = len(self.engine.tokenize(call.rendered, start=True))
-            call.estimated = False
+        if call.template is None:
+            self.engine.count_exactly(call)
         return call
 
-    async def _send(self, request: Request, options: dict[str, Any], call: Call) -> None:
+    async def _send(self, request: Request, limit: int, call: Call) -> None:
         if self._reuse_reply(request, call):
             return
         prompt = self.engine.tokenize(as_one_text(call), start=True)
@@ -121,7 +125,7 @@ class EmbeddedModel(Model):
                 if request.awaited and not request.json_schema and self.engine.template:
                     await self._write_in_steps(prompt, request, ticket, call)
                 else:
-                    await self._write(prompt, request, options, call)
+                    await self._write(prompt, request, limit, call)
                 if request.awaited:
                     call.cached_tokens = min(cached, len(prompt) - 1)
         finally:
@@ -129,16 +133,16 @@ class EmbeddedModel(Model):
         if (key := request.key) and not (call.cut and call.thinking):  # that is asked again
             self._replies[key] = call.model_copy(update={"messages": [], "sources": []})
 
-    async def _write(
-        self, prompt: Tokens, request: Request, options: dict[str, Any], call: Call
-    ) -> None:
+    async def _write(self, prompt: Tokens, request: Request, limit: int, call: Call) -> None:
         slot, _ = await self._slot_for(prompt)
-        body = options["extra_body"] | {"id_slot": slot}
+        options = self._options(request, limit)
+        body = options["extra_body"]
+        body["id_slot"] = slot
         if request.json_schema and self.engine.template:
             body.pop("response_format", None)
             example = next((m.text for m in request.messages if m.type == "ai"), "")
             body["grammar"] = self.engine.grammar_for(request.json_schema, example)
-        await super()._send(request, options | {"extra_body": body}, call)
+        await self._receive(self._client.astream(request.messages, **options), call)
         self._slots.hold(slot, answered := prompt + self.engine.tokenize(call.reply))
         # llama.cpp guesses from all of a prompt but not from the end of a reply. Shown this one as
         # a prompt, it can guess the next pane's.

@@ -14,15 +14,15 @@ from typing import Any
 
 import httpx
 
+from demo.models.llama_server import LlamaServer
 from demo.models.local.slots import SLOTS
 from demo.models.local.templates import TEMPLATES, fill_template
 from memory_strategies.tokens import TokenCounter
 
 HEADER_BYTES = 4096  # the start of a GGUF file, which names its architecture and tokenizer
-USUAL_MARKERS = 4  # tokens around a message, in a template that is not ours
 
 
-class Engine:
+class Engine(LlamaServer):
     def __init__(self, path: Path, context: int) -> None:
         # llama.cpp's threads spin while they wait for each other. With a browser on the same
         # cores, a long spin can make it twenty times slower.
@@ -72,20 +72,14 @@ class Engine:
 
         self._server = xllamacpp.Server(params)
         self.address: str = self._server.listening_address
-        self._http = httpx.Client(
+        http = httpx.Client(
             base_url=self.address,
             headers={"Authorization": f"Bearer {self.key}"},
             timeout=None,
             trust_env=False,
         )
-        settings = self._http.get("/props").json()["default_generation_settings"]
-        self.context: int = min(context, settings["n_ctx"])
-
-    def tokenize(self, text: str, start: bool = False) -> list[int]:
-        return list(self._post("/tokenize", content=text, add_special=start)["tokens"])
-
-    def apply_template(self, messages: list[dict[str, str]]) -> str:
-        return str(self._post("/apply-template", messages=messages)["prompt"])
+        super().__init__(http)
+        self.context = min(context, self.ask_context())
 
     def read(self, tokens: list[int], slot: int) -> None:
         """Put the start of a prompt in a slot's cache, writing no reply."""
@@ -150,23 +144,19 @@ class Engine:
         return str(self._post("/detokenize", tokens=tokens)["content"])
 
     def counter(self, name: str) -> TokenCounter:
-        template = self.template
+        """Exact by message, if the template is ours."""
+        if (template := self.template) is None:
+            return super().counter(name)
 
         def text(content: str) -> int:
             return len(self.tokenize(content))
 
         @lru_cache(maxsize=16_384)
         def framed(role: str, content: str) -> int:
-            if template is None:
-                return text(content) + USUAL_MARKERS
             return text(fill_template(template, [(role, content)], primer=False))
 
-        opening = fill_template(template, []) if template else ""
-        primer = len(self.tokenize(opening, start=True)) if template else USUAL_MARKERS
-        return TokenCounter(name, template is not None, primer, text, framed)
-
-    def _post(self, route: str, **body: object) -> Any:
-        return self._http.post(route, json=body).raise_for_status().json()
+        primer = len(self.tokenize(fill_template(template, []), start=True))
+        return TokenCounter(name, True, primer, text, framed)
 
 
 def usable_cores() -> int:
@@ -178,6 +168,16 @@ def usable_cores() -> int:
         return max(1, min(cores, round(int(quota) / int(period))))
     except (OSError, ValueError):
         return cores
+
+
+def could_read_faster() -> bool:
+    """Whether this processor has AVX-512, and the engine was built without it, as the wheel is."""
+    import numpy
+    import xllamacpp
+
+    found = numpy.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+    has_it = "X86_V4" in found or "AVX512_SKX" in found  # NumPy's new name for it, and its old
+    return has_it and "AVX512 = 1" not in xllamacpp.get_system_info()
 
 
 def template_for(path: Path) -> str | None:

@@ -179,6 +179,8 @@ def _waiting_for(tab: Tab, shown: Shown) -> str:
     """The key of a text, while a live reply has not begun."""
     if shown.state != "sending" or not isinstance(shown.prompt, Prompt):
         return ""
+    if tab.chat.model.pause.waiting and (shown.call is None or shown.call.error):
+        return "waiting_for_provider"
     if shown.call is None:
         return "waiting_for_model" if tab.chat.model.status.preparing else "waiting_reading"
     return "waiting_turn" if tab.chat.model.is_queued(shown.call) else "waiting_reading"
