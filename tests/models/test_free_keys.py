@@ -137,7 +137,11 @@ class TestGroq:
         assert len(sent) == len(server.requests) and "call_limit_wait" in errors(sent)
 
     def test_run_all_gets_through(self, server, window):
-        server.allowance = 16_000  # for fewer waits
+        server.allowance = 16_000  # for fewer waits, of which two are certain
+        busy = groq_error(429, "Rate limit reached", MINUTE, "Please try again in 1s.")
+        server.refusal = lambda body: (
+            busy if len(server.requests) in (9, 30) else server.over_the_limit(body)
+        )
         (tab := window().go_to("patient")).click("run_all")
         assert not tab.warning and tab.panels["reports"].count("✓") == 8
         assert len(server.requests) > 8 * 5

@@ -88,7 +88,7 @@ def test_an_overflow_is_refused_until_the_server_has_more_room(server, chat, say
         run(chat.retry())
     finally:
         server.restart(CONTEXT)
-    call = chat.experiment.turns[-1].answers[0].call
+    call = chat.experiment.panes[0].answers[chat.experiment.turns[-1].turn].call
     assert call.reply and call.usage.input_tokens > 1200 and call.context == 2 * CONTEXT
 
 

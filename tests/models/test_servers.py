@@ -259,7 +259,7 @@ def test_a_summariser_that_was_not_read_whole_is_flagged_too(server, tab, run):
     tab.experiment.set_memories(["summary"])
     tab.experiment.change(system="")  # so that the answer's prompt fits
     talk(tab, run, "word " * 300)
-    server.context = 480
+    server.context, server.markers = 520, 15  # what is left is enough to be no quirk
     assert "<code>summarise</code> The server read only" in talk(tab, run, "word " * 440)[0]
 
 
