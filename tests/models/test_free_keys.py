@@ -98,6 +98,8 @@ def test_the_wait_is_shown_and_can_be_stopped(server, tab, run):
     async def wait_then_stop():
         tab.visitor.work[tab.thread] = sending = asyncio.create_task(tab.chat.send("Hi"))
         await until(lambda: tab.chat.model.pause.waiting)
+        first = panes.draw(tab)[0]
+        await until(lambda: panes.draw(tab)[0] != first)  # it counts down
         drawn = panes.draw(tab)[0], header.draw(tab)
         sending.cancel()
         await asyncio.wait([sending])

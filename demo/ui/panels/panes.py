@@ -59,6 +59,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
         "thinking": call.thinking if call else "",
         "outcome": shown.answer and (shown.answer.reply, shown.answer.error),
         "waiting": _waiting_for(tab, shown),
+        "countdown": tab.chat.model.pause.waiting,
         "updating": strategy and strategy.needs_model and tab.chat.upkeep.is_updating(shown.pane),
         "caveat": strategy.caveat() if strategy else "",
         "remarks": _remarks(tab, shown, number),
