@@ -15,6 +15,7 @@ from langchain_core.messages import (
 USUAL = {"human", "ai", "system", "tool"}
 ROLES = {"user", "human", "assistant", "ai", "system", "developer"}
 ATTACHMENTS = {"image", "audio", "video", "file"}
+REASONING = {"reasoning", "thinking", "redacted_thinking", "reasoning_content"}
 # Where each provider says why a reply ended, and its names for the token limit.
 ENDINGS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "incomplete_details")
 AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "context_window_exceeded")
@@ -59,6 +60,10 @@ def other_blocks(message: BaseMessage) -> list[Any]:
         return []
     blocks: list[Any] = [block.get("value", block) for block in message.content_blocks]
     return [b for b in blocks if b.get("type") not in ("text", "tool_call", "tool_use")]
+
+
+def reasoning_blocks(message: BaseMessage) -> list[Any]:
+    return [block for block in other_blocks(message) if block.get("type") in REASONING]
 
 
 def in_words(message: BaseMessage) -> str:

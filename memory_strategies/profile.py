@@ -5,6 +5,8 @@ Loses: all that is not a fact. Costs: a short prompt, and one extra call on ever
 Matches: ConversationEntityMemory, and what LangGraph calls long-term memory.
 """
 
+import re
+
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from pydantic import Field
 
@@ -67,7 +69,7 @@ class Profile(Strategy):
             for fact in facts_in(reply):
                 about: str = "patient" if read == conversation.report_exchange else fact.about
                 key = "_".join(words(fact.key))
-                values.setdefault((about, key), []).extend(fact.value.split(", "))
+                values.setdefault((about, key), []).extend(re.split(", |[、，]", fact.value))
             for (about, key), told in values.items():
                 store.tell(about, key, told, read)
             return {"read": read + 1, **store.notes}

@@ -7,11 +7,14 @@ saying "not" to it or by giving it another figure. In doubt, a list loses nothin
 
 import json
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from langchain_core.utils.json import parse_json_markdown
 from pydantic import BaseModel, ConfigDict
+
+from memory_strategies.search.words import UNSPACED
 
 ONE_AT_A_TIME = {
     "name", "age", "city", "country", "home", "location", "residence", "address", "job",
@@ -76,7 +79,7 @@ def change_in(message: str, about: str, key: str, known: list[str], read: list[s
         and not denies(message, about, key, value)
         and not is_negation_of(value, known)  # only the message itself takes a value back
     ]
-    named = [value for value in known if holds(message, name_in(value))]
+    named = [value for value in known if all(pieces_said(message, name_in(value)).values())]
     retold = [value for value in named if any(retells(new, value) for new in added)]
     return Change(added, denied + retold)
 
@@ -101,10 +104,26 @@ def updated(key: str, old: list[str], change: Change) -> list[str]:
 
 def comes_from(message: str, value: str) -> bool:
     """A model also invents values, and copies them from the facts that it was shown."""
-    said, its_words = set(words(message)), set(words(value)) - NEGATIONS
-    said_figures, its_figures = (set(re.findall(r"\d+", text)) for text in (message, value))
-    has_other_figures = said_figures and its_figures and not said_figures & its_figures
-    return bool(said & its_words) and not has_other_figures
+    shared = {piece for piece, is_said in pieces_said(message, value).items() if is_said}
+    said, its = (set(re.findall(r"\d+", " ".join(words(text)))) for text in (message, value))
+    has_other_figures = said and its and not said & its
+    return bool(shared - NEGATIONS) and not has_other_figures
+
+
+def pieces_said(message: str, value: str) -> dict[str, bool]:
+    """Whether the message has each word. Where no space marks them, two letters stand for one.
+
+    >>> pieces_said("我对花生过敏, Ana", "Ana 花生油")
+    {'ana': True, '花生': True, '生油': False}
+    """
+    said, found = words(message), {}
+    for word in words(value):
+        if re.match(f"[{UNSPACED}]", word):
+            pairs = [word[place : place + 2] for place in range(max(len(word) - 1, 1))]
+            found |= {pair: any(pair in run for run in said) for pair in pairs}
+        else:
+            found[word] = word in said
+    return found
 
 
 def denies(message: str, about: str, key: str, value: str) -> bool:
@@ -173,4 +192,6 @@ def name_in(value: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"\d+(?:[.,]\d+)*|\w+", text.casefold())
+    """A run of unspaced letters is one, so that "すいか" (melon) does not hold "いか" (squid)."""
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return re.findall(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]+|[^\W{UNSPACED}]+", plain)

@@ -57,12 +57,12 @@ class Rules(Strategy):
         sides, _ = sized_sides(conversation)  # two for each exchange: the question, and its reply
         texts = ["\n".join(map(in_words, side)) for side in sides]
         places = list(range(0, len(sides), 2 if self.user_only else 1))
-        newest_first, wanted = places[::-1], words_in(self.words)
+        newest_first, wanted = places[::-1], [*map(spelt_out, self.words.split())]
         picked = [
             *(place for place in newest_first if place >= len(sides) - 2 * self.k),
             *(place for place in places if place < 2 * self.first),
             *self._best_matches(conversation.question, texts, newest_first),
-            *(place for place in newest_first if wanted and wanted & words_in(texts[place])),
+            *(place for place in newest_first if any(w in spelt_out(texts[place]) for w in wanted)),
             *(place for place in newest_first if self.figures and re.search(r"\d", texts[place])),
         ]
         room = self.max_tokens - replace(conversation, history=[]).tokens
@@ -87,5 +87,6 @@ class Rules(Strategy):
 
 
 @lru_cache(maxsize=8192)
-def words_in(text: str) -> frozenset[str]:
-    return frozenset(plain_words(text))
+def spelt_out(text: str) -> str:
+    """With a space around each word, so that only a whole one is found in it."""
+    return f" {' '.join(plain_words(text))} "

@@ -19,7 +19,7 @@ from typing import Any
 import tiktoken
 from langchain_core.messages import BaseMessage, ChatMessage
 
-from memory_strategies.messages import ATTACHMENTS, as_usual, other_blocks, tool_calls
+from memory_strategies.messages import ATTACHMENTS, REASONING, as_usual, other_blocks, tool_calls
 
 ROLES = {"human": "user", "ai": "assistant"}
 # What OpenAI charges for a picture of 1024 by 1024, and for any at low detail. The true figure
@@ -64,7 +64,10 @@ class TokenCounter:
         tokens = self.framed(role_of(message), content)
         if message.name and message.type != "tool":
             tokens += 1 + self.text(message.name)
-        return tokens + sum(map(self._block, other_blocks(message)))
+        blocks = other_blocks(message)
+        if reasoning := [block for block in blocks if block.get("type") in REASONING]:
+            tokens += self._reasoning(reasoning, getattr(message, "usage_metadata", None) or {})
+        return tokens + sum(self._block(block) for block in blocks if block not in reasoning)
 
     def messages(self, messages: Iterable[BaseMessage]) -> int:
         return sum(map(self.message, messages))
@@ -76,11 +79,24 @@ class TokenCounter:
         guessed = (other_blocks(m) or tool_calls(m) or role_of(m) == "tool" for m in messages)
         return self.exact and not any(guessed)
 
+    def _reasoning(self, blocks: list[Any], usage: dict[str, Any]) -> int:
+        """A provider bills the thinking that it reported, and never the cipher that carries it."""
+        reported = usage.get("output_token_details", {}).get("reasoning") or 0
+        return max(reported, self.text(_readable(blocks)))
+
     def _block(self, block: dict[str, Any]) -> int:
         if block.get("type") not in ATTACHMENTS:
             return self.text(json.dumps(block, ensure_ascii=False, default=str))
         low = block.get("extras", block).get("detail") == "low"
         return LOW_DETAIL_TOKENS if low else ATTACHMENT_TOKENS
+
+
+def _readable(part: object) -> str:
+    if isinstance(part, dict):
+        part = [part.get(key) for key in (*sorted(REASONING), "summary", "content", "text")]
+    if isinstance(part, list):
+        return "".join(map(_readable, part))
+    return part if isinstance(part, str) else ""
 
 
 def counter_for(model: str = "gpt-4o-mini") -> TokenCounter:

@@ -13,10 +13,13 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
 from pydantic import Field
 
-from memory_strategies.messages import tool_calls
+from memory_strategies.messages import reasoning_blocks, tool_calls
+from memory_strategies.search.words import UNSPACED
 from memory_strategies.strategy import Conversation, Slider, Strategy
 
 USUAL_BUDGETS = {"tokens": 450, "messages": 8}
+# A word with its spaces, or three letters of a script that has none.
+WORD = re.compile(rf"\s*(?:[^\s{UNSPACED}]+|\S{{1,3}})\s*")
 
 
 class BudgetTooSmall(ValueError):
@@ -63,16 +66,23 @@ class Trim(Strategy):
         edge: dict[str, Any] = {"end_on": ("system", "ai")}
         if self.strategy == "last":
             edge, messages = {"start_on": ("system", "human")}, within_reach(messages, room, size)
-        memory = trim_messages(
-            messages,
-            max_tokens=room,
-            token_counter=size,
-            strategy=self.strategy,
-            allow_partial=self.allow_partial,
-            text_splitter=split_keeping_spaces,  # the default cuts at line breaks only
-            **edge,
-        )
-        if memory and tool_calls(memory[-1]):  # a tool call without its result
+        for budget in range(room, -1, -1):
+            memory = trim_messages(
+                messages,
+                max_tokens=budget,
+                token_counter=size,
+                strategy=self.strategy,
+                allow_partial=self.allow_partial,
+                text_splitter=WORD.findall,  # the default cuts at line breaks only
+                **edge,
+            )
+            # It counts a cut message's words backwards, and so can go a little over.
+            if not self.allow_partial or size(memory) <= room:
+                break
+        # A provider refuses a tool call without its result, and reasoning without all its reply.
+        last = messages[len(memory) - 1] if memory and self.strategy == "first" else None
+        lost_its_reply = last and reasoning_blocks(last) and last.content != memory[-1].content
+        if memory and (tool_calls(memory[-1]) or lost_its_reply):
             memory = memory[: max(i for i, m in enumerate(memory) if m.type == "human")]
         return [*kept, *memory, question]
 
@@ -107,7 +117,3 @@ def within_reach(
         start -= 1
         room -= size([messages[start]])
     return messages[start:]
-
-
-def split_keeping_spaces(text: str) -> list[str]:
-    return re.findall(r"\s*\S+\s*", text)

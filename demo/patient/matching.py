@@ -5,9 +5,10 @@ from decimal import Decimal
 from functools import lru_cache
 
 from demo.reports.folding import fold
+from memory_strategies.search.words import UNSPACED
 
 NUMBER = r"\d+(?:[.,]\d+)*"
-PIECE = rf"{NUMBER}|[^\W\d_]+"  # a whole number or a whole word
+PIECE = rf"{NUMBER}|[{UNSPACED}]|[^\W\d_{UNSPACED}]+"  # a number, an unspaced letter or a word
 # With any sign that changes its meaning, as in O-, HER2+, -5 or <70. A hyphen is no sign.
 SIGNED = re.compile(
     rf"(?P<before>(?<!\w)[-−–+<>≤≥](?=\d))?(?P<word>{PIECE})(?P<after>(?:\++|[-−–])(?!\w))?"

@@ -5,7 +5,7 @@ from functools import cache
 
 from demo.exchange.code.writing import templates, write
 from demo.lab.experiment import Experiment
-from memory_strategies import Strategy, counter_for, summary, summary_prompt, summary_text
+from memory_strategies import Strategy, counter_for, summary, summary_prompt, summary_text, trim
 
 
 def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: str) -> str:
@@ -23,6 +23,7 @@ def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: st
         patient=[(message.role, message.content) for message in told],
         own_source="" if shipped else source_file(kind),
         primer=counter_for(model).primer,
+        word=trim.WORD.pattern,
         summary=summary,
         most_notes=summary_text.MOST_NOTES,
         wording=summary_prompt.WORDING,
