@@ -116,7 +116,8 @@ def pieces_said(message: str, value: str) -> dict[str, bool]:
     >>> pieces_said("我对花生过敏, Ana", "Ana 花生油")
     {'ana': True, '花生': True, '生油': False}
     """
-    said, found = words(message), {}
+    said = words(message)
+    found: dict[str, bool] = {}
     for word in words(value):
         if re.match(f"[{UNSPACED}]", word):
             pairs = [word[place : place + 2] for place in range(max(len(word) - 1, 1))]

@@ -36,7 +36,7 @@ from demo.reports.reading import ReportFile, check_report, read_reports
 from demo.settings import read_settings
 from demo.storage import open_store
 from demo.storage.journal import Journal, as_valid_unicode
-from demo.texts import LANGUAGES, Notice, Problem, say
+from demo.texts import LANGUAGES, Notice, Problem, a_few, say
 from memory_strategies import counter_for
 from memory_strategies.language import detect_language
 
@@ -260,7 +260,7 @@ async def _ready_model() -> Model:
 def _reports_in(options: Namespace) -> ReportFile:
     file = read_reports(options.path, options.column)
     if file.tied:
-        raise Problem("command_tie", columns=", ".join(file.tied))
+        raise Problem("command_tie", columns=a_few(file.tied))
     for remark in file.remarks:
         _tell(remark.text())
     return file
@@ -272,9 +272,9 @@ def _experiment_in(options: Namespace) -> Experiment:
     found = read_chats(data)
     chosen = 1 if options.chat is None and len(found) == 1 else options.chat or 0
     if not 1 <= chosen <= len(found):
-        titles = "; ".join(f"{n}: {chat.title}" for n, chat in enumerate(found[:20], 1))
+        titles = a_few([f"{n}: {chat.title}" for n, chat in enumerate(found, 1)])
         raise Problem("command_which_chat", count=len(found), titles=titles)
-    for remark in found[chosen - 1].remarks:
+    for remark in [found[chosen - 1].understood, *found[chosen - 1].remarks]:
         _tell(remark.text())
     return from_chat(found[chosen - 1], counter_for("any other"))
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from demo.reports.folding import fold
-from demo.texts import Problem
+from demo.texts import Problem, a_few
 
 TOP_ROWS = 30  # the header is looked for among these
 CLOSE = 0.6  # a column with this share of the wordiest one's words is its rival
@@ -160,8 +160,7 @@ def name_columns(header: Row, width: int) -> list[str]:
 def match_column(wanted: str, columns: list[str]) -> str:
     matches = [name for name in columns if plain_name(name) == plain_name(wanted)]
     if not matches:
-        listed = ", ".join(name[:60] for name in columns[:50])
-        raise Problem("file_column", column=" ".join(wanted.split()), columns=listed)
+        raise Problem("file_column", column=" ".join(wanted.split()), columns=a_few(columns))
     return wanted if wanted in matches else matches[0]
 
 

@@ -22,7 +22,7 @@ from demo.reports.decoding import decode
 from demo.reports.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_REPORT_CHARS, MAX_ROWS
 from demo.reports.tables import text_rows
 from demo.reports.workbooks import sheets
-from demo.texts import Notice, Problem, notice
+from demo.texts import Notice, Problem, a_few, notice
 
 ROWS_IN_A_SPREADSHEET = 2**20  # Excel may save every one of them, empty
 
@@ -61,7 +61,7 @@ def read_reports(path: Path, column: str | None = None) -> ReportFile:
         name, table_rows = report_sheet(book := sheets(data))
         header, rows = split_header(table_rows, column)
         if others := [other for other in book if other != name]:
-            remarks.append(notice("file_sheet", sheet=name, others=", ".join(others[:20])))
+            remarks.append(notice("file_sheet", sheet=name, others=a_few(others)))
     else:
         is_csv = path.suffix.lower() in (".csv", ".tsv")
         header, rows = split_header(filled(text_rows(decode(data), is_csv)), column)
@@ -82,7 +82,7 @@ def read_reports(path: Path, column: str | None = None) -> ReportFile:
     columns = list(table)
     likely = likely_columns(table) if column is None else [match_column(column, columns)]
     if column is None and (named := passed_over(table, likely)):
-        remarks.append(notice("file_passed_over", column=likely[0], named=", ".join(named)))
+        remarks.append(notice("file_passed_over", column=likely[0], named=a_few(named)))
     texts = table.pop(likely[0])
     reports = [
         Report(row.number, texts[index], {name: cells[index] for name, cells in table.items()})

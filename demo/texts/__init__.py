@@ -2,6 +2,7 @@
 
 import string
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 LANGUAGES = ("en", "es")
+LONGEST_QUOTE = 300  # characters of what the user gave, in a refusal
 
 
 @cache
@@ -36,6 +38,19 @@ def say(key: str, language: str = "en", /, **values: object) -> str:
     """The text called `key`, with its blanks filled in."""
     text = catalogue()[key][language]
     return WithPlurals().format(text, **values) if "|" in text else text.format(**values)
+
+
+def a_few(names: Sequence[str]) -> str:
+    """
+    >>> a_few("ab"), a_few("abcdefghijk")
+    ('a, b', 'a, b, c, d, e, f, g, h, … (+3)')
+    """
+    more = [f"… (+{len(names) - 8})"] if names[8:] else []
+    return ", ".join([*(_shortened(name, 30) for name in names[:8]), *more])
+
+
+def _shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def written_number(value: float, language: str, decimals: int = 0) -> str:
@@ -79,5 +94,6 @@ class Problem(Exception):
     """Something that the user can put right. Its text names the cause and the way out."""
 
     def __init__(self, key: str, /, **values: object) -> None:
+        values |= {k: _shortened(v, LONGEST_QUOTE) for k, v in values.items() if isinstance(v, str)}
         self.notice = notice(key, **values)
         super().__init__(say(key, **values))

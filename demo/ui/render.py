@@ -10,12 +10,14 @@ from typing import Any
 from demo.analysis import exchanges
 from demo.analysis.colours import colours_of, pane_colours
 from demo.exchange.templating import SHARED, templates_in, wording
+from demo.texts import a_few
 from demo.ui.tab import Tab
 
 FOLDER = Path(__file__).with_name("templates")
 STYLES = [*SHARED.glob("*.css"), *sorted(FOLDER.with_name("static").glob("*.css"))]
 
 templates = templates_in(FOLDER)
+templates.globals["a_few"] = a_few
 templates.globals["pairs"] = lambda values: [(value, value) for value in values]
 templates.globals |= {"exchanges": exchanges, "colours_of": colours_of, "enumerate": enumerate}
 

@@ -79,6 +79,7 @@ FORMS = {
     "spanish": transcript("USUARIO:", "asistente :"),
     "bold": transcript("**User:**", "**Assistant**:"),
     "headings": transcript("### Humano:\n", "### IA:\n"),
+    "yo": transcript("Yo:", "IA:"),
     "times": transcript("[10:32] Tú:", "[10:33] Bot:"),
     "copied from chatgpt": transcript("You said:\n", "ChatGPT said:\n"),
 }
@@ -188,8 +189,11 @@ def test_a_chatgpt_branch_with_a_loop_or_a_gap(parent):
 
 @pytest.mark.parametrize("current", [None, "gone", []])
 def test_chatgpt_with_no_current_node(current):
-    chat = read(chatgpt(*NODES) | {"current_node": current})
-    assert (chat.exchanges, remarks(chat)) == (EXCHANGES, {"guessed_branch": 1})
+    export = chatgpt(*NODES) | {"current_node": current}
+    assert (read(export).exchanges, remarks(read(export))) == (EXCHANGES, {})
+    export["mapping"]["retry"] = {"message": node("assistant", "Ana."), "parent": "3"}
+    assert read(export).exchanges[-1][1] == "Ana."
+    assert remarks(read(export)) == {"guessed_branch": 1, "skipped_branches": 1}
 
 
 def test_a_transcript_with_a_heading_and_an_open_end():
@@ -200,7 +204,8 @@ def test_a_transcript_with_a_heading_and_an_open_end():
 
 @pytest.mark.parametrize(
     "reply",
-    ["```yaml\nuser: admin\n```", "Say Human: hi\n- User: you\nModel: T", "*sighs*", "Type ```."],
+    ["```yaml\nuser: admin\n```", "Say Human: hi\n- User: you\nModel: T", "*sighs*", "Type ```."]
+    + ["Di así:\nYo: tengo tos", "## User\nA\n## Assistant\nB", "content='a' is wrong"],
 )
 def test_what_only_looks_like_a_label_stays_in_its_message(reply):
     assert read(f"User: How?\nAI: {reply}\n" * 2).exchanges == [("How?", reply)] * 2
@@ -219,16 +224,48 @@ REFUSED = {
     "chat_image": [b"\x89PNG\r\n"],
     "chat_document": [b"<html><body>User: hi", b"{\\rtf1 User: hi}", b"\xd0\xcf\x11\xe0"],
     "chat_binary": [bytes(range(256)) * 4],
-    "chat_broken_json": ["[{'role': 'user'}]", '{"messages": ['],
-    "chat_unknown_json": ["{}", "[1]", '{"messages": [1]}', "[" * 10**5, f"[{'9' * 5000}]"],
-    "chat_no_labels": ["Hello.\nHello to you."],
-    "chat_no_exchange": ["AI: Hello.\nHuman: Hi.", "[]", '{"messages": []}', '{"mapping": {}}'],
+    "chat_broken_json": ['[{"role": "user",}]', '{"messages": ['],
+    "chat_broken_print": [
+        "[HumanMessage(content='Hi'), AIMessage(content='He",
+        "[HumanMessage(content=question), AIMessage(content='Hi')]",
+        "[HumanMessage(content='Hi'), ..., AIMessage(content='Hi')]",
+        "{'messages': <Saver object at 0x7f>}",
+    ],
+    "chat_long_print": ["[" + "('a', 'b'), " * 100_000 + "]"],
+    "chat_too_deep": ["[" * 10**5, '{"a":' * 10**5, "[(" * 150, "[('a', " + "-" * 10**5 + "1)]"],
+    "chat_unknown_json": ["{}", "[1]", '{"messages": [1]}', f"[{'9' * 5000}]", "{'a': 1}"],
+    "chat_no_labels": ["Hello.\nHello to you.", "content='Hi' id=None\ncontent='Hello' id=None"],
+    "chat_no_roles": [
+        "[1/2/26, 9:10:00] Ana: Hola\n[1/2/26, 9:11:00] Meta AI: Hola, Ana",
+        "1/2/26, 9:10\u202fPM - Ana: Hola\n1/2/26, 9:11\u202fPM - ChatGPT: Hola, Ana",
+        json.dumps(openai(("Ana", "Hola"), ("Luis", "Hola, Ana"))),
+    ],
+    "chat_no_exchange": ["AI: Hello.\nHuman: Hi.", "[]", '{"messages": []}'],
 }
 
 
 @pytest.mark.parametrize("key", REFUSED)
 def test_refusals(key):
-    assert {refusal(data).key for data in REFUSED[key]} == {key}
+    assert [refusal(data).key for data in REFUSED[key]] == [key] * len(REFUSED[key])
+
+
+def test_a_refusal_is_a_few_lines_however_much_it_could_quote():
+    said = refusal("\n".join(f"Speaker number {n}: Hello" for n in range(500))).text()
+    assert "Speaker number 7, … (+492)" in said and len(said) < 400
+    assert len(str(Problem("file_column", column="x" * 10_000, columns="a"))) < 400
+
+
+def test_what_is_printed_is_never_run(tmp_path):
+    path = tmp_path / "made"
+    chat = read(f"[HumanMessage('Hi', id=open({str(path)!r}, 'w')), AIMessage('Hello')]")
+    assert chat.exchanges == [("Hi", "Hello")] and not path.exists()
+
+
+def test_what_was_understood_is_the_count_and_both_ends():
+    assert read(transcript()).understood.text() == (
+        "Read as 2 exchanges.\nFirst: Me llamo Íñigo. → Hola. ¿Qué tal?\n"
+        "Last: ¿Cómo me llamo? → Íñigo."
+    )
 
 
 def test_broken_json_is_refused_with_its_line():
@@ -265,7 +302,8 @@ def test_an_experiment_is_told_from_a_chat():
 
 
 KEYS = "role content messages conversations from value type data mapping current_node parent "
-KEYS += "message author parts text title id system tool_calls recipient metadata refusal"
+KEYS += "message author parts text title id system tool_calls recipient metadata refusal "
+KEYS += "history input response versions currentlySelected children parentId sender lc kwargs"
 WORDS = st.sampled_from([*KEYS.split(), "user", "assistant", "ai", "1", " ", "\ud83d"])
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | WORDS,

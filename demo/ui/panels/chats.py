@@ -106,7 +106,7 @@ async def _read(tab: Tab, data: bytes | str) -> None:
 
 async def _open_chat(tab: Tab, chat: chats.OtherChat) -> None:
     _open(tab, await asyncio.to_thread(from_chat, chat, tab.visitor.model.counter))
-    tab.view.remarks = chat.remarks
+    tab.view.remarks = [chat.understood, *chat.remarks]
 
 
 def _open(tab: Tab, experiment: Experiment) -> None:

@@ -1,6 +1,7 @@
 """From another program's file, or a pasted transcript, to chats of plain exchanges.
 
-`chat_formats` finds the messages. Here they are paired, and all that is left out gets a remark.
+`objects`, `transcripts` and `logs` find the messages. Here they are paired, and all that is left
+out gets a remark.
 """
 
 import json
@@ -11,24 +12,25 @@ from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from typing import Any
 
-from demo.exchange.chat_formats import (
-    LABEL,
-    Draft,
-    Said,
-    as_draft,
-    from_json_values,
-    from_transcript,
-)
+from demo.exchange.chats.draft import Draft, Said, tidied
+from demo.exchange.chats.logs import from_log
+from demo.exchange.chats.objects import as_chat, chats_in
+from demo.exchange.chats.printed import printed_values
+from demo.exchange.chats.transcripts import ANY_SPEAKER, from_transcript
 from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME
 from demo.reports.decoding import TEXT_EDITORS, decode
 from demo.storage.journal import as_valid_unicode
-from demo.texts import Notice, Problem, notice
+from demo.texts import Notice, Problem, a_few, notice
 
 MAX_BYTES = 100_000_000
 MOST_EXCHANGES = 2_000
 
 EXPERIMENT_OPENING = re.compile(r'\{\s*"format"\s*:\s*\d+\s*,\s*"(turns|log)"')
 CODE_BLOCK = re.compile(r"\s*+```\w*\n(.*)\n```\s*+", re.DOTALL)
+COLOUR = r"\x1b\[[\d;]*+m"  # a terminal's
+# A list, a printed object, a variable that is given a list, or the quoted text of a memory.
+VALUE = re.compile(r"""\s*+(?:\[|[A-Z]\w++\(|(?!content)\w++ ?= ?[\[{]|['"](?:Human|System): )""")
+PYTHON = re.compile(r"""[\s\[{]*+(?:['(]|\w++ ?[(=])""")
 NOT_SPACE = re.compile(r"\S")
 # These refusals of `decode` speak of reports and spreadsheets, so chats have their own.
 REWORDED = {
@@ -46,6 +48,11 @@ class OtherChat:
     exchanges: list[tuple[str, str]]  # (user, reply), neither empty
     remarks: list[Notice]  # whatever was skipped or joined
 
+    @property
+    def understood(self) -> Notice:
+        first, last = (" → ".join(map(_title, self.exchanges[place])) for place in (0, -1))
+        return notice("chat_understood", count=len(self.exchanges), first=first, last=last)
+
 
 def read_chats(data: bytes | str) -> list[OtherChat]:
     r"""The chats that hold an exchange: at least one, or a Problem. A `str` is pasted text.
@@ -54,10 +61,13 @@ def read_chats(data: bytes | str) -> list[OtherChat]:
     >>> chat.exchanges, chat.remarks[0].text()
     ([('I am Irene.', 'Hello, Irene.')], 'Questions skipped because they have no written reply: 1.')
     """
-    drafts = _drafts(_as_text(data))
+    try:
+        drafts = _drafts(_as_text(data))
+    except RecursionError:
+        raise Problem("chat_too_deep") from None
     found = [chat for draft in drafts if (chat := _paired(draft))]
     if not found:
-        raise Problem("chat_no_exchange")
+        raise _why_not(drafts)
     if len(found) < len(drafts):
         for chat in found:
             chat.remarks.append(notice("chat_skipped_chats", count=len(drafts) - len(found)))
@@ -106,7 +116,8 @@ def _as_text(data: bytes | str) -> str:
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         raise Problem("chat_zip")
     try:
-        text = decode(data, TEXT_EDITORS, allow_json=True)
+        plain = re.sub(COLOUR.encode(), b"", data)  # or it could be taken for binary
+        text = re.sub(COLOUR, "", decode(plain, TEXT_EDITORS, allow_json=True))  # in UTF-16
     except Problem as problem:
         refusal = problem.notice
         raise Problem(REWORDED.get(refusal.key, refusal.key), **refusal.values) from None
@@ -118,28 +129,49 @@ def _as_text(data: bytes | str) -> str:
 
 
 def _drafts(text: str) -> list[Draft]:
-    return from_json_values(_json_values(text)) if _is_json(text) else [from_transcript(text)]
+    text = re.sub(r"\A\s*+Out ?\[\d++\]:", "", text)  # as a notebook opens a result
+    if log := from_log(text):
+        return [log]
+    # A bracket alone does not tell, since a transcript may begin `[10:32] Irene:`.
+    if not (re.match(r"[\s\[]*+\{", text) or (VALUE.match(text) and not ANY_SPEAKER.search(text))):
+        return [_transcript(text)]
+    values = _values(text)
+    if len(values) == 1 and isinstance(values[0], str):
+        return [_transcript(values[0])]
+    # The items of a list and the lines of JSON Lines are alike: each is a chat, or a message.
+    if drafts := chats_in(values[0] if len(values) == 1 and type(values[0]) is list else values):
+        return drafts
+    raise Problem("chat_unknown_json")
 
 
-def _is_json(text: str) -> bool:
-    """A bracket alone does not tell, since a transcript may begin `[10:32] User:`."""
-    if re.match(r"[\s\[]*+\{", text):
-        return True
-    return bool(re.match(r"\s*+\[", text)) and not LABEL.search(text)
+def _transcript(text: str) -> Draft:
+    draft = from_transcript(text)
+    if not draft.messages and len(set(draft.strangers)) < 2:
+        raise Problem("chat_no_labels")
+    return draft
 
 
-def _json_values(text: str) -> list[Any]:
-    """One value for a JSON file, and one a line for JSON Lines."""
-    decoder, values, end = json.JSONDecoder(object_hook=as_draft), [], 0
+def _values(text: str) -> list[Any]:
+    """JSON, JSON Lines, or else what Python prints."""
+    decoder, values, end = json.JSONDecoder(object_hook=as_chat), [], 0
     try:
         while ahead := NOT_SPACE.search(text, end):
             value, end = decoder.raw_decode(text, ahead.start())
             values.append(value)
     except json.JSONDecodeError as error:
+        if PYTHON.match(text) or text.startswith(("'", "None"), error.pos):
+            return printed_values(text, as_chat)
         raise Problem("chat_broken_json", line=error.lineno, column=error.colno) from None
-    except (ValueError, RecursionError):  # a number of thousands of digits, or endless nesting
+    except ValueError:  # a number of thousands of digits
         raise Problem("chat_unknown_json") from None
     return values
+
+
+def _why_not(drafts: list[Draft]) -> Problem:
+    names = Counter(name for draft in drafts for name in draft.strangers)
+    if len(names) > 1:
+        return Problem("chat_no_roles", names=a_few([name for name, _ in names.most_common()]))
+    return Problem("chat_no_exchange")
 
 
 def _paired(draft: Draft) -> OtherChat | None:
@@ -168,7 +200,7 @@ def _joined(run: Iterable[Said], counts: Counter[str]) -> str:
         texts = [said.text for said in group]
         paragraphs += ["".join(texts)] if are_chunks else texts
     counts["chat_joined"] += max(sum(not said.text.isspace() for said in written) - 1, 0)
-    return as_valid_unicode("\n\n".join(text.strip() for text in paragraphs if text.strip()))
+    return as_valid_unicode(tidied("\n\n".join(filter(None, map(str.strip, paragraphs)))))
 
 
 def _title(text: str) -> str:
