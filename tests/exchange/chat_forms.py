@@ -9,7 +9,6 @@ from pprint import pformat
 
 from langchain_classic.chains import ConversationChain
 from langchain_classic.memory import ConversationBufferWindowMemory
-from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.language_models import FakeListLLM
 from langchain_core.load import dumpd
 from langchain_core.messages import convert_to_messages, get_buffer_string
@@ -154,11 +153,12 @@ SAVED = {
 PRINTED = {
     "list": lambda e: repr(objects(e)),
     "list in a notebook": lambda e: "Out[7]: " + pformat(objects(e)),
+    "list from a page": lambda e: repr(objects(e)).replace(" ", "\xa0"),
     "dicts": lambda e: pformat(plain(e), width=40),
     "tuples": lambda e: repr(sides(e, "human", "ai")),
     "gradio's tuples": repr,
     "state": lambda e: f"StateSnapshot(values={ {'messages': objects(e)} }, next=(), step=-1)",
-    "history": lambda e: repr(InMemoryChatMessageHistory(messages=objects(e))),
+    "history": lambda e: f"InMemoryChatMessageHistory(messages={objects(e)})",
     "memory's messages": lambda e: repr({"chat_history": objects(e)}),
     "memory's variables": lambda e: pformat({"history": get_buffer_string(objects(e))}),
     "memory's buffer": lambda e: repr(get_buffer_string(objects(e))),

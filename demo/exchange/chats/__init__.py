@@ -123,7 +123,8 @@ def _as_text(data: bytes | str) -> str:
         raise Problem(REWORDED.get(refusal.key, refusal.key), **refusal.values) from None
     if not NOT_SPACE.search(text):
         raise Problem("chat_empty")
-    # Text copied from a Markdown page may come inside its code block.
+    # Text copied from a page may have its hard spaces, or come inside its code block.
+    text = text.replace("\xa0", " ")
     block = CODE_BLOCK.fullmatch(text)
     return "\n" + block[1] if block else text
 

@@ -89,10 +89,12 @@ def _held_in(item: dict[str, Any], name: str) -> list[Draft]:
 
 def _from_messages(items: list[Any], branch_end: Any) -> Draft | None:
     """None if the list holds other things than messages."""
-    messages = [_unwrapped(item) for item in _with_children(_unpaired(items))]
+    items, draft = _unpaired(items), Draft()
+    if items and not any(isinstance(item, dict) for item in items):
+        return None
+    messages = [_unwrapped(item) for item in _with_children(items)]
     if items and not any(map(_speaker, messages)):
         return None
-    draft = Draft()
     for message in _branch_in_use(messages, branch_end, draft):
         _add(message, draft)
     return draft
