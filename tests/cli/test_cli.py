@@ -80,7 +80,8 @@ def test_sweep_takes_another_programs_chat_and_a_choice_among_several(cli):
     Path("one.txt").write_text("Usuario: Hello\nAsistente: Hello\n" * 2)
     Path("two.jsonl").write_text("\n".join(json.dumps({"messages": chat[:n]}) for n in (2, 4)))
     sweep = ["--memory", "window:k=0..1", "--json"]
-    code, out, _ = cli("sweep", "one.txt", *sweep)
+    code, out, err = cli("sweep", "one.txt", *sweep)
+    assert "Read as 2 exchanges.\nFirst: Hello → Hello" in err
     assert [(line["prompt_tokens"], line["total_tokens"]) for line in lines(out)] == [
         (16, 18),
         (26, 28),

@@ -91,6 +91,7 @@ def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, 
 def test_a_pasted_chat_is_scored_on_words_picked_in_it(window, server):
     tab = window().go_to("experiment")
     tab.act("paste_chat", text=TRANSCRIPT)
+    assert "Read as 3 exchanges.\nFirst: My locker" in tab.panels["chat-choice"]
     assert "★" not in tab.panels["scoreboard"] and "Cusco" in tab.panels["picking"]
     tab.act("track_words", words=" Lima ")
     assert "Lima" in tab.warning
