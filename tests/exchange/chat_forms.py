@@ -44,14 +44,23 @@ def end(exchanges):
     return f"m{2 * len(exchanges) - 1}"
 
 
-def verbose(exchanges, show=pformat, k=99):
+def verbose(exchanges, show=pformat, k=99, **options):
     """As a terminal gets it, in colour. `show` is what the program prints of each result."""
     with warnings.catch_warnings(action="ignore"), redirect_stdout(log := io.StringIO()):
         llm = FakeListLLM(responses=[reply for _, reply in exchanges])
-        chain = ConversationChain(llm=llm, memory=ConversationBufferWindowMemory(k=k), verbose=True)
+        memory = ConversationBufferWindowMemory(k=k, **options)
+        chain = ConversationChain(llm=llm, memory=memory, verbose=True)
         for question, _ in exchanges:
             print(show(chain.invoke(question)))
     return log.getvalue()
+
+
+def each_turn(exchanges, show):
+    return "\n".join(show(exchanges[: count + 1]) for count in range(len(exchanges)))
+
+
+def result(exchanges, history, name="input"):
+    return repr({name: exchanges[-1][0], "history": history, "response": exchanges[-1][1]})
 
 
 def claude(exchanges):
@@ -162,18 +171,24 @@ PRINTED = {
     "memory's messages": lambda e: repr({"chat_history": objects(e)}),
     "memory's variables": lambda e: pformat({"history": get_buffer_string(objects(e))}),
     "memory's buffer": lambda e: repr(get_buffer_string(objects(e))),
-    "chain's result": lambda e: repr(
-        {"input": e[-1][0], "history": get_buffer_string(objects(e[:-1])), "response": e[-1][1]}
-    ),
+    "chain's result": lambda e: result(e, get_buffer_string(objects(e[:-1])), "pregunta"),
+    "chain's result, with messages": lambda e: result(e, objects(e)),
+    "every result": lambda e: each_turn(e, lambda so_far: result(so_far, "A summary.")),
+    "every state": lambda e: each_turn(e, lambda so_far: repr({"messages": objects(so_far)})),
+    "store": lambda e: f"{{'abc': InMemoryChatMessageHistory(messages={objects(e)})}}",
+    "emoji": lambda e: "\n".join(f"👤 Tú: {asked}\n🤖 Bot: {reply}" for asked, reply in e),
     "objects": lambda e: "\n".join(f"{message.type}: {message}" for message in objects(e)),
     "pretty_print": lambda e: "\n".join(message.pretty_repr() for message in objects(e)),
     "pretty_print in bold": lambda e: "\n".join(one.pretty_repr(html=True) for one in objects(e)),
     "verbose": verbose,
     "verbose, pasted": lambda e: verbose(e).replace("\x1b", ""),
     "verbose, no colour": lambda e: re.sub(r"\x1b\[[\d;]*m", "", verbose(e, repr, k=1)),
-    "verbose, predict": lambda e: verbose(e, lambda result: repr(result["response"]), k=0),
-    "verbose, printed": lambda e: verbose(e, lambda result: result["response"], k=1),
-    "verbose, labelled": lambda e: verbose(e, lambda result: f"AI: {result['response']}", k=0),
+    "verbose, predict": lambda e: verbose(e, lambda got: repr(got["response"]), k=0),
+    "verbose, printed": lambda e: verbose(e, lambda got: got["response"], k=1),
+    "verbose, labelled": lambda e: verbose(e, lambda got: f"AI: {got['response']}", k=0),
+    "verbose, with messages": lambda e: verbose(
+        e, lambda got: f"Respuesta: {got['response']}", return_messages=True
+    ),
     "ruled": ruled,
     "ruled, bold": lambda e: ruled(e, "**{}:** "),
 }

@@ -14,6 +14,7 @@ from tests.exchange.test_other_chats import (
     gives_chats_or_a_problem,
     places,
     read,
+    refusal,
     remarks,
     seeded,
 )
@@ -137,3 +138,36 @@ def test_an_agents_printed_messages(show):
     said += [AIMessage("", tool_calls=[call]), ToolMessage("50", tool_call_id="1", name="dose")]
     chat = read("\n".join(map(show, [*said, AIMessage(reply)])))
     assert (chat.system, chat.exchanges) == ("Be brief.", [("Dose?", "50 mg.")])
+
+
+@pytest.mark.parametrize("after", ["Total tokens: 321", "Human: a\nAI: b", "[HumanMessage('a')]"])
+def test_what_a_program_prints_at_its_end_is_no_reply(after):
+    assert read(forms.verbose(EXCHANGES, lambda got: "") + after).exchanges == EXCHANGES[:-1]
+
+
+@pytest.mark.parametrize("after", ["", "You: exit", "{'history':\n 'Human: a'}"])
+@pytest.mark.parametrize(
+    "reply", ['"Bye"', '{"query": "a", "answer": "b"}', "Use:\nUsuario: admin\nWidths [1m, 2m]"]
+)
+def test_a_logs_last_reply_is_as_it_was_printed_and_is_remarked_on(reply, after):
+    exchanges = [("a", "b"), ("c", reply)]
+    chat = read(forms.verbose(exchanges, lambda got: got["response"]) + after)
+    assert chat.exchanges == exchanges and remarks(chat)["guessed_replies"] == 1
+
+
+def test_a_log_with_no_reply_says_how_to_get_one():
+    assert "chain.invoke" in refusal(forms.verbose(EXCHANGES, lambda got: "", k=0)).text()
+
+
+def test_a_chat_that_is_printed_whole_after_each_turn_is_read_once():
+    chat = read(forms.each_turn(EXCHANGES[:3], WRITERS["pretty_print"]))
+    assert (chat.exchanges, remarks(chat)) == (EXCHANGES[:3], {"skipped_repeats": 6})
+    again = [("a", "b"), ("a", "b"), ("c", "d")]
+    assert read(WRITERS["pretty_print"](again)).exchanges == again
+
+
+def test_a_history_whose_roles_cannot_be_told_is_not_one_long_question():
+    history = "Human: a\nDoctora: b\nHuman: c\nDoctora: d"
+    assert refusal(repr({"history": history})).key == "chat_no_roles"
+    chat = read(forms.result([("e", "f")], history))
+    assert (chat.exchanges, remarks(chat)) == ([("e", "f")], {"skipped_unknown": 1})

@@ -80,6 +80,7 @@ FORMS = {
     "bold": transcript("**User:**", "**Assistant**:"),
     "headings": transcript("### Humano:\n", "### IA:\n"),
     "yo": transcript("Yo:", "IA:"),
+    "mixed names": transcript().replace("Human:", "User:", 1).replace("AI:", "Bot:", 1),
     "times": transcript("[10:32] Tú:", "[10:33] Bot:"),
     "copied from chatgpt": transcript("You said:\n", "ChatGPT said:\n"),
 }
@@ -205,10 +206,16 @@ def test_a_transcript_with_a_heading_and_an_open_end():
 @pytest.mark.parametrize(
     "reply",
     ["```yaml\nuser: admin\n```", "Say Human: hi\n- User: you\nModel: T", "*sighs*", "Type ```."]
-    + ["Di así:\nYo: tengo tos", "## User\nA\n## Assistant\nB", "content='a' is wrong"],
+    + ["Di así:\nYo: tengo tos", "## User\nA\n## Assistant\nB", "content='a' is wrong"]
+    + ["Try:\nUsuario: admin", "Try:\n**Claude:** one\n**Gemini:** two", "```a-b\nuser: c\n```"],
 )
 def test_what_only_looks_like_a_label_stays_in_its_message(reply):
     assert read(f"User: How?\nAI: {reply}\n" * 2).exchanges == [("How?", reply)] * 2
+
+
+def test_names_may_change_within_a_transcript():
+    chat = read("Human: a\nAI: b\nUser: c\nAssistant: d\nUser: e")
+    assert chat.exchanges == [("a", "b"), ("c", "d")]
 
 
 def test_half_an_emoji_is_replaced():

@@ -1,6 +1,7 @@
 """From another program's file, or a pasted transcript, to chats of plain exchanges.
 
-`objects`, `transcripts` and `logs` find the messages. Here they are paired, and all that is left
+`transcripts`, `objects` and `logs` find the messages and put them in a `draft`; `printed` parses
+Python's output for them. Here the reader is chosen and the messages are paired. All that is left
 out gets a remark.
 """
 
@@ -28,9 +29,14 @@ MOST_EXCHANGES = 2_000
 EXPERIMENT_OPENING = re.compile(r'\{\s*"format"\s*:\s*\d+\s*,\s*"(turns|log)"')
 CODE_BLOCK = re.compile(r"\s*+```\w*\n(.*)\n```\s*+", re.DOTALL)
 COLOUR = r"\x1b\[[\d;]*+m"  # a terminal's
-# A list, a printed object, a variable that is given a list, or the quoted text of a memory.
-VALUE = re.compile(r"""\s*+(?:\[|[A-Z]\w++\(|(?!content)\w++ ?= ?[\[{]|['"](?:Human|System): )""")
-PYTHON = re.compile(r"""[\s\[{]*+(?:['(]|\w++ ?[(=])""")
+NOTEBOOK_RESULT = re.compile(r"\A\s*+Out ?\[\d++\]:")
+# [   StateSnapshot(   messages = [   'Human:
+OPENS_A_VALUE = re.compile(
+    r"""\s*+(?:\[(?![a-zA-Z]++\])|[A-Z]\w++\(|(?!content)\w++ ?= ?[\[{]"""
+    r"""|\(?['"](?:Human|System): )"""
+)
+# {'   [(   [HumanMessage(   messages=
+OPENS_AS_PYTHON = re.compile(r"""[\s\[{]*+(?:['(]|\w++ ?[(=])""")
 NOT_SPACE = re.compile(r"\S")
 # These refusals of `decode` speak of reports and spreadsheets, so chats have their own.
 REWORDED = {
@@ -130,19 +136,40 @@ def _as_text(data: bytes | str) -> str:
 
 
 def _drafts(text: str) -> list[Draft]:
-    text = re.sub(r"\A\s*+Out ?\[\d++\]:", "", text)  # as a notebook opens a result
+    text = NOTEBOOK_RESULT.sub("", text)
     if log := from_log(text):
         return [log]
-    # A bracket alone does not tell, since a transcript may begin `[10:32] Irene:`.
-    if not (re.match(r"[\s\[]*+\{", text) or (VALUE.match(text) and not ANY_SPEAKER.search(text))):
+    if not _is_data(text):
         return [_transcript(text)]
-    values = _values(text)
+    values, is_printed = _values(text)
     if len(values) == 1 and isinstance(values[0], str):
         return [_transcript(values[0])]
     # The items of a list and the lines of JSON Lines are alike: each is a chat, or a message.
-    if drafts := chats_in(values[0] if len(values) == 1 and type(values[0]) is list else values):
-        return drafts
-    raise Problem("chat_unknown_json")
+    drafts = chats_in(values[0] if len(values) == 1 and type(values[0]) is list else values)
+    if not drafts:
+        raise Problem("chat_unknown_json")
+    return _with_turns_joined(drafts) if is_printed and len(values) > 1 else drafts
+
+
+def _is_data(text: str) -> bool:
+    """A square bracket alone does not tell, since a transcript may begin `[10:32] Irene:`."""
+    if re.match(r"[\s\[]*+\{", text):
+        return True
+    return bool(OPENS_A_VALUE.match(text)) and not ANY_SPEAKER.search(text)
+
+
+def _with_turns_joined(drafts: list[Draft]) -> list[Draft]:
+    """A program that prints its result or its state after every turn has printed one chat."""
+    chats = drafts[:1]
+    for draft in drafts[1:]:
+        so_far = chats[-1].messages
+        if draft.is_one_call:
+            so_far += draft.messages[-2:]
+        elif draft.messages[: len(so_far)] == so_far:
+            chats[-1] = draft
+        else:
+            chats.append(draft)
+    return chats
 
 
 def _transcript(text: str) -> Draft:
@@ -152,20 +179,20 @@ def _transcript(text: str) -> Draft:
     return draft
 
 
-def _values(text: str) -> list[Any]:
-    """JSON, JSON Lines, or else what Python prints."""
+def _values(text: str) -> tuple[list[Any], bool]:
+    """Those of JSON or JSON Lines, or else of Python's output, and whether it was Python's."""
     decoder, values, end = json.JSONDecoder(object_hook=as_chat), [], 0
     try:
         while ahead := NOT_SPACE.search(text, end):
             value, end = decoder.raw_decode(text, ahead.start())
             values.append(value)
     except json.JSONDecodeError as error:
-        if PYTHON.match(text) or text.startswith(("'", "None"), error.pos):
-            return printed_values(text, as_chat)
+        if OPENS_AS_PYTHON.match(text) or text.startswith(("'", "None"), error.pos):
+            return printed_values(text, as_chat), True
         raise Problem("chat_broken_json", line=error.lineno, column=error.colno) from None
     except ValueError:  # a number of thousands of digits
         raise Problem("chat_unknown_json") from None
-    return values
+    return values, False
 
 
 def _why_not(drafts: list[Draft]) -> Problem:

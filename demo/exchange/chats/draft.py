@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 NAMES = {
     "user": "user, human, you, you said, humanmessage, usuario, usuaria, humano, humana, tú, yo, "
     "dijiste, has dicho",
-    "assistant": "assistant, ai, aimessage, asistente, ia, bot, chatbot, gpt, chatgpt, claude, "
-    "gemini, chatgpt said, chatgpt dijo",
+    "assistant": "assistant, ai, ai assistant, aimessage, asistente, ia, bot, chatbot, gpt, "
+    "chatgpt, claude, gemini, chatgpt said, chatgpt dijo",
     "system": "system, systemmessage, sistema",
     "tool": "tool, toolmessage",
 }
@@ -18,10 +18,13 @@ LABELS = {name: role for role, names in NAMES.items() for name in names.split(",
 ROLES = LABELS | {"developer": "system", "model": "assistant", "bard": "assistant"}
 ROLES |= dict.fromkeys(["function", "function_call", "function_call_output", "observation"], "tool")
 
-# Where a message, or a part of one, keeps its text, and the kinds of part that were said.
+# Where a message, or a part of one, keeps its text, and the kinds of part that are text.
 TEXT = ("refusal", "content", "text", "parts", "steps", "message", "value")
-SAID = ("", "text", "input_text", "output_text", "refusal")
-SAID_IN_EXPORTS = ("multimodal_text", "audio_transcription", "contentBlock")
+TEXT_KINDS = (
+    "", "text", "input_text", "output_text", "refusal",
+    "multimodal_text", "audio_transcription",  # ChatGPT
+    "contentBlock",  # LM Studio
+)  # fmt: skip
 
 
 class Said(NamedTuple):
@@ -38,6 +41,7 @@ class Draft:
     messages: list[Said] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     strangers: list[str] = field(default_factory=list)
+    is_one_call: bool = False  # a chain's result: some history, and then one new exchange
 
     def add(self, name: str, content: Any, calls: int = 0, is_chunk: bool = False) -> None:
         role = role_called(name)
@@ -94,8 +98,8 @@ def _parts(content: Any) -> list[Any]:
     """The texts, however they are wrapped, and whatever else there is."""
     if isinstance(content, list):
         return [part for item in content for part in _parts(item)]
-    is_said = _kind(content) in (*SAID, *SAID_IN_EXPORTS) and not is_thought(content)
-    if isinstance(content, dict) and is_said and content.keys() & TEXT:
+    is_text = _kind(content) in TEXT_KINDS and not is_thought(content)
+    if isinstance(content, dict) and is_text and content.keys() & TEXT:
         return _parts(first(content, TEXT))
     return [] if content is None else [content]
 

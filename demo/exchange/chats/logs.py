@@ -1,4 +1,13 @@
-"""LangChain's `verbose=True` log, in which every prompt repeats some of the history."""
+"""LangChain's `verbose=True` log, in which every prompt repeats some of the history:
+
+> Entering new ConversationChain chain...
+Prompt after formatting:
+(the template's words, and the history)
+Human: Who am I?
+AI:
+> Finished chain.
+(whatever the program printed next, which may be the reply)
+"""
 
 import re
 from contextlib import suppress
@@ -6,15 +15,19 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from demo.exchange.chats.draft import Draft, Said, tidied
-from demo.exchange.chats.objects import exchange_in
+from demo.exchange.chats.objects import chats_in, exchange_in
 from demo.exchange.chats.printed import printed_values
 from demo.exchange.chats.transcripts import from_transcript, outside_code
 from demo.texts import Problem
 
 PROMPT = r"(?P<name>^Prompt[ ]after[ ]formatting:$)"
 BOUNDARY = re.compile(r"^> (?:Entering new .*+|Finished chain\.)$", re.MULTILINE)
-COLOUR = re.compile(r"[␛\ufffd]?\[(?:0|1|3\d;1|1;3)m")  # as pasted, with no escape character
+PASTED_COLOUR = re.compile(r"[␛\ufffd]?\[(?:0|1|3\d;1|1;3)m")  # pasting can lose the escape
 CUE = re.compile(r"\n[\w ]{1,30}:\Z")  # the "AI:" with which a prompt ends
+MESSAGE_LIST = re.compile(r"^\[\w++Message\(.*+", re.MULTILINE)  # with return_messages=True
+# What programs print around a reply: a label before it, and then a value or the next question.
+BEFORE = re.compile(r"\A\W{0,4}(?:AI|IA|Bot|Chatbot|Ass?ist\w++|Resp\w++|Answer):\s*+", re.I)
+AFTER = re.compile(r"^(?:(?:\{'|\[\w++Message\()(?s:.*+)|(?:You|User|Human|Tú|Yo): .*+\Z)", re.M)
 
 
 class Logged(NamedTuple):
@@ -29,44 +42,64 @@ class Logged(NamedTuple):
         """A summariser's prompt does not end in one."""
         return next((said for said in self.prompt.messages[-1:] if said.role == "user"), None)
 
+    def reply_to(self, earlier: "Logged") -> str:
+        """As this prompt's history has it."""
+        match self.prompt.messages:
+            case [*_, asked, Said("assistant", reply), _] if asked == earlier.question:
+                return reply
+        return ""
+
 
 def from_log(text: str) -> Draft | None:
     """Each call adds one exchange. Only the first prompt's history is new."""
     if "Prompt after formatting:" not in text:
         return None
-    text = tidied(COLOUR.sub("", text))
+    text = tidied(PASTED_COLOUR.sub("", text) if "[1m> " in text else text)
     starts = [found.end() for found in outside_code(PROMPT, text)]
+    if not starts:
+        return None
     calls = [_logged(text[start:end]) for start, end in pairwise([*starts, len(text)])]
     calls = [call for call in calls if call.question or exchange_in(call.result)]
-    if not calls:
-        return Draft() if starts else None
-    earlier = calls[0].prompt.messages[:-1] if calls[0].question else []
-    draft = Draft(messages=earlier, counts=calls[0].prompt.counts)
-    next_prompts = [*(call.prompt.messages for call in calls[1:]), []]
-    for call, next_prompt in zip(calls, next_prompts, strict=True):
-        draft.messages += exchange_in(call.result) or [
-            call.prompt.messages[-1],
-            Said("assistant", _reply(call, next_prompt)),
-        ]
+    draft = _exchanges_of(calls) if calls else Draft()
+    if not any(said.role == "assistant" and said.text for said in draft.messages):
+        raise Problem("chat_log_no_replies")
+    return draft
+
+
+def _exchanges_of(calls: list[Logged]) -> Draft:
+    opening = calls[0].prompt
+    draft = Draft(
+        messages=opening.messages[:-1] if calls[0].question else [], counts=opening.counts
+    )
+    while draft.messages and draft.messages[-1].role == "user":  # a chat template's own words
+        draft.messages.pop()
+    repeated = [*(later.reply_to(call) for call, later in pairwise(calls)), ""]
+    prints_replies = all(reply in call.printed for call, reply in zip(calls, repeated, strict=True))
+    for call, reply in zip(calls, repeated, strict=True):
+        if exchange := exchange_in(call.result):
+            draft.messages += exchange
+            continue
+        reply = reply or (call.result if isinstance(call.result, str) else "")
+        if not reply and prints_replies:
+            reply = AFTER.sub("", BEFORE.sub("", call.printed)).strip()
+            draft.counts["chat_guessed_replies"] += bool(reply)
+        draft.messages += [call.prompt.messages[-1], Said("assistant", reply)]
     return draft
 
 
 def _logged(text: str) -> Logged:
     sent, *after = BOUNDARY.split(text.removesuffix("Prompt after formatting:"))
-    printed, result = next(filter(None, map(str.strip, after)), ""), None
-    if printed.startswith(("{", "'", '"')):
-        with suppress(Problem):
-            result = printed_values(printed)[0]
-    return Logged(from_transcript(CUE.sub("", sent.rstrip())), printed, result)
+    prompt = from_transcript(CUE.sub("", sent.rstrip()))
+    if len(prompt.messages) == 1 and (history := MESSAGE_LIST.search(sent)):
+        for earlier in chats_in(_value_of(history[0])):
+            prompt.messages[:0] = earlier.messages
+    printed = next(filter(None, map(str.strip, after)), "")
+    result = _value_of(printed) if printed.startswith(("{'", "'", '"')) else None
+    is_only_quoted = isinstance(result, str) and repr(result) != printed  # such as "Goodbye"
+    return Logged(prompt, printed, None if is_only_quoted else result)
 
 
-def _reply(call: Logged, next_prompt: list[Said]) -> str:
-    """The log itself leaves it out. It is in the next prompt, or the program printed it."""
-    if next_prompt[-3:-2] == [call.question] and next_prompt[-2].role == "assistant":
-        return next_prompt[-2].text
-    if isinstance(call.result, str):
-        return call.result
-    if call.printed.startswith("{'"):  # the chain's result, cut short or under other names
-        return ""
-    printed = from_transcript(f"AI:\n{call.printed}").messages
-    return next((said.text for said in printed if said.role == "assistant" and said.text), "")
+def _value_of(printed: str) -> Any:
+    with suppress(Problem):
+        return printed_values(printed)[0]
+    return None

@@ -9,14 +9,17 @@ from demo.exchange.chats.transcripts import from_transcript
 # Of a chat. Its messages may be under one of these names, or under several in turn.
 HISTORY = ("history", "chat_history")  # LangChain's memories, which may hold a transcript
 MESSAGES = (
-    *HISTORY, "messages", "mapping", "chat_messages", "messagesTree", "conversations", "responses",
-    "conversation", "contents", "input", "chunks", "chunkedPrompt", "chat", "values",
-    "channel_values",
+    *HISTORY, "messages",
+    "values", "channel_values",  # LangGraph
+    "input", "contents",  # requests to Responses and to Gemini
+    "conversations", "conversation",  # ShareGPT, LMSYS
+    "mapping", "chat_messages", "responses",  # ChatGPT, Claude, Grok
+    "chunkedPrompt", "chunks", "chat", "messagesTree",  # AI Studio (two), Open WebUI, LibreChat
 )  # fmt: skip
 TITLE = ("title", "name", "conversation.title", "id", "conversation_id")
 SYSTEM = (
-    "system", "params.system", "systemPrompt", "systemInstruction", "system_instruction",
-    "instructions",
+    "system", "instructions", "systemPrompt", "params.system", "options.promptPrefix",
+    "systemInstruction", "system_instruction", "config.system_instruction",
 )  # fmt: skip
 BRANCH_END = (
     "current_node", "currentId", "current_leaf_message_uuid", "conversation.leaf_response_id",
@@ -25,34 +28,37 @@ BRANCH_END = (
 QUESTION = ("input", "question", "human_input", "query")
 ANSWER = ("response", "output", "answer", "text")
 # Of a message.
-WRAPPER = ("message", "data", "kwargs", "response")
-ROLE = ("role", "author.role", "from", "sender")
+WRAPPER = ("message", "data", "kwargs", "response")  # ChatGPT, LangChain (two), Grok
+SPEAKER = ("role", "author.role", "from", "sender")
 ID = ("id", "uuid", "messageId", "response_id", "_id")
 PARENT = ("parent", "parentId", "parentMessageId", "parent_message_uuid", "parent_response_id")
 
-THINKING = re.compile(r'\A\s*+<(think|details(?= type="reasoning"))\b.*?</\1>', re.DOTALL)
+THINKING = re.compile(r'\A\s*+<details type="reasoning".*?</details>', re.DOTALL)  # Open WebUI's
 Message = dict[str, Any]
 
 
 def as_chat(item: dict[str, Any]) -> Draft | list[Draft] | dict[str, Any]:
-    """For each object as it is parsed, so that a large export is never in memory whole."""
+    """The chat or chats that an object holds, or else the object itself.
+
+    The parser calls this on each object, innermost first, so that a large export is never in memory
+    whole. So a field of `item` may be a `Draft` already.
+    """
     if "role" in item or item.keys().isdisjoint(MESSAGES):
         return item
     found = [chats for name in MESSAGES if name in item and (chats := _held_in(item, name))]
     if not found:
         return item
-    chats = next((chats for chats in found if chats[1:] or chats[0].messages), found[0])
-    if chats[1:]:
+    chats = next((chats for chats in found if any(chat.messages for chat in chats)), found[0])
+    if len(chats) > 1:
         return chats
-    [draft], system = chats, Draft()
-    title = first(item, TITLE)
+    draft, title = chats[0], first(item, TITLE)
     draft.title = draft.title or (str(title).strip() if isinstance(title, str | int) else "")
-    # Only Chatbot UI, which has folders, means the system prompt by "prompt".
-    system.add("system", first(item, (*SYSTEM, "prompt") if "folderId" in item else SYSTEM))
-    if system.messages and system.messages[0].text and system.messages[0] not in draft.messages[:1]:
-        draft.messages[:0] = system.messages
+    _add_system(item, draft)
     if exchange := exchange_in(item):
-        draft.messages += exchange
+        # A buffer returns its own list of messages, to which it has added this exchange by now.
+        is_in_it = isinstance(first(item, HISTORY), list) and draft.messages[-2:] == exchange
+        draft.messages += [] if is_in_it else exchange
+        draft.is_one_call = True
     return draft
 
 
@@ -60,6 +66,8 @@ def chats_in(value: Any, branch_end: Any = None) -> list[Draft]:
     """A list is of messages, or else of chats, with an empty one for any item that is none."""
     if isinstance(value, Draft):
         return [value]
+    if isinstance(value, dict):  # such as a program's histories, by their session ids
+        return [inner for inner in value.values() if isinstance(inner, Draft)]
     if not isinstance(value, list):
         return []
     if draft := _from_messages(value, branch_end):
@@ -69,17 +77,31 @@ def chats_in(value: Any, branch_end: Any = None) -> list[Draft]:
 
 
 def exchange_in(result: Any) -> list[Said]:
-    question, answer = first(result, QUESTION), first(result, ANSWER)
-    if isinstance(question, str) and isinstance(answer, str):
-        return [Said("user", question), Said("assistant", answer)]
-    return []
+    """Of a chain's result. If the question has a name of its own, it is the only other text."""
+    if not isinstance(answer := first(result, ANSWER), str):
+        return []
+    others = [text for name, text in result.items() if name not in (*HISTORY, *ANSWER)]
+    question = first(result, QUESTION) or (others[0] if len(others) == 1 else None)
+    return [Said("user", question), Said("assistant", answer)] if isinstance(question, str) else []
+
+
+def _add_system(item: dict[str, Any], draft: Draft) -> None:
+    """Only Chatbot UI, which has folders, means the system prompt by "prompt"."""
+    given = Draft()
+    given.add("system", first(item, (*SYSTEM, "prompt") if "folderId" in item else SYSTEM))
+    draft.messages[:0] = [
+        said for said in given.messages if said.text and said not in draft.messages
+    ]
 
 
 def _held_in(item: dict[str, Any], name: str) -> list[Draft]:
     match item[name]:
         case str(text) if name in HISTORY:
             draft = from_transcript(text)
-            return [draft] if draft.messages or exchange_in(item) else []
+            if text and not any(said.role == "assistant" for said in draft.messages):
+                draft.messages = []  # it is a summary, or its assistant has a name of its own
+                draft.counts["chat_skipped_unknown"] += 1
+            return [draft] if draft.messages or draft.strangers or exchange_in(item) else []
         case dict(by_id) if by_id:
             nodes = [node | {"key": key} for key, node in by_id.items() if isinstance(node, dict)]
             return chats_in(nodes or None, first(item, BRANCH_END))
@@ -89,7 +111,7 @@ def _held_in(item: dict[str, Any], name: str) -> list[Draft]:
 
 def _from_messages(items: list[Any], branch_end: Any) -> Draft | None:
     """None if the list holds other things than messages."""
-    items, draft = _unpaired(items), Draft()
+    items, draft = _with_pairs_split(items), Draft()
     if items and not any(isinstance(item, dict) for item in items):
         return None
     messages = [_unwrapped(item) for item in _with_children(items)]
@@ -100,7 +122,7 @@ def _from_messages(items: list[Any], branch_end: Any) -> Draft | None:
     return draft
 
 
-def _unpaired(items: list[Any]) -> list[Any]:
+def _with_pairs_split(items: list[Any]) -> list[Any]:
     """A pair is LangChain's (role, text), or Gradio's (question, reply)."""
     pairs = [item for item in items if isinstance(item, list) and len(item) == 2]
     if len(pairs) < len(items) or not any(isinstance(one, str) for pair in pairs for one in pair):
@@ -124,7 +146,7 @@ def _with_children(items: list[Any]) -> list[Any]:
 def _unwrapped(item: Any) -> Message:
     match item:
         case {"versions": list(versions), "currentlySelected": int(chosen)}:  # LM Studio
-            return _unwrapped(dict(enumerate(versions)).get(chosen))
+            return _unwrapped(versions[chosen]) if 0 <= chosen < len(versions) else {}
         case {"isCreatedByUser": bool(by_user)}:  # LibreChat, whose sender is a model's name
             return {**item, "role": "user" if by_user else "assistant"}
         case {"lc": _, "id": [*_, kind], "kwargs": dict(fields)}:  # LangChain's dumpd
@@ -137,33 +159,38 @@ def _unwrapped(item: Any) -> Message:
 
 def _speaker(message: Message) -> str:
     """A `type` is a role only if it is a known one."""
-    for name in (first(message, ROLE), message.get("type")):
+    for name in (first(message, SPEAKER), message.get("type")):
         if isinstance(name, str) and role_called(name):
             return name
-    name = first(message, ROLE)
+    name = first(message, SPEAKER)
     return name if isinstance(name, str) and message.keys() & TEXT else ""
 
 
 def _branch_in_use(messages: list[Message], end: Any, draft: Draft) -> list[Message]:
-    """An edit or a retry starts a branch. The one on screen is followed back from its end."""
+    """An edit or a retry starts a branch. The one on screen is followed back from its end.
+
+    question ── first reply
+             └─ second reply ── next question ── `end`
+    """
     ids = [str(first(message, ("key", *ID)) or place) for place, message in enumerate(messages)]
-    named = [str(first(message, PARENT) or "") for message in messages]
-    if set(named).isdisjoint(ids):
+    links = [str(first(message, PARENT) or "") for message in messages]
+    if set(links).isdisjoint(ids):
         return messages
     # A message that has no field for its parent follows the one before.
     parents = {
-        key: parent if message.keys() & PARENT else before
-        for key, parent, before, message in zip(ids, named, ["", *ids], messages, strict=False)
+        key: link if message.keys() & PARENT else before
+        for key, link, before, message in zip(ids, links, ["", *ids], messages, strict=False)
     }
-    left, branch, inner = dict(zip(ids, messages, strict=True)), [], set(parents.values())
-    is_told = str(end) in left
-    key = str(end) if is_told else next((key for key in ids[::-1] if key not in inner), ids[-1])
-    while key in left:  # each is taken out as it is visited, so a loop ends as a gap does
-        branch.append(left.pop(key))
+    unvisited, answered = dict(zip(ids, messages, strict=True)), set(parents.values())
+    last_leaf = next((key for key in reversed(ids) if key not in answered), ids[-1])
+    end_is_given = str(end) in unvisited
+    key, branch = str(end) if end_is_given else last_leaf, []
+    while key in unvisited:  # so a loop of parents ends as a gap does
+        branch.append(unvisited.pop(key))
         key = parents[key]
-    others = sum(bool(_speaker(message)) for message in left.values())
-    draft.counts["chat_guessed_branch"] = int(others > 0 and not is_told)
-    draft.counts["chat_broken_branch"] = int(key not in ("", named[0]))
+    others = sum(bool(_speaker(message)) for message in unvisited.values())
+    draft.counts["chat_guessed_branch"] = int(others > 0 and not end_is_given)
+    draft.counts["chat_broken_branch"] = int(key not in ("", links[0]))  # roots may name a dummy
     draft.counts["chat_skipped_branches"] = others
     return branch[::-1]
 

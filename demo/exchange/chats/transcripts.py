@@ -1,38 +1,53 @@
-"""Chats that are text, in which a label, a heading or LangChain's banner begins each message."""
+"""Chats that are text, in which a label, a heading or LangChain's banner begins each message.
+
+In the patterns, `*+` and `++` never give back what they took, which keeps a hostile text quick.
+"""
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
-from demo.exchange.chats.draft import LABELS, Draft, role_called, tidied
+from demo.exchange.chats.draft import LABELS, Draft, Said, role_called, tidied
 from demo.exchange.chats.printed import printed_values
 from demo.texts import Problem
 
+Label = re.Match[str]
 FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 NAME = rf"(?P<name>{'|'.join(map(re.escape, LABELS))})"
 TIME = r"(?:\[[\d\ \u202f,./:APMTZ-]++\] | \d[\d\ \u202f,./:APM]{4,30}+-) [ ]*+"
-OPENING = rf"^(?:[\#>\u200e]|[^\S\n])*+ (?:{TIME})?"  # an indent, a heading's marks or a time
-LABEL = rf"{OPENING} (?P<bold>[*_]{{0,3}}) {NAME} [^\S\n]? (?:(?P=bold): | :(?P=bold)?)"
+MARKS = r"[\#>\u200d\u200e\ufe0f\U0001f300-\U0001faff]"  # of a heading, a quote or an emoji
+OPENING = rf"^(?:{MARKS}|[^\S\n])*+ (?:{TIME})?"
+
+# Human:   **AI:**   [10:32] User:
+WITH_COLON = rf"{OPENING} (?P<bold>[*_]{{0,3}}) {NAME} [^\S\n]? (?:(?P=bold): | :(?P=bold)?)"
+# ## User   **Assistant**
 HEADING = rf"^(?:\#++[ ]|\*\*) [^\w\n]*+ _*+ {NAME} [*_]*+ $"
-BANNER = r"^={3,}+ [ ] (?P<name>\w++) [ ]Message[ ] =++ $ (?:\nName:[ ].*+)?"  # of pretty_print
+# ===== Human Message =====
+BANNER = r"^={3,}+ [ ] (?P<name>\w++) [ ]Message[ ] =++ $ (?:\nName:[ ].*+)?"
+# - User:   1. AI:
 LISTED = rf"^(?:[-*•]|\d++[.)]) [ ]++ [*_]*+ {NAME} [*_]*+ :[*_]*+"
+# Irene:
 ANY_SPEAKER = re.compile(rf"{OPENING} [*_]*+ (?P<name>[^\W\d_][\w .-]{{0,29}}+) [*_]*+ :", FLAGS)
 # Code is matched only to step over it: the `user: admin` of a settings file is no label.
-CODE = r"(?<!\S)```\w*+\n(?:[^`]++|`(?!``))*+```$"
+CODE = r"(?<!\S)```[\w+\#.-]*+\n(?:[^`]++|`(?!``))*+```$"
 
 RULE = re.compile(r"\n[-*_=─ ]{3,}+\Z")  # Markdown's line between two turns
-TOOL_CALLS = re.compile(r"^(?:Invalid )?Tool Calls:\n  ", re.MULTILINE)
+TOOL_CALLS = re.compile(r"^(?:Invalid )?Tool Calls:\n  ", re.MULTILINE)  # under a banner
 STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
+# content='Hi' additional_kwargs={}   AIMessage(content=[...], id=None)
 PRINTED_MESSAGE = re.compile(
     rf"""(?:\w++\()?content=({STRING}|\[(?:{STRING}|[^'"\n])*?\])(?:\)|,? \w++=.*+)?"""
 )
+# [{'type': 'text', 'text': 'Hi'}]
 PRINTED_BLOCKS = re.compile(r"(?=.*'type': 'text')(\[\{'.*\}\])")
 
 
 def from_transcript(text: str) -> Draft:
     text, draft = tidied(text), Draft()
     labels = _labels(text)
-    if len({role_called(label["name"]) for label in labels}) < 2:
+    roles = _roles(labels)
+    if not {"user", "assistant"} <= set(roles):
         draft.strangers = [found["name"].strip() for found in ANY_SPEAKER.finditer(text)]
     if not labels:
         return draft
@@ -40,43 +55,57 @@ def from_transcript(text: str) -> Draft:
     draft.counts["chat_skipped_lines"] = sum(bool(line.strip()) for line in before)
     ends = [label.start() for label in labels[1:]] + [len(text)]
     bodies = [text[label.end() : end].strip() for label, end in zip(labels, ends, strict=True)]
-    roles = [role_called(label["name"]) for label in labels]
     replies = [body for role, body in zip(roles, bodies[:-1], strict=False) if role == "assistant"]
     if all(map(RULE.search, replies)):  # if only some end so, the line is their own
         bodies = [RULE.sub("", body).rstrip() for body in bodies]
     for label, body in zip(labels, bodies, strict=True):
-        said, *calls = TOOL_CALLS.split(body) if label[0].startswith("=") else [body]
-        draft.add(label["name"], _content(said.strip()), len(calls))
+        written, *calls = TOOL_CALLS.split(body) if label[0].startswith("=") else [body]
+        draft.add(label["name"], _content(written.strip()), len(calls))
+    if repeated := _repeated(draft.messages):
+        draft.messages, draft.counts["chat_skipped_repeats"] = draft.messages[repeated:], repeated
     return draft
 
 
-def outside_code(pattern: str, text: str) -> list[re.Match[str]]:
+def outside_code(pattern: str, text: str) -> list[Label]:
     return [found for found in re.finditer(f"{CODE} | {pattern}", text, FLAGS) if found["name"]]
 
 
-def _labels(text: str) -> list[re.Match[str]]:
+def _labels(text: str) -> list[Label]:
     """A message may quote labels of another style, so the style that the user opens with wins."""
-    styles = [_without_quoted_yo(outside_code(style, text)) for style in (BANNER, LABEL, HEADING)]
-    whole = [labels for labels in styles if _start(labels, "assistant") and _start(labels, "user")]
-    if whole:
-        return min(whole, key=lambda labels: _start(labels, "user"))
-    return outside_code(LISTED, text) or max(styles, key=len)
+    styles = [outside_code(style, text) for style in (BANNER, WITH_COLON, HEADING)]
+    whole = [labels for labels in styles if {"user", "assistant"} <= set(_roles(labels))]
+    if not whole:
+        return outside_code(LISTED, text) or max(styles, key=len)
+    labels = min(whole, key=lambda labels: labels[_roles(labels).index("user")].start())
+    # It may quote another name too. If the opening names give every exchange, the others are text.
+    opening: dict[str | None, str] = {}
+    for label, role in zip(labels, _roles(labels), strict=True):
+        opening.setdefault(role, label["name"].lower())
+    own = [label for label in labels if label["name"].lower() in opening.values()]
+    return own if _roles(own).count("user") == _exchanges(own) == _exchanges(labels) else labels
 
 
-def _start(labels: list[re.Match[str]], role: str) -> int:
-    """Where that role first speaks, or 0."""
-    return next((label.end() for label in labels if role_called(label["name"]) == role), 0)
+def _roles(labels: list[Label]) -> list[str | None]:
+    return [role_called(label["name"]) for label in labels]
 
 
-def _without_quoted_yo(labels: list[re.Match[str]]) -> list[re.Match[str]]:
-    """It is a common word, so it is no label where the user has another."""
-    others = [label for label in labels if label["name"].lower() != "yo"]
-    return others if _start(others, "user") else labels
+def _exchanges(labels: list[Label]) -> int:
+    return list(pairwise(_roles(labels))).count(("user", "assistant"))
 
 
-def _content(said: str) -> Any:
+def _content(written: str) -> Any:
     """A program may have printed the whole message object, or its list of content blocks."""
-    if printed := PRINTED_MESSAGE.fullmatch(said) or PRINTED_BLOCKS.fullmatch(said):
+    if printed := PRINTED_MESSAGE.fullmatch(written) or PRINTED_BLOCKS.fullmatch(written):
         with suppress(Problem):
             return printed_values(printed[1])[0]
-    return said
+    return written
+
+
+def _repeated(messages: list[Said]) -> int:
+    """How many come before the last copy, if the whole chat was printed after each of its turns."""
+    starts = [place for place, said in enumerate(messages) if said == messages[0]]
+    copies = [messages[start:end] for start, end in pairwise([*starts, len(messages)])]
+    grows = all(
+        len(one) < len(later) and one == later[: len(one)] for one, later in pairwise(copies)
+    )
+    return starts[-1] if grows and len(copies) > 2 else 0  # twice may be a question asked again
