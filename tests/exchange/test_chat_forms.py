@@ -47,6 +47,7 @@ PIECES = [
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map(lambda inner: f"x{''.join(inner)}y")
 CHATS = st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=4)
+AFTER_A_REPLY = ["", "You: exit", "-----", "{'history':\n 'a'}", "[HumanMessage('a')]", "Human: a"]
 in_each_form = pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
 
 
@@ -105,8 +106,9 @@ def test_messages_that_name_no_parents_are_read_in_order():
     assert (read(export).exchanges, remarks(read(export))) == (EXCHANGES, {})
 
 
-def test_a_log_with_no_results_gives_all_but_its_last_reply():
-    chat = read(forms.verbose(EXCHANGES, show=lambda result: "", k=1))
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_log_with_no_results_gives_all_but_its_last_reply(as_list):
+    chat = read(forms.verbose(EXCHANGES, lambda got: "", k=1, return_messages=as_list))
     assert chat.exchanges == EXCHANGES[:-1] and remarks(chat)["skipped_questions"] == 1
 
 
@@ -145,7 +147,7 @@ def test_what_a_program_prints_at_its_end_is_no_reply(after):
     assert read(forms.verbose(EXCHANGES, lambda got: "") + after).exchanges == EXCHANGES[:-1]
 
 
-@pytest.mark.parametrize("after", ["", "You: exit", "{'history':\n 'Human: a'}"])
+@pytest.mark.parametrize("after", AFTER_A_REPLY)
 @pytest.mark.parametrize(
     "reply", ['"Bye"', '{"query": "a", "answer": "b"}', "Use:\nUsuario: admin\nWidths [1m, 2m]"]
 )
@@ -171,3 +173,16 @@ def test_a_history_whose_roles_cannot_be_told_is_not_one_long_question():
     assert refusal(repr({"history": history})).key == "chat_no_roles"
     chat = read(forms.result([("e", "f")], history))
     assert (chat.exchanges, remarks(chat)) == ([("e", "f")], {"skipped_unknown": 1})
+
+
+def test_a_logs_template_may_have_labels_of_its_own():
+    call = "Prompt after formatting:\n{}Usuario: {}\nAsistente:\n> Finished chain.\n{!r}\n"
+    log = call.format("", "a", "b") + call.format("Human: a\nAI: b\n", "c", "d")
+    assert read(log).exchanges == [("a", "b"), ("c", "d")]
+
+
+def test_an_edited_first_question_starts_the_chat_again():
+    old, new = forms.plain([("a", "b")]), forms.plain([("c", "d")])
+    for name, (question, reply) in {"old": old, "new": new}.items():
+        question["_id"] = reply["parent_response_id"] = name
+    assert read(old + new).exchanges == [("c", "d")]

@@ -24,10 +24,14 @@ PROMPT = r"(?P<name>^Prompt[ ]after[ ]formatting:$)"
 BOUNDARY = re.compile(r"^> (?:Entering new .*+|Finished chain\.)$", re.MULTILINE)
 PASTED_COLOUR = re.compile(r"[␛\ufffd]?\[(?:0|1|3\d;1|1;3)m")  # pasting can lose the escape
 CUE = re.compile(r"\n[\w ]{1,30}:\Z")  # the "AI:" with which a prompt ends
-MESSAGE_LIST = re.compile(r"^\[\w++Message\(.*+", re.MULTILINE)  # with return_messages=True
-# What programs print around a reply: a label before it, and then a value or the next question.
+MESSAGE_LIST = re.compile(
+    r"^\[[A-Za-z]{2,6}Message\(.*+", re.MULTILINE
+)  # with return_messages=True
+# What programs print around a reply: a label; then their memory, a line, or the next question.
 BEFORE = re.compile(r"\A\W{0,4}(?:AI|IA|Bot|Chatbot|Ass?ist\w++|Resp\w++|Answer):\s*+", re.I)
-AFTER = re.compile(r"^(?:(?:\{'|\[\w++Message\()(?s:.*+)|(?:You|User|Human|Tú|Yo): .*+\Z)", re.M)
+AFTER = re.compile(
+    r"^(?:(?:\{'|\[HumanMessage\(|Human: )(?s:.*+)|(?:[-=]{3}|You: |User: |Tú: |Yo: ).*+\Z)", re.M
+)
 
 
 class Logged(NamedTuple):
@@ -59,8 +63,9 @@ def from_log(text: str) -> Draft | None:
     if not starts:
         return None
     calls = [_logged(text[start:end]) for start, end in pairwise([*starts, len(text)])]
-    calls = [call for call in calls if call.question or exchange_in(call.result)]
-    draft = _exchanges_of(calls) if calls else Draft()
+    of_the_chat = [call for call in calls if call.question or exchange_in(call.result)]
+    draft = _exchanges_of(of_the_chat) if of_the_chat else Draft()
+    draft.counts["chat_skipped_unknown"] += len(calls) - len(of_the_chat)
     if not any(said.role == "assistant" and said.text for said in draft.messages):
         raise Problem("chat_log_no_replies")
     return draft
@@ -89,7 +94,8 @@ def _exchanges_of(calls: list[Logged]) -> Draft:
 
 def _logged(text: str) -> Logged:
     sent, *after = BOUNDARY.split(text.removesuffix("Prompt after formatting:"))
-    prompt = from_transcript(CUE.sub("", sent.rstrip()))
+    prompt = from_transcript(CUE.sub("", sent.rstrip()) + "\nAI:")  # whatever its own cue was
+    prompt.messages = prompt.messages[:-1]
     if len(prompt.messages) == 1 and (history := MESSAGE_LIST.search(sent)):
         for earlier in chats_in(_value_of(history[0])):
             prompt.messages[:0] = earlier.messages

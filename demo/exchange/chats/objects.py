@@ -176,12 +176,8 @@ def _branch_in_use(messages: list[Message], end: Any, draft: Draft) -> list[Mess
     links = [str(first(message, PARENT) or "") for message in messages]
     if set(links).isdisjoint(ids):
         return messages
-    # A message that has no field for its parent follows the one before.
-    parents = {
-        key: link if message.keys() & PARENT else before
-        for key, link, before, message in zip(ids, links, ["", *ids], messages, strict=False)
-    }
-    unvisited, answered = dict(zip(ids, messages, strict=True)), set(parents.values())
+    parents = dict(zip(ids, links, strict=True))
+    unvisited, answered = dict(zip(ids, messages, strict=True)), set(links)
     last_leaf = next((key for key in reversed(ids) if key not in answered), ids[-1])
     end_is_given = str(end) in unvisited
     key, branch = str(end) if end_is_given else last_leaf, []
