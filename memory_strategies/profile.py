@@ -12,6 +12,7 @@ from pydantic import Field
 
 from memory_strategies.profile_facts import Extraction, facts_in, words
 from memory_strategies.profile_store import FactStore
+from memory_strategies.search.words import UNSPACED
 from memory_strategies.strategy import Conversation, Job, Notes, Strategy
 from memory_strategies.window import Window
 
@@ -34,6 +35,15 @@ EXAMPLE = [
     ),
     HumanMessage(PROMPT.format(known="- user name: Sam", message="What is my name?")),
     AIMessage('{"facts": []}'),
+]
+# Without this one, all that a small model finds in Japanese or Korean is the name of the language.
+UNSPACED_EXAMPLE = [
+    HumanMessage(PROMPT.format(known="(none)", message="京都で教師をしています。父は痛風です。")),
+    AIMessage(
+        '{"facts": [{"about": "user", "key": "city", "value": "京都"}, '
+        '{"about": "user", "key": "job", "value": "教師"}, '
+        '{"about": "patient", "key": "condition", "value": "痛風"}]}'
+    ),
 ]
 
 
@@ -75,7 +85,8 @@ class Profile(Strategy):
             return {"read": read + 1, **store.notes}
 
         prompt = PROMPT.format(known=known_facts(conversation) or "(none)", message=message)
-        messages, schema = [*EXAMPLE, HumanMessage(prompt)], Extraction.model_json_schema()
+        examples = EXAMPLE + (UNSPACED_EXAMPLE if re.search(f"[{UNSPACED}]", message) else [])
+        messages, schema = [*examples, HumanMessage(prompt)], Extraction.model_json_schema()
         return Job("extract", messages, 400, finish, schema, exchange=read)
 
 

@@ -47,6 +47,12 @@ def test_a_profile_keeps_what_was_said_and_not_what_was_invented(fact, value, qu
     assert profile_after((other, value)) == []
 
 
+def test_only_such_a_message_pays_for_an_example_in_its_script():
+    talks = [Conversation(chat(said), store=InMemoryStore()) for said in ("Soy Ana", "我叫安娜")]
+    spaced, unspaced = (Profile().next_job(talk).messages for talk in talks)
+    assert len(unspaced) == len(spaced) + 2 and all(message.text.isascii() for message in spaced)
+
+
 def test_a_value_that_is_spelt_inside_another_is_kept():
     told = [("いかが駄目です。", "いか"), ("すいかと桃も駄目です。", "すいか、桃")]
     assert profile_after(*told) == ["いか, すいか, 桃"]
