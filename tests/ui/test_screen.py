@@ -48,3 +48,16 @@ def test_a_remembered_panel_follows_the_log_the_language_and_another_process(tab
     run(open_tab().visitor.chats[tab.thread].send("From elsewhere"))
     run(tab.experiment.sync())
     assert "From elsewhere" in "".join(panes.draw(tab)) and "Turno 2 de 2" in turn.draw(tab)
+
+
+def test_panes_that_change_while_they_are_drawn_show_no_fault(window, monkeypatch):
+    tab, draw = window(), inspector._draw
+
+    def with_a_pane_added(drawn, *arguments):
+        drawn.experiment.set_memories(["buffer"] * 5)
+        return draw(drawn, *arguments)
+
+    tab.click("new_thread")
+    monkeypatch.setattr(inspector, "_draw", with_a_pane_added)
+    tab.act("set_mode", value="charts")
+    assert tab.text.count("Buffer") >= 5 and "ValueError" not in tab.text

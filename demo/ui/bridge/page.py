@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -197,7 +198,7 @@ def redraw(tab: Tab) -> None:
 def _filled(tab: Tab, names: list[str], draw: Callable[[Tab], list[str]]) -> dict[str, str]:
     """A panel that fails takes no other with it, so its thread can still be left or deleted."""
     try:
-        drawn = draw(tab)
+        drawn = _with_a_second_try(draw, tab)
     except Exception as error:
         if tab.thread in tab.visitor.chats:  # or else it was deleted while being drawn
             logging.getLogger(__name__).exception("A panel failed")
@@ -208,6 +209,13 @@ def _filled(tab: Tab, names: list[str], draw: Callable[[Tab], list[str]]) -> dic
         name: "".join(drawn[n : None if name == names[-1] else n + 1])
         for n, name in enumerate(names)
     }
+
+
+def _with_a_second_try(draw: Callable[[Tab], list[str]], tab: Tab) -> list[str]:
+    """Panels are drawn in a thread, so an action may change the panes half way through one."""
+    with suppress(Exception):
+        return draw(tab)
+    return draw(tab)
 
 
 def _panel(name: str) -> None:
