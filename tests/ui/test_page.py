@@ -72,7 +72,7 @@ def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit)
         "flat": "Human: ",
         "calls": "summarise",
         "figures": "Share of the context",
-        "charts": "Running total",
+        "charts": "Tokens per turn",
         "source": "class Window",
     }.items():
         show(page, mode)
