@@ -19,7 +19,14 @@ from typing import Any
 import tiktoken
 from langchain_core.messages import BaseMessage, ChatMessage
 
-from memory_strategies.messages import ATTACHMENTS, REASONING, as_usual, other_blocks, tool_calls
+from memory_strategies.messages import (
+    ATTACHMENTS,
+    REASONING,
+    as_usual,
+    other_blocks,
+    reasoning_blocks,
+    tool_calls,
+)
 
 ROLES = {"human": "user", "ai": "assistant"}
 # What OpenAI charges for a picture of 1024 by 1024, and for any at low detail. The true figure
@@ -64,10 +71,7 @@ class TokenCounter:
         tokens = self.framed(role_of(message), content)
         if message.name and message.type != "tool":
             tokens += 1 + self.text(message.name)
-        blocks = other_blocks(message)
-        if reasoning := [block for block in blocks if block.get("type") in REASONING]:
-            tokens += self._reasoning(reasoning, getattr(message, "usage_metadata", None) or {})
-        return tokens + sum(self._block(block) for block in blocks if block not in reasoning)
+        return tokens + self._reasoning(message) + sum(map(self._block, other_blocks(message)))
 
     def messages(self, messages: Iterable[BaseMessage]) -> int:
         return sum(map(self.message, messages))
@@ -79,12 +83,17 @@ class TokenCounter:
         guessed = (other_blocks(m) or tool_calls(m) or role_of(m) == "tool" for m in messages)
         return self.exact and not any(guessed)
 
-    def _reasoning(self, blocks: list[Any], usage: dict[str, Any]) -> int:
+    def _reasoning(self, message: BaseMessage) -> int:
         """A provider bills the thinking that it reported, and never the cipher that carries it."""
+        if not (blocks := reasoning_blocks(message)):
+            return 0
+        usage = getattr(message, "usage_metadata", None) or {}
         reported = usage.get("output_token_details", {}).get("reasoning") or 0
         return max(reported, self.text(_readable(blocks)))
 
     def _block(self, block: dict[str, Any]) -> int:
+        if block.get("type") in REASONING:  # counted once for the whole message
+            return 0
         if block.get("type") not in ATTACHMENTS:
             return self.text(json.dumps(block, ensure_ascii=False, default=str))
         low = block.get("extras", block).get("detail") == "low"

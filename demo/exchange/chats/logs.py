@@ -24,9 +24,8 @@ PROMPT = r"(?P<name>^Prompt[ ]after[ ]formatting:$)"
 BOUNDARY = re.compile(r"^> (?:Entering new .*+|Finished chain\.)$", re.MULTILINE)
 PASTED_COLOUR = re.compile(r"[␛\ufffd]?\[(?:0|1|3\d;1|1;3)m")  # pasting can lose the escape
 CUE = re.compile(r"\n[\w ]{1,30}:\Z")  # the "AI:" with which a prompt ends
-MESSAGE_LIST = re.compile(
-    r"^\[[A-Za-z]{2,6}Message\(.*+", re.MULTILINE
-)  # with return_messages=True
+# A prompt's history, from a memory with return_messages=True.
+MESSAGE_LIST = re.compile(r"^\[[A-Za-z]{2,6}Message\(.*+", re.MULTILINE)
 # What programs print around a reply: a label; then their memory, a line, or the next question.
 BEFORE = re.compile(r"\A\W{0,4}(?:AI|IA|Bot|Chatbot|Ass?ist\w++|Resp\w++|Answer):\s*+", re.I)
 AFTER = re.compile(
@@ -72,10 +71,13 @@ def from_log(text: str) -> Draft | None:
 
 
 def _exchanges_of(calls: list[Logged]) -> Draft:
-    opening = calls[0].prompt
-    draft = Draft(
-        messages=opening.messages[:-1] if calls[0].question else [], counts=opening.counts
-    )
+    """A reply comes from the best source that has it.
+
+    Those are the chain's printed result, the next prompt's history, and the text printed after the
+    call. That text is used only if it holds every reply that can be checked against a history.
+    """
+    earlier = calls[0].prompt.messages[:-1] if calls[0].question else []
+    draft = Draft(messages=earlier, counts=calls[0].prompt.counts)
     while draft.messages and draft.messages[-1].role == "user":  # a chat template's own words
         draft.messages.pop()
     repeated = [*(later.reply_to(call) for call, later in pairwise(calls)), ""]

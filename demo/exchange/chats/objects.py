@@ -113,7 +113,7 @@ def _from_messages(items: list[Any], branch_end: Any) -> Draft | None:
     """None if the list holds other things than messages."""
     items, draft = _with_pairs_split(items), Draft()
     if items and not any(isinstance(item, dict) for item in items):
-        return None
+        return None  # the next check would say so too, but slowly on a long list of numbers
     messages = [_unwrapped(item) for item in _with_children(items)]
     if items and not any(map(_speaker, messages)):
         return None
@@ -159,11 +159,11 @@ def _unwrapped(item: Any) -> Message:
 
 def _speaker(message: Message) -> str:
     """A `type` is a role only if it is a known one."""
-    for name in (first(message, SPEAKER), message.get("type")):
+    named = first(message, SPEAKER)
+    for name in (named, message.get("type")):
         if isinstance(name, str) and role_called(name):
             return name
-    name = first(message, SPEAKER)
-    return name if isinstance(name, str) and message.keys() & TEXT else ""
+    return named if isinstance(named, str) and message.keys() & TEXT else ""
 
 
 def _branch_in_use(messages: list[Message], end: Any, draft: Draft) -> list[Message]:
