@@ -3,6 +3,8 @@
 They hold an invented patient and the recording server's replies, and one turn of a recorded lesson.
 """
 
+import csv
+import io
 import json
 import re
 import shutil
@@ -15,15 +17,18 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from demo.cli import main
 from demo.exchange.document import to_document
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import from_json
 from demo.texts import say
 from demo.ui.panels import inspector, panes, turn
 from tests.browser import ROOT
+from tests.screens import Window
 
 RELEASE = ROOT / "tests" / "released" / "0fdb04b"
 SECOND = RELEASE.with_name("690be42")
+THIRD = RELEASE.with_name("6e2356b")
 
 
 def saved(name, release=RELEASE):
@@ -47,6 +52,11 @@ def released_part(now, then):
     if isinstance(then, list):
         return [released_part(*pair) for pair in zip(now, then, strict=True)]
     return now
+
+
+def prompts_in(document):
+    panes = [pane for turn in document["turns"] for pane in turn["panes"]]
+    return [[call["messages"] for call in pane["calls"]] for pane in panes]
 
 
 def test_its_export_opens_whole():
@@ -137,17 +147,14 @@ def test_the_second_releases_lesson_file_plays(window, server):
     (tab := window()).upload("upload_lesson", "marta.lesson.json", written)
     tab.click("play_all")
     played = to_document(tab.process.visitor.chats[tab.thread].experiment)
-    sent, taught = (
-        [[call["messages"] for call in pane["calls"]] for turn in turns for pane in turn["panes"]]
-        for turns in (played["turns"], saved("export.json", SECOND)["turns"])
-    )
-    assert sent == taught and not server.requests
+    assert prompts_in(played) == prompts_in(saved("export.json", SECOND)) and not server.requests
 
 
-def test_the_second_releases_own_strategy_runs(monkeypatch):
+@pytest.mark.parametrize("release", [SECOND, THIRD])
+def test_a_releases_own_strategy_runs(release, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    sweep = ["sweep", SECOND / "export.json", "--memory", "bookends:k=0", "--json"]
-    command = [sys.executable, "-m", "demo", "--strategy", SECOND / "bookends.py", *sweep]
+    sweep = ["sweep", release / "export.json", "--memory", "bookends:k=0", "--json"]
+    command = [sys.executable, "-m", "demo", "--strategy", release / "bookends.py", *sweep]
     assert json.loads(subprocess.check_output(command))["facts_kept"] > 0
 
 
@@ -189,3 +196,65 @@ def test_an_old_summary_buffer_that_named_no_batch_keeps_the_one_that_it_ran_wit
         assert experiment.turns[0].answers[2].memory == "summary_buffer:k=1,batch=2"
     experiment.set_memories(["summary_buffer"])
     assert experiment.panes[0].strategy.batch == 4
+
+
+def csv_rows(text):
+    return list(csv.DictReader(io.StringIO(text.lstrip("\ufeff"))))
+
+
+@pytest.mark.parametrize("name", ["export.json", "imported.json"])
+def test_the_third_releases_exports_open_whole(name):
+    export = saved(name, THIRD)
+    assert released_part(to_document(from_json(json.dumps(export))), export) == export
+
+
+def test_the_third_releases_export_sweeps_the_same(capsys):
+    memories = ["--memory", "window:k=0..3", "--memory", "summary"]
+    assert main(["sweep", str(THIRD / "export.json"), *memories, "--json"]) == 0
+    then = list(map(json.loads, (THIRD / "sweep.jsonl").read_text("utf-8").splitlines()))
+    assert released_part(list(map(json.loads, capsys.readouterr().out.splitlines())), then) == then
+
+
+@pytest.mark.parametrize("kind", ["file", "sqlite"])
+def test_the_third_releases_store_opens_whole_and_goes_on(kind, window, tmp_path):
+    tab = window(url=store_of(THIRD, kind, tmp_path))
+    visitor, export = tab.process.visitor, saved("export.json", THIRD)
+    _example, marta, ferry, lesson = (chat.experiment for chat in visitor.chats.values())
+    assert released_part(to_document(marta), export) == export
+    assert (marta.settings.facts[-1].wordings, marta.settings.facts[-1].outdated) == (
+        ["4821"],
+        ["1284"],
+    )
+    assert (ferry.system, ferry.settings.context_limit) == ("You book ferries.", 500)
+    assert len(lesson.turns) == 4
+    tab.act("export", form="csv")
+    figures = csv_rows((THIRD / "figures.csv").read_text("utf-8"))
+    tokens = [{key: row[key] for key in row if key.endswith("tokens")} for row in figures]
+    assert released_part(csv_rows(tab.downloaded), tokens) == tokens
+    tab.go_to("patient").click("download_results", form="json")
+    results = saved("results.json", THIRD)
+    assert released_part(json.loads(tab.downloaded), results) == results
+
+    tab.act("send", text="Una más")
+    buffer, summary, _, profile = (str(a.call.messages) for a in marta.turns[4].answers)
+    assert "Sé breve." in buffer and "Summary number" in summary and "name: Irene" in profile
+
+
+@pytest.mark.parametrize("kind", ["file", "sqlite"])
+def test_the_third_releases_class_has_its_votes_and_entries(kind, window, tmp_path):
+    teacher = window(url=store_of(THIRD, kind, tmp_path)).go_to("class")
+    teacher.act("download_register")
+    now, then = csv_rows(teacher.downloaded), csv_rows((THIRD / "register.csv").read_text("utf-8"))
+    stored = ("nickname", "activity", "round", "answer", "right_answer", "is_right")
+    then = [{key: row[key] for key in stored} for row in then]  # scores are worked out afresh
+    assert released_part(now, then) == then and len(then) == 7
+    beto = Window(teacher.process, teacher.run, "Beto".ljust(20, "-")).go_to("class")
+    assert "Beto" in beto.panels["leaderboard"]
+
+
+def test_the_third_releases_lesson_file_plays(window, server):
+    written = (THIRD / "taquilla.lesson.json").read_text(encoding="utf-8")
+    (tab := window()).upload("upload_lesson", "taquilla.lesson.json", written)
+    tab.click("play_all")
+    played = to_document(tab.process.visitor.chats[tab.thread].experiment)
+    assert prompts_in(played) == prompts_in(saved("export.json", THIRD)) and not server.requests

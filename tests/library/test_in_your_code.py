@@ -26,9 +26,10 @@ def examples_in(folder):
     return [(found[0], example) for example in found]  # the others build on the first
 
 
+MANUALS = ["docs", "tests/released/690be42", "tests/released/6e2356b"]
 EXAMPLES = [
     pytest.param(first, example, marks=[pytest.mark.server] * ("_URL" in example))
-    for first, example in dict.fromkeys(examples_in("docs") + examples_in("tests/released/690be42"))
+    for first, example in dict.fromkeys(one for folder in MANUALS for one in examples_in(folder))
 ]
 
 
