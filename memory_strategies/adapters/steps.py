@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.messages import BaseMessage, HumanMessage
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
+from langchain_core.messages import HumanMessage
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from memory_strategies.adapters.chooser import Chooser
 from memory_strategies.adapters.inputs import are_variables, as_messages, history_key, question_in
@@ -52,25 +52,8 @@ def as_middleware(
     strategy: Strategy, llm: Runnable | None = None, store: "BaseStore | None" = None
 ) -> "AgentMiddleware":
     """For `create_agent`: the agent's state keeps every message, and the model sees the memory."""
-    from langchain.agents.middleware import AgentMiddleware
+    from memory_strategies.adapters.middleware import (
+        Memory,  # LangChain's agents are slow to import
+    )
 
-    choose = Chooser(strategy, llm, store)
-
-    def for_the_model(messages: list[BaseMessage], config: RunnableConfig) -> list[BaseMessage]:
-        return choose(as_messages(messages), config, to_answer=True)
-
-    step = RunnableLambda(for_the_model, name=strategy.name)
-
-    def everything(request: Any) -> list[BaseMessage]:
-        return [*filter(None, [request.system_message]), *request.messages]
-
-    class Memory(AgentMiddleware):
-        def wrap_model_call(self, request: Any, handler: Any) -> Any:
-            prompt = step.invoke(everything(request), ensure_config())
-            return handler(request.override(system_message=None, messages=prompt))
-
-        async def awrap_model_call(self, request: Any, handler: Any) -> Any:
-            prompt = await step.ainvoke(everything(request), ensure_config())
-            return await handler(request.override(system_message=None, messages=prompt))
-
-    return Memory()
+    return Memory(Chooser(strategy, llm, store))
