@@ -12,8 +12,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+import snowballstemmer
 from numpy.typing import ArrayLike
-from py_rust_stemmers import SnowballStemmer
 
 from memory_strategies.search.vectors import similarities
 from memory_strategies.search.words import plain_words
@@ -25,7 +25,6 @@ SHARE = 0.6  # a piece passes this much of its score to its neighbour, and so on
 OWN = 0.4  # the weight of a text's own meaning, which tells a piece's two sides apart
 REACH = 8  # pieces; farther away than this, the share is too small to matter
 
-ENGLISH, SPANISH = SnowballStemmer("english"), SnowballStemmer("spanish")
 FILLER = """
     a about an and are as at be been by did do does for from had has have he her him his how i in
     is it its me my of on or s she t that the their them they this to was we were what when where
@@ -87,11 +86,17 @@ def terms(text: str) -> Counter[str]:
     prefixes = []
     for word in plain_words(text):
         if word not in STOP_WORDS:
-            stem = ENGLISH.stem_word(word)
-            prefixes.append(f"{stem[:PREFIX]}-")
-            found.update([f"en:{stem}", f"es:{SPANISH.stem_word(word)}", prefixes[-1]])
+            english, spanish = stem(word, "english"), stem(word, "spanish")
+            prefixes.append(f"{english[:PREFIX]}-")
+            found.update([f"en:{english}", f"es:{spanish}", prefixes[-1]])
     found.update(map(" ".join, pairwise(prefixes)))
     return found
+
+
+@lru_cache(maxsize=65_536)
+def stem(word: str, language: str) -> str:
+    """A stemmer holds the word that it is working on, so threads cannot share one."""
+    return str(snowballstemmer.stemmer(language).stemWord(word))
 
 
 def standardised(scores: ArrayLike) -> np.ndarray:
