@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values, find_dotenv
 
-from demo.reports.decoding import TEXT_EDITORS, decode
-from demo.reports.reading import read_bytes
+from demo.reports.decoding import decode, read_bytes
+from demo.reports.limits import MAX_BYTES
 from demo.settings import read_settings
 from demo.texts import Problem
 
@@ -32,7 +32,7 @@ def load_env_file() -> None:
     if not (path := find_dotenv(usecwd=True)):
         return
     try:
-        text = decode(read_bytes(Path(path)), TEXT_EDITORS)
+        text = decode(read_bytes(Path(path), MAX_BYTES))
     except Problem as problem:
         raise Problem("setting_file", path=path) from problem
     written = dotenv_values(stream=io.StringIO(text))

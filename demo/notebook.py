@@ -8,7 +8,7 @@ import pandas as pd
 from demo.analysis.charts import token_chart
 from demo.analysis.sweep import expand, sweep_lines
 from demo.environment import load_env_file, only_asked_for_tracing
-from demo.exchange.importing import from_json
+from demo.exchange.importing import from_json, read_file
 from demo.exchange.spreadsheets import figure_records
 from demo.exchange.templating import templates_in, wording
 from demo.lab.chat import Chat
@@ -32,7 +32,7 @@ class Picture(str):
 def load(source: str | Path) -> Experiment:
     """An exported experiment, from its JSON text or from the path of its file."""
     is_text = isinstance(source, str) and source.lstrip().startswith("{")
-    return from_json(str(source) if is_text else Path(source).read_bytes())
+    return from_json(str(source) if is_text else read_file(Path(source)))
 
 
 def table(experiment: Experiment) -> pd.DataFrame:

@@ -34,13 +34,7 @@ class OperatorSettings(SearchSettings):
     lessons: Path | None = None
     scaffold_only: bool = False
     tracing: bool = False
-    # Hugging Face sets these on a Space: the last four if the README's front matter asks for them.
-    space: str = Field(default="", validation_alias="SPACE_ID")
-    space_host: str = Field(default="", validation_alias="SPACE_HOST")
-    oauth_provider: str = Field(default="", validation_alias="OPENID_PROVIDER_URL")
-    oauth_client: str = Field(default="", validation_alias="OAUTH_CLIENT_ID")
-    oauth_secret: str = Field(default="", validation_alias="OAUTH_CLIENT_SECRET", repr=False)
-    oauth_scopes: str = Field(default="", validation_alias="OAUTH_SCOPES")
+    space: str = Field(default="", validation_alias="SPACE_ID")  # Hugging Face sets it
 
     @model_validator(mode="before")
     @classmethod

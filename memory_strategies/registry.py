@@ -38,4 +38,4 @@ def from_spec(spec: str) -> Strategy:
         return kind.model_validate(settings)
     except ValidationError as error:
         first = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error

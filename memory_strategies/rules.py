@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from langchain_core.messages import BaseMessage
 from pydantic import Field, field_validator
+from pydantic_core import PydanticCustomError
 
 from memory_strategies.messages import in_words
 from memory_strategies.retrieval import sized_sides, within_budget
@@ -50,7 +51,8 @@ class Rules(Strategy):
     def only_words(cls, written: str) -> str:
         words = re.findall(r"\w+", unicodedata.normalize("NFC", written))
         if len(words) > MOST_WORDS:
-            raise ValueError(f"give at most {MOST_WORDS} words")
+            limit = {"most": MOST_WORDS}
+            raise PydanticCustomError("too_many_words", "give at most {most} words", limit)
         return " ".join(words)
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:

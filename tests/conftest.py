@@ -20,7 +20,7 @@ from memory_strategies.registry import strategies
 from tests.browser import browser, lab, modelless, visit  # noqa: F401
 from tests.recording_server import RecordingServer
 from tests.screens import window  # noqa: F401
-from tests.space import hub  # noqa: F401
+from tests.space import router  # noqa: F401
 from tests.stores import store_url  # noqa: F401
 
 BUILT_IN = [
@@ -55,7 +55,7 @@ def pytest_collection_modifyitems(items):
 def own_settings(monkeypatch, tmp_path):
     """No test sees the developer's key, .env file or stored threads."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "MEMORY_LAB_", "LANGSMITH_", "SPACE_", "OAUTH_", "OPENID_")):
+        if name.startswith(("OPENAI_", "MEMORY_LAB_", "LANGSMITH_", "SPACE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MEMORY_LAB_STORE", f"sqlite:///{tmp_path}/default.db")
     monkeypatch.setenv("MEMORY_LAB_EMBEDDINGS", "none")

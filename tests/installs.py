@@ -18,6 +18,7 @@ from tests.space import a_class_arrives
 
 ON_EVERY_SPACE = {
     "SYSTEM": "spaces",  # without it, Gradio takes none of its branches for a Space
+    "SPACE_ID": "lab/lab",
     "GRADIO_SERVER_NAME": "0.0.0.0",
     "GRADIO_NUM_PORTS": "1",
     "GRADIO_SSR_MODE": "True",
@@ -55,11 +56,21 @@ def assert_serves_samples_and_lessons(lab):
     return page
 
 
+@pytest.mark.parametrize("platform", ["linux", "windows", "macos"])
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14", "3.15"])
+def test_the_readmes_install_needs_no_compiler(python, platform):
+    target = "--python-version", python, "--python-platform", platform
+    resolve = sys.executable, "-m", "uv", "pip", "compile", "--only-binary", ":all:", *target
+    assert (
+        "gradio=="
+        in call(*resolve, ROOT / "requirements.txt", capture_output=True, text=True).stdout
+    )
+
+
 def test_the_notebook_runs_with_only_what_its_install_cell_names(install, server, tmp_path):
     python = install("pip", "nbclient", "ipykernel")  # what Jupyter itself is
-    command = sys.executable, "-m", "demo", "notebook", "--language", "es"
-    written = call(*command, capture_output=True, cwd=ROOT)
-    (path := tmp_path / "Apellido_Nombre.ipynb").write_bytes(written.stdout)
+    path = tmp_path / "Apellido_Nombre.ipynb"
+    call(sys.executable, "-m", "demo", "notebook", "--language", "es", "--output", path, cwd=ROOT)
     call(python.with_name("jupyter-execute"), "--inplace", "--timeout=900", path)
     printed = path.read_text("utf-8")
     assert "===== trim: " in printed
@@ -95,9 +106,7 @@ def test_without_the_engine_it_runs_and_says_what_the_embedded_model_needs(clone
     assert "necesita el paquete xllamacpp" in assert_serves_samples_and_lessons(started)
 
 
-def test_a_space_installs_and_starts_on_cpu_and_on_zerogpu(
-    clone, install, server, hub, lab, tmp_path
-):
+def test_a_space_installs_and_starts_on_cpu_and_on_zerogpu(clone, install, server, lab, tmp_path):
     """A Space has only requirements.txt at install time, and adds its own packages to it."""
     version = re.search(r"^sdk_version: (\S+)", (clone / "README.md").read_text("utf-8"), re.M)[1]
     install("pip", "datasets", "huggingface-hub", "protobuf")
@@ -107,11 +116,11 @@ def test_a_space_installs_and_starts_on_cpu_and_on_zerogpu(
     keep_on_loopback(*tmp_path.glob("env/lib/*/site-packages/spaces/reloading/server.py"))
     device_service = server.url.removesuffix("/v1")
     for hardware in ({}, {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": device_service}):
-        settings = ON_EVERY_SPACE | hub.settings() | hardware
+        settings = ON_EVERY_SPACE | hardware
         started = lab(command=[python, clone / "app.py"], PYTHONPATH="", **settings)
         assert [page for page in a_class_arrives(started.url) if "Marta Quiroga" not in page] == []
         page = assert_serves_samples_and_lessons(started)
-        assert "pacientes reales" in page and "con Hugging Face" in page
+        assert "pacientes reales" in page
         config = httpx.get(f"{started.url}/config", trust_env=False).json()
         assert config["pwa"] and not config["space_id"]  # Gradio sees a Space, but adds no badge
         assert httpx.get(f"{started.url}/manifest.json", trust_env=False).is_success

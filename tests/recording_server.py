@@ -36,7 +36,7 @@ def is_summariser(body):
 
 
 class RecordingServer(ThreadingHTTPServer):
-    """`fault(body)` may return a status, (status, message), "cut", "hang" or "length"."""
+    """`fault(body)` may return a status, (status, message or error), "cut", "hang" or "length"."""
 
     daemon_threads = True
     request_queue_size = 256
@@ -79,7 +79,8 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, int | tuple):
             status, message = fault if isinstance(fault, tuple) else (fault, "SERVER ERROR TEXT")
             self.begin(status, "application/json")
-            self.wfile.write(json.dumps({"error": {"message": message}}).encode())
+            error = message if isinstance(message, dict) else {"message": message}
+            self.wfile.write(json.dumps({"error": error}).encode())
             return
 
         time.sleep(server.delay)

@@ -45,7 +45,7 @@ class Window:
     """A client of `Page.click`. It sends a control's data as drawn, and keeps what comes back."""
 
     def __init__(self, process, run, token=TOKEN):
-        self.token, self.address = token, ""
+        self.token, self.address, self.language = token, "", "en"
         self.process, self.run, self.session = process, run, secrets.token_hex(6)
         self.panels, self.signals, self.downloaded = {}, {}, None
         self.act("set_exact", value="true")
@@ -87,7 +87,7 @@ class Window:
     def act(self, action, /, **values):
         async def messages():
             sent = self.header | {"action": action, "with": values, "ticket": "1"}
-            sent["address"], identity = self.address, f"en:{self.token}"
+            sent["address"], identity = self.address, f"{self.language}:{self.token}"
             return [m async for m in self.process.page.click(identity, self.session, sent)]
 
         for message in map(json.loads, filter(None, self.run(messages()))):

@@ -24,7 +24,7 @@ from demo.exchange.importing import from_json
 from demo.texts import say
 from demo.ui.panels import inspector, panes, turn
 from tests.browser import ROOT
-from tests.screens import Window
+from tests.screens import Window, chatting
 
 RELEASE = ROOT / "tests" / "released" / "0fdb04b"
 SECOND = RELEASE.with_name("690be42")
@@ -100,12 +100,13 @@ def test_its_notebook_runs(monkeypatch):
     assert "Hola, mi nombre es Juan" in str([cell.get("outputs") for cell in notebook.cells])
 
 
-def test_its_threads_keep_their_system_prompt_and_pass_it_on(open_tab, tmp_path):
-    visitor = open_tab(store_of(RELEASE, "file", tmp_path)).visitor
-    own, usual = (chat.experiment for chat in visitor.chats.values())
+def test_its_threads_keep_their_system_prompt_and_one_click_passes_it_on(window, tmp_path):
+    tab = window(url=store_of(RELEASE, "file", tmp_path))
+    own, usual = (chat.experiment for chat in tab.process.visitor.chats.values())
     assert usual.system == usual.turns[0].answers[0].system.content != say("system_prompt", "es")
-    thread = visitor.new_thread(own)
-    assert visitor.chats[thread].experiment.system == "Sé breve."
+    tab.act("open_thread", value=own.journal.name)
+    tab.click("keep_system")
+    assert chatting(tab).system == "Sé breve."
 
 
 def test_the_second_releases_export_opens_whole():
@@ -258,3 +259,14 @@ def test_the_third_releases_lesson_file_plays(window, server):
     tab.click("play_all")
     played = to_document(tab.process.visitor.chats[tab.thread].experiment)
     assert prompts_in(played) == prompts_in(saved("export.json", THIRD)) and not server.requests
+
+
+def test_one_who_had_signed_in_sends_nothing_until_they_choose_a_model(window, server, tmp_path):
+    process = window(url=store_of(THIRD, "file", tmp_path)).process
+    tab = Window(process, window().run, "signed-in".ljust(20, "-"))
+    tab.act("new_thread")
+    tab.act("send", text="One")
+    assert "Paste it again in Settings" in tab.panels["header"] and not server.requests
+    tab.click("forget_key")
+    tab.click("retry")
+    assert "Reply number 1." in tab.go_to("compare").text

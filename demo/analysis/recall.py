@@ -14,11 +14,13 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from pydantic import BaseModel, TypeAdapter, ValidationError, field_validator
 
+from demo.reports.decoding import read_bytes
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy, counter_for
 from memory_strategies.search.vectors import forget
 from memory_strategies.trim import BudgetTooSmall
 
+MAX_BYTES = 100_000_000
 CATEGORIES = (1, 2, 3, 4)  # category 5 asks about things never said, so it has no evidence
 
 
@@ -111,10 +113,9 @@ def _score(strategy: Strategy, sample: Sample, thread_id: str) -> Iterator[tuple
 
 
 def _read(path: Path) -> list[Sample]:
+    data = read_bytes(path, MAX_BYTES)
     try:
-        samples = TypeAdapter(list[Sample]).validate_python(json.loads(path.read_bytes()))
-    except OSError as error:
-        raise Problem("recall_unreadable", path=str(path), reason=error.strerror) from None
+        samples = TypeAdapter(list[Sample]).validate_python(json.loads(data))
     except ValidationError as error:
         first = error.errors()[0]
         reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")

@@ -67,8 +67,13 @@ def parser() -> Parser:
     )
     for one in (code, notebook):
         one.add_argument("--language", choices=LANGUAGES, default="en", help="of what it explains")
+        one.add_argument("--output", type=Path, metavar="FILE", help="write it there, as UTF-8")
     for one in (reports, pipeline, notebook):
         one.add_argument("--column", metavar="NAME", help="the column that holds the reports")
+        one.add_argument("--header", type=int, metavar="ROW", help="a table's header; 0 for none")
+        one.add_argument(
+            "--split", choices=("none", "paragraphs", "lines"), help="into reports, as plain text"
+        )
     pipeline.add_argument("--language", metavar="CODE", help="ISO 639-1; default: detect it")
     for one in (compare, sweep, recall):
         one.add_argument(

@@ -21,7 +21,7 @@ from demo.analysis.sweep import expand, sweep_lines
 from demo.cli import printable
 from demo.exchange.chats import is_experiment, read_chats
 from demo.exchange.document import to_document
-from demo.exchange.importing import from_chat, from_json
+from demo.exchange.importing import from_chat, from_json, read_file
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.forecast import fixed_starts
@@ -31,8 +31,9 @@ from demo.lab.specs import parse_memory
 from demo.models.call import Call, new_id
 from demo.models.choice import DEFAULT_HOSTED, model_from_settings
 from demo.models.model import Model
-from demo.reports.decoding import decode
-from demo.reports.reading import ReportFile, check_report, read_reports
+from demo.reports.decoding import decode, read_bytes
+from demo.reports.limits import MAX_BYTES
+from demo.reports.reading import Reading, Report, ReportFile, check_report, read_reports
 from demo.settings import read_settings
 from demo.storage import open_store
 from demo.storage.journal import Journal, as_valid_unicode
@@ -41,16 +42,22 @@ from memory_strategies import counter_for
 from memory_strategies.language import detect_language
 
 OWNER = "command line"
+# What changes the reading that a remark tells of. The page has a control for each.
+FLAG_FOR = {
+    "file_one_report": " (--split paragraphs, --split lines)",
+    "file_no_header": " (--header {row})",
+    "file_header": " (--header 0)",
+    "file_titles": " (--header 0)",
+    "file_passed_over": " (--column NAME)",
+}
 
 
 async def reports(options: Namespace) -> int:
-    found = []
-    for report in _reports_in(options).reports:
-        if report.text.strip():
-            found.append({"report": report.text, "fields": report.fields, "row": report.row})
-        else:
-            _tell(f"row {report.row}: {say('file_report_empty')}")
-    _print(found, options, ["row", "report", "fields"])
+    found = _sendable(_reports_in(options).reports)
+    lines = [
+        {"report": report.text, "fields": report.fields, "row": report.row} for report in found
+    ]
+    _print(lines, options, ["row", "report", "fields"])
     return 0
 
 
@@ -59,15 +66,8 @@ async def pipeline(options: Namespace) -> int:
 
     if options.language and not re.fullmatch("[a-z]{2}", options.language):
         raise Problem("command_language", code=options.language)
-    found, sendable = _reports_in(options).reports, []
-    for report in found:
-        try:
-            check_report(report.text)
-            sendable.append(report)
-        except Problem as problem:
-            _tell(f"row {report.row}: {problem}")
-    if not sendable:
-        return 2
+    found = _reports_in(options).reports
+    sendable = _sendable(found)
     model, failed = await _ready_model(), False
     for done, report in enumerate(sendable):
         _tell(f"report {done + 1} of {len(sendable)} (row {report.row})")
@@ -97,7 +97,8 @@ async def pipeline(options: Namespace) -> int:
 
 
 async def compare(options: Namespace) -> int:
-    script = [line.strip() for line in re.split(r"\r\n?|\n", decode(_read(options.path)))]
+    data = read_bytes(options.path, MAX_BYTES)
+    script = [line.strip() for line in re.split(r"\r\n?|\n", decode(data))]
     script = [line for line in script if line]
     if not script:
         raise Problem("command_no_messages", path=str(options.path))
@@ -204,7 +205,7 @@ async def code(options: Namespace) -> int:
     check_length(system := usual if options.system is None else options.system)
     experiment.change(system=as_valid_unicode(system))
     model = read_settings().model or DEFAULT_HOSTED
-    print(chatbot(experiment, parse_memory(options.spec), model, options.language), end="")
+    _write(chatbot(experiment, parse_memory(options.spec), model, options.language), options.output)
     return 0
 
 
@@ -212,11 +213,15 @@ async def notebook(options: Namespace) -> int:
     from demo.exchange.code.assignment import Reports, assignment
     from demo.patient.samples import samples
 
-    file = _reports_in(options) if options.path else samples()
-    found = Reports([report.text for report in file.reports])
+    found = Reports([report.text for report in samples().reports])
     if options.path:
-        found = Reports.of_file(options.path.name, _read(options.path), file.column, found.texts)
-    print(assignment(found, options.language, options.scaffold, options.memory))
+        if options.output and options.output.resolve() == options.path.resolve():
+            raise Problem("command_same_file", path=str(options.path))
+        file, data = _reports_in(options), read_bytes(options.path, MAX_BYTES)
+        texts = [report.text for report in _sendable(file.reports)]
+        found = Reports.of_file(options.path.name, data, file.reading.column, texts)
+    written = assignment(found, options.language, options.scaffold, options.memory)
+    _write(f"{written}\n", options.output)
     return 0
 
 
@@ -258,16 +263,30 @@ async def _ready_model() -> Model:
 
 
 def _reports_in(options: Namespace) -> ReportFile:
-    file = read_reports(options.path, options.column)
+    file = read_reports(options.path, Reading(options.column, options.header, options.split))
     if file.tied:
         raise Problem("command_tie", columns=a_few(file.tied))
     for remark in file.remarks:
-        _tell(remark.text())
+        _tell(remark.text() + FLAG_FOR.get(remark.key, "").format(**remark.values))
     return file
 
 
+def _sendable(reports: list[Report]) -> list[Report]:
+    """A report that is empty or too long is named and skipped."""
+    sendable = []
+    for report in reports:
+        try:
+            check_report(report.text)
+            sendable.append(report)
+        except Problem as problem:
+            _tell(f"row {report.row}: {problem}")
+    if not sendable:
+        raise Problem("command_no_reports")
+    return sendable
+
+
 def _experiment_in(options: Namespace) -> Experiment:
-    if is_experiment(data := _read(options.path)):
+    if is_experiment(data := read_file(options.path)):
         return from_json(data)
     found = read_chats(data)
     chosen = 1 if options.chat is None and len(found) == 1 else options.chat or 0
@@ -279,11 +298,15 @@ def _experiment_in(options: Namespace) -> Experiment:
     return from_chat(found[chosen - 1], counter_for("any other"))
 
 
-def _read(path: Path) -> bytes:
+def _write(text: str, path: Path | None) -> None:
+    """PowerShell's `>` would save it as UTF-16, which neither Python nor Jupyter opens."""
+    if path is None:
+        print(text, end="")
+        return
     try:
-        return path.read_bytes()
+        path.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise Problem("command_unreadable", path=str(path), reason=error.strerror) from None
+        raise Problem("command_unwritable", path=str(path), reason=error.strerror) from None
 
 
 def _print_turns(experiment: Experiment, options: Namespace) -> None:

@@ -1,7 +1,10 @@
 """From an experiment file to an experiment, or to a message that says what is wrong with it."""
 
 import json
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
@@ -13,12 +16,25 @@ from demo.lab.experiment import Experiment
 from demo.lab.given import add_exchanges
 from demo.lab.upgrade import spec_with_batch
 from demo.models.call import Call, Count, Message, Usage, new_id
+from demo.reports.decoding import read_bytes
 from demo.storage.journal import DAMAGED, Journal, as_valid_unicode
 from demo.texts import Problem, notice
 from memory_strategies import counter_for
 from memory_strategies.tokens import TokenCounter
 
 MAX_BYTES = 100_000_000
+OPENING = re.compile(rb'\{"format": \d+, ')  # of a file that the lab wrote
+
+
+def read_file(path: Path) -> bytes:
+    """An experiment or a chat. Of a long file that the lab wrote, only the log is read."""
+    with suppress(OSError):  # `read_bytes` says why
+        if path.stat().st_size > MAX_BYTES:
+            with path.open("rb") as file:
+                if OPENING.match(head := file.read(40)):
+                    file.seek(-MAX_BYTES, os.SEEK_END)
+                    return _without_turns(head + file.read())
+    return read_bytes(path, MAX_BYTES)
 
 
 def from_json(data: bytes | str) -> Experiment:
@@ -48,11 +64,12 @@ def from_document(document: dict[str, Any]) -> Experiment:
     return _from_log(document["log"]) if part == "log" else _from_turns(document["turns"])
 
 
-def from_chat(chat: OtherChat, counter: TokenCounter) -> Experiment:
-    """Another program's chat, with its own system prompt and the usual panes."""
+def from_chat(chat: OtherChat, counter: TokenCounter, **settings: Any) -> Experiment:
+    """Another program's chat. If it has a system prompt, that replaces the one in `settings`."""
     check_size(chat)
     experiment = Experiment()
-    experiment.change(name=chat.title, system=chat.system)
+    own = {"name": chat.title, "system": chat.system or settings.get("system", "")}
+    experiment.change(**settings | own)
     add_exchanges(experiment, chat.exchanges, counter)
     return experiment
 
@@ -60,7 +77,7 @@ def from_chat(chat: OtherChat, counter: TokenCounter) -> Experiment:
 def _without_turns(data: bytes | str) -> bytes:
     """The lab writes the log last, so the rest need not be read. files.js does the same."""
     head, tail = (p.encode() if isinstance(p, str) else p for p in (data[:40], data[-MAX_BYTES:]))
-    opening, log = re.match(rb'\{"format": \d+, ', head), tail.find(b'], "log": [')
+    opening, log = OPENING.match(head), tail.find(b'], "log": [')
     if opening is None or log < 0:
         raise Problem("import_too_big", limit=MAX_BYTES // 1_000_000)
     return opening[0] + tail[log + 3 :]

@@ -77,6 +77,9 @@ class SettingsChanged(BaseModel):
     event: Literal["settings"] = "settings"
     settings: Settings
 
+    def applied_to(self, before: Settings) -> Settings:
+        return self.settings
+
 
 class SettingsAmended(BaseModel):
     """Only what changed, so that two writers who each change something keep both."""
@@ -84,6 +87,9 @@ class SettingsAmended(BaseModel):
     event: Literal["amended"] = "amended"
     changes: dict[str, Any] = {}
     memories: dict[str, str] = {}  # by pane
+
+    def applied_to(self, before: Settings) -> Settings:
+        return before.changed(**self.changes).with_memories(self.memories)
 
     @classmethod
     def between(cls, old: Settings, new: Settings) -> "SettingsAmended":
@@ -168,6 +174,7 @@ class MemoryUpdated(BaseModel, serialize_by_alias=True):
     afterwards: bool = False  # made when the chat was over, so that the scoreboard has its notes
     calls: list[PackedCall] = []
     notes: dict[str, Any] = {}
+    profile: list[ProfileFact] = []  # what a profile knew beforehand
     learned: list[ProfileFact] = []
     error: Notice | None = None
 

@@ -47,7 +47,7 @@ def check_imported(experiment: Experiment) -> None:
         ),
     }
     known = [f for some in answers for f in some.profile]
-    known += [fact for update in experiment.updates for fact in update.learned]
+    known += [fact for update in experiment.updates for fact in update.profile + update.learned]
     texts["profile"] = LONGEST_MESSAGE, [f"{fact.key}{fact.value}" for fact in known]
     texts["notes"] = LONGEST_ANY, [str(update.notes) for update in experiment.updates]
     for field, (limit, found) in texts.items():

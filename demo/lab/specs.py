@@ -1,14 +1,25 @@
 """From a pane's spec, such as "window:k=2", to its strategy and the key of its notes."""
 
+from pydantic import ValidationError
+
 from demo.texts import Problem
+from demo.texts.values import refused_value
 from memory_strategies import Strategy, from_spec
+from memory_strategies.registry import strategies
 
 
 def parse_memory(spec: str) -> Strategy:
     try:
         return from_spec(spec)
     except ValueError as error:
-        raise Problem("memory_spec", spec=spec, reason=str(error)) from None
+        if isinstance(error.__cause__, ValidationError):
+            raise refused_value(error.__cause__) from None
+        if kind := strategies().get(kind_of(spec).strip()):
+            known = ", ".join(kind.model_fields)
+            raise Problem(
+                "memory_settings" if known else "memory_no_settings", spec=spec, known=known
+            ) from None
+        raise Problem("memory_unknown", spec=spec, known=", ".join(strategies())) from None
 
 
 def kind_of(spec: str) -> str:

@@ -93,7 +93,7 @@ class State:
 
     def _take_amendment(self, event: SettingsAmended) -> None:
         before = self.settings.panes
-        self._take_settings(self.settings.changed(**event.changes).with_memories(event.memories))
+        self._take_settings(event.applied_to(self.settings))
         if "panes" in event.changes:
             gone = [(n, pane) for n, pane in enumerate(before) if pane not in self.settings.panes]
             self.removed = gone[0] if len(gone) == 1 else None

@@ -90,6 +90,7 @@ class Upkeep:
                 moment = replace(moment, history=past, notes=pane.notes_afterwards(as_of))
             update = MemoryUpdated(pane=pane_id, key=notes_key(strategy), after_turn=after_turn)
             update.history_count, update.afterwards = len(moment.history), as_of is not None
+            update.profile = moment.profile if strategy.uses_store else []
             try:
                 conversation = moment.conversation(strategy, round_.counter)
                 job = await asyncio.to_thread(strategy.next_job, conversation)

@@ -9,11 +9,10 @@ from pydantic import ValidationError
 from demo.exchange.document import FORMAT
 from demo.exchange.importing import document_in, from_document
 from demo.exchange.sharing import lesson_log
-from demo.lab.events import AskedAside, LessonAttached, MemoryUpdated
+from demo.lab.events import LessonAttached
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
-from demo.lab.specs import kind_of
-from demo.reports.decoding import TEXT_EDITORS, decode
+from demo.reports.decoding import decode, read_bytes
 from demo.reports.folding import fold
 from demo.texts import Problem
 
@@ -23,40 +22,19 @@ TEXTS = ("title", "predict", "explain", "language")
 Offered = dict[str, dict[str, LessonAttached]]  # by id, and then by language
 
 
-def as_file(experiment: Experiment, **texts: str) -> str:
+def as_file(handed_out: Experiment, **texts: str) -> str:
     """An experiment file with one more key. What cannot be opened is refused now, not in class."""
-    if experiment.state.damaged:
-        raise Problem("lesson_damaged")
-    log = lesson_log(_what_it_shows(experiment))
-    written = json.dumps({"format": FORMAT, "lesson": texts, "log": log}, ensure_ascii=False)
+    document = {"format": FORMAT, "lesson": texts, "log": lesson_log(handed_out)}
+    written = json.dumps(document, ensure_ascii=False)
     from_file(written.encode())
     return written
-
-
-def _what_it_shows(experiment: Experiment) -> Experiment:
-    """Without the notes of a memory that never answered, or a quiz on a fact that is gone."""
-    answers = [answer for turn in experiment.turns for answer in turn.answers]
-    used = {(answer.pane, kind_of(answer.memory)) for answer in answers}
-    questions = {fact.question for fact in experiment.settings.facts}
-    shown = Experiment()
-    for event in experiment.state.events:
-        match event:
-            case MemoryUpdated(afterwards=False):
-                is_shown = (event.pane, kind_of(event.key)) in used
-            case AskedAside(kind="quiz"):
-                is_shown = event.question in questions
-            case _:
-                is_shown = not isinstance(event, LessonAttached)
-        if is_shown:
-            shown.add(event)
-    return shown
 
 
 def from_file(data: bytes) -> LessonAttached:
     if len(data) > MAX_BYTES:
         raise Problem("lesson_too_big", limit=MAX_BYTES // 1_000_000)
     try:
-        text = decode(data, TEXT_EDITORS, allow_json=True)
+        text = decode(data, allow_json=True)
     except Problem:
         raise Problem("lesson_not_one") from None
     document = document_in(text)
@@ -78,8 +56,8 @@ def in_folder(folder: Path, taken: list[str]) -> Offered:
         raise Problem("lessons_no_folder", path=str(folder))
     for path in sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]")):
         try:
-            lesson = from_file(path.read_bytes())
-        except (Problem, OSError) as error:
+            lesson = from_file(read_bytes(path, MAX_BYTES))
+        except Problem as error:
             raise Problem("lessons_bad_file", path=str(path), reason=str(error)) from None
         name = fold(path.name.partition(".")[0])
         if name in taken or lesson.language in offered.setdefault(name, {}):

@@ -58,11 +58,8 @@ def add_to(chat: Chat, events: list[Event]) -> None:
         now = experiment.settings
         kept = {name: getattr(now, name) for name in THE_STUDENTS}
         match event:
-            case SettingsChanged():
-                experiment.change(**dict(event.settings) | kept)
-            case SettingsAmended():
-                amended = now.changed(**event.changes).with_memories(event.memories)
-                experiment.change(**dict(amended) | kept)
+            case SettingsChanged() | SettingsAmended():
+                experiment.change(**dict(event.applied_to(now)) | kept)
             case _:
                 experiment.add(as_recorded(event))
     profile = experiment.settings.profile

@@ -7,6 +7,7 @@ import httpx
 
 from demo.models.rate_limits import in_full, limit_reached
 from demo.texts import Notice, Problem, notice
+from memory_strategies.refusals import SCHEMA, refuses
 
 OVERFLOW = re.compile(
     r"context[_ ](length|size|window)|too many tokens|maximum context|prompt is too long"
@@ -20,6 +21,8 @@ BROKEN_OFF = {"call_stopped", "call_timeout", "call_broken", "call_empty", "call
 BROKEN_OFF |= {"call_needs_room", "call_only_thought"}
 # After one of these the next call would fail too, whatever it asked.
 LASTING = ("cap_", "model_", "key_", "call_key", "call_no_model", "call_limit", "call_unreachable")
+# The header shows these in place of "ready".
+TROUBLES = ("call_key", "call_no_model", "call_unreachable")
 
 
 class Refusal(Exception):
@@ -32,6 +35,12 @@ class Refusal(Exception):
 
 def is_lasting(error: Notice | None) -> bool:
     return error is not None and error.key.startswith(LASTING)
+
+
+def is_bad_request(error: Notice | None) -> bool:
+    return (
+        error is not None and error.key == "call_refused" and error.values["status"] in (400, 422)
+    )
 
 
 def explain(error: BaseException, model: str, key: str) -> Notice:
@@ -74,9 +83,9 @@ def refused_parameter(error: Exception, sent: Container[str]) -> str | None:
     if not _is_refusal(error) or _is_overflow(error):
         return None
     for parameter in ("temperature", "stream_options", "max_tokens"):
-        if parameter in sent and parameter in in_full(error):
+        if parameter in sent and refuses(error, parameter):
             return parameter
-    return "response_format" if "response_format" in sent else None
+    return "response_format" if "response_format" in sent and refuses(error, SCHEMA) else None
 
 
 def wants_lower_limit(error: Exception) -> bool:

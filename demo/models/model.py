@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
@@ -15,7 +15,14 @@ from langchain_core.messages import AIMessageChunk, BaseMessage, UsageMetadata
 
 from demo.models.call import Call, Message, Request, Usage
 from demo.models.dropping import was_read_in_part
-from demo.models.failures import SPENT_ON_THINKING, explain, refused_parameter, wants_lower_limit
+from demo.models.failures import (
+    SPENT_ON_THINKING,
+    TROUBLES,
+    explain,
+    is_bad_request,
+    refused_parameter,
+    wants_lower_limit,
+)
 from demo.models.patience import Patience
 from demo.models.rate_limits import MOST_WAITS, TOKENS_A_MINUTE, Pause, in_full
 from demo.models.thinking import ROOM_TO_THINK, Room, Thinking
@@ -68,6 +75,7 @@ class Model:
         self._thinking, self._patience = Thinking(), Patience()
         self.pause = Pause()
         self.status = Status("ready")
+        self.trouble: Notice | None = None  # why it has not been answering, until it does again
         self.counter: TokenCounter = counter_for(name)
         # Gives the starts of prompts that the lab itself wrote, for the embedded model to keep.
         self.fixed_starts: Forecast = lambda: []
@@ -132,8 +140,18 @@ class Model:
                 may_do_better = await self._attempt(request, call, room)
             if waits < MOST_WAITS and self.pause.begin_after(call.error):
                 waits += 1
-            elif not may_do_better:
+            elif may_do_better:
+                continue
+            elif "response_format" in call.parameters and is_bad_request(call.error):
+                request = replace(request, json_schema=None)  # for this request alone
+            else:
+                self._note_trouble(call.error)
                 return call
+
+    def _note_trouble(self, error: Notice | None) -> None:
+        """The next call is still tried, since the key or the server may be mended by then."""
+        if error is None or error.key in TROUBLES:
+            self.trouble = error
 
     async def _attempt(self, request: Request, call: Call, room: Room) -> bool:
         """Make the call. Return whether another attempt, asked in another way, may do better."""

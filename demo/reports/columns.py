@@ -34,6 +34,9 @@ class Row(NamedTuple):
     def size(self) -> int:
         return sum(map(bool, self.cells))
 
+    def shown(self) -> str:
+        return a_few([" ".join(cell.split()) for cell in self.cells if cell])
+
     def rank(self) -> int:
         return max(map(name_rank, self.cells), default=OTHER_NAME)
 
@@ -78,13 +81,16 @@ def find_header(rows: list[Row], column: str | None = None) -> int | None:
         above, below = top[:index], rows[index + 1 : index + TOP_ROWS]
         if row.has_sentence() or (row.is_caption() and not row.rank()) or resembles(row, below):
             continue
+        if len(row.cells) == 1 and below and all(other.size() > 1 for other in below):
+            continue  # a title, such as "Informes"
         peers = [other for other in above if other.size() >= row.size() and not other.is_caption()]
         if any(other.has_sentence() for other in peers) or resembles(row, peers[::-1]):
             continue  # the reports have already begun
         rank = REPORT_NAME if names(row, column) else row.rank()
-        if rank == REPORT_NAME or (rank == TEXT_NAME and (row.size() > 1 or not above)):
+        names_the_text = (row.size() > 1 or not above) and is_over_text(row, below)
+        if rank == REPORT_NAME or names_the_text:
             ranks[index] = rank
-        elif not peers and stands_out(row, below) and not any(map(is_header, above)):
+        elif not peers and is_over_codes(row, below) and not any(map(is_header, above)):
             ranks[index] = OTHER_NAME
     # A header has more cells than a title. Of equals, `max` keeps the first.
     return max(ranks, key=lambda i: (top[i].size() > 1, ranks[i], top[i].size()), default=None)
@@ -122,18 +128,25 @@ def resembles(row: Row, neighbours: list[Row]) -> bool:
     return any("9" in shape(cell) or name_rank(cell) for cell in alike)
 
 
-def stands_out(row: Row, below: list[Row]) -> bool:
-    """Whether a row of unknown names is unlike what lies below: short over long, words over ids."""
-    if row.size() == 1 and row.cells[0] and len(row.cells[0].split()) > 1:
-        return False  # a few words alone could just as well be a short report
-    is_wordy = any(len(cell.split()) > 6 and not cell.endswith("?") for cell in row.cells)
-    for index, cell in enumerate(row.cells):
+def is_over_text(row: Row, below: list[Row]) -> bool:
+    """Whether a name such as "Nota" stands over one of the wordiest columns."""
+    width = range(len(row.cells))
+    words = [sum(count_words(other.cell(index)) for other in below) for index in width]
+    return any(
+        name_rank(row.cells[index]) and words[index] >= CLOSE * max(words) for index in width
+    )
+
+
+def is_over_codes(row: Row, below: list[Row]) -> bool:
+    """Whether a word stands over a column of numbers, dates or codes.
+
+    So does a first patient's unknown age. The column must therefore be the first, where the ids
+    are, unless every cell of the row is a single word.
+    """
+    are_single_words = not any(" " in cell for cell in row.cells)
+    for index, cell in enumerate(row.cells if are_single_words else row.cells[:1]):
         under = [other.cell(index) for other in below if other.cell(index)]
-        if not cell or not under or cell.endswith("."):
-            continue
-        is_short = 2 * len(cell) * len(under) < len("".join(under))
-        is_over_codes = "9" not in shape(cell) and all(map(is_code, under))
-        if is_over_codes or (is_short and not is_wordy):
+        if cell and "9" not in shape(cell) and under and all(map(is_code, under)):
             return True
     return False
 

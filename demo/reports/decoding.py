@@ -1,6 +1,7 @@
-"""From bytes to text, or to a message that says what kind of file this is instead."""
+"""From a file to bytes and to text, or to a message that says what kind of file this is instead."""
 
 import re
+from pathlib import Path
 
 import chardet
 
@@ -15,11 +16,26 @@ SIGNATURES = {
 MARKUP = re.compile(r"\s*+(\{\\rtf|<(\?xml|!doctype|html|table|svg))", re.I)
 JSON = re.compile(r'\s*+(\[?\s*\{\s*"|\[\s*")')
 INVISIBLE = [*map(chr, [*range(9), *range(14, 27)]), "\ufeff"]  # controls, and a byte order mark
-TEXT_EDITORS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-SPREADSHEETS = (*TEXT_EDITORS, "mac-roman", "cp850")  # Excel's "CSV (Macintosh)" and "(MS-DOS)"
+# Macintosh and MS-DOS code pages are left out: a detector cannot tell them from Windows-1252 in a
+# text with few accents, and would read its "50 µg" as "50 Ág".
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def decode(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS, allow_json: bool = False) -> str:
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file that is over the limit is refused by its size, before any of it is read."""
+    try:
+        size = path.stat().st_size or limit  # a pipe reports a size of 0
+        if size <= limit:
+            with path.open("rb") as file:
+                data = file.read(size + 1)
+            if len(data) <= limit:
+                return data
+    except OSError as error:
+        raise Problem("file_unreadable", name=str(path), reason=error.strerror) from None
+    raise Problem("file_bytes", limit=limit // 1_000_000)
+
+
+def decode(data: bytes, allow_json: bool = False) -> str:
     r"""The text, with every line end as \n.
 
     >>> decode("Niña\r\n".encode("cp1252")), decode("Niña\r".encode("utf-16"))
@@ -29,7 +45,7 @@ def decode(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS, allow_json: b
         if re.match(signature, data, re.DOTALL):
             raise Problem(key)
     try:
-        text = data.decode(encoding_of(data, encodings))
+        text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
         raise Problem("file_encoding", line=data.count(b"\n", 0, error.start) + 1) from None
     for character in INVISIBLE:  # on a large file, one pattern would keep other visitors waiting
@@ -39,10 +55,10 @@ def decode(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS, allow_json: b
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encoding_of(data: bytes, encodings: tuple[str, ...] = SPREADSHEETS) -> str:
+def encoding_of(data: bytes) -> str:
     # chardet takes any file that begins "BM" for a picture, and a report may begin "BMI".
     sample = data[2:] if re.match(rb"[A-Z]{2}", data) else data
-    found = chardet.detect(sample, include_encodings=encodings, max_bytes=len(data) + 1)
+    found = chardet.detect(sample, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
     if found["encoding"] is None:
         raise Problem("file_binary")
     return found["encoding"]

@@ -1,12 +1,14 @@
 """The reports in a file that someone saved. docs/files.md states the rules.
 
-The steps are one file each: `decoding` (bytes to text), `tables` or `workbooks` (to rows), and
-`columns` (which row is the header, and which column holds the reports).
+The steps are one file each: `decoding` (bytes to text); `tables`, `workbooks` or `plain_text` (to
+rows); and `columns` (which row is the header, and which column holds the reports).
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from demo.reports.columns import (
     REPORT_NAME,
@@ -16,11 +18,13 @@ from demo.reports.columns import (
     likely_columns,
     match_column,
     name_columns,
+    names,
     passed_over,
 )
-from demo.reports.decoding import decode
+from demo.reports.decoding import decode, read_bytes
 from demo.reports.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_REPORT_CHARS, MAX_ROWS
-from demo.reports.tables import text_rows
+from demo.reports.plain_text import report_counts, text_rows
+from demo.reports.tables import table_rows
 from demo.reports.workbooks import sheets
 from demo.texts import Notice, Problem, a_few, notice
 
@@ -34,13 +38,24 @@ class Report:
     fields: dict[str, str]
 
 
+class Reading(NamedTuple):
+    """How to read a file. The lab works out whatever is None."""
+
+    column: str | None = None
+    header: int | None = None  # its row, or 0 for none
+    split: str | None = None  # one of plain_text.SPLITS. With this, even a table is read as text
+
+
 @dataclass(frozen=True)
 class ReportFile:
-    columns: list[str]
-    column: str
-    tied: list[str]  # when not empty, `column` is only a guess among these
     reports: list[Report]
+    reading: Reading  # as it was read
     remarks: list[Notice]  # on the choices made in reading it, which the user may not expect
+    # The other ways to read it.
+    columns: list[str] = field(default_factory=list)
+    tied: list[str] = field(default_factory=list)  # the column that was read is one of these
+    top_rows: list[Row] = field(default_factory=list)  # any of them could be the header
+    splits: dict[str, int] = field(default_factory=dict)  # how many reports each would give
 
 
 def check_report(text: str) -> None:
@@ -54,23 +69,51 @@ def check_report(text: str) -> None:
         raise Problem("file_report_long", length=len(text), limit=MAX_REPORT_CHARS)
 
 
-def read_reports(path: Path, column: str | None = None) -> ReportFile:
-    """Read a CSV, TSV, xlsx or text file. Without `column`, find the one that holds the reports."""
-    data, remarks = read_bytes(path), []
+def read_reports(path: Path, chosen: Reading | None = None) -> ReportFile:
+    """Read a CSV, TSV, xlsx or text file."""
+    return reports_in(read_bytes(path, MAX_BYTES), path.name, chosen or Reading())
+
+
+def reports_in(data: bytes, file_name: str, chosen: Reading) -> ReportFile:
     if data.startswith(b"PK\x03\x04"):  # the content decides, since extensions often lie
-        name, table_rows = report_sheet(book := sheets(data))
-        header, rows = split_header(table_rows, column)
-        if others := [other for other in book if other != name]:
-            remarks.append(notice("file_sheet", sheet=name, others=a_few(others)))
-    else:
-        is_csv = path.suffix.lower() in (".csv", ".tsv")
-        header, rows = split_header(filled(text_rows(decode(data), is_csv)), column)
+        return from_workbook(data, chosen)
+    text = decode(data)
+    is_csv = file_name.lower().endswith((".csv", ".tsv"))
+    rows = table_rows(text, is_csv or chosen.column is not None or chosen.header is not None)
+    if rows is None:
+        return from_text(text, chosen.split)
+    file = from_text(text, chosen.split) if chosen.split else from_table(filled(rows), chosen)
+    # A note may look like a table by chance, so the page offers to read it as text.
+    return file if is_csv else replace(file, splits={"table": 0} | report_counts(text))
+
+
+def from_text(text: str, split: str | None) -> ReportFile:
+    rows = filled(text_rows(text, split or "none"))
+    check_size(rows)
+    splits = report_counts(text)
+    remarks = [notice("file_one_report")] if split is None and len(splits) > 1 else []
+    reports = [Report(row.number, row.cells[0], {}) for row in rows]
+    return ReportFile(reports, Reading(split=split or "none"), remarks, splits=splits)
+
+
+def from_workbook(data: bytes, chosen: Reading) -> ReportFile:
+    if chosen.split:
+        raise Problem("file_split_workbook")
+    name, rows = report_sheet(book := sheets(data))
+    file = from_table(rows, chosen, may_be_typed=False)
+    if others := [other for other in book if other != name]:
+        file.remarks.append(notice("file_sheet", sheet=name, others=a_few(others)))
+    return file
+
+
+def from_table(every_row: list[Row], chosen: Reading, may_be_typed: bool = True) -> ReportFile:
+    header, rows = split_header(every_row, chosen.column, chosen.header)
+    if header.cells and not rows:
+        raise Problem("file_no_reports")
+    check_size(rows)
+    if may_be_typed:
         check_lengths(header, rows)
-    if not rows:
-        raise Problem("file_no_reports" if header.cells else "file_empty")
     width = max(len(row.cells) for row in [header, *rows])
-    if len(rows) > MAX_ROWS:
-        raise Problem("file_rows", limit=MAX_ROWS)
     if len(rows) * width > MAX_CELLS:
         raise Problem("file_cells", limit=MAX_CELLS)
 
@@ -80,27 +123,36 @@ def read_reports(path: Path, column: str | None = None) -> ReportFile:
         if header.cell(index) or any(row.cell(index) for row in rows)
     }
     columns = list(table)
-    likely = likely_columns(table) if column is None else [match_column(column, columns)]
-    if column is None and (named := passed_over(table, likely)):
-        remarks.append(notice("file_passed_over", column=likely[0], named=a_few(named)))
+    was_chosen = chosen.header is not None or (
+        names(header, chosen.column) and header is every_row[0]
+    )
+    remarks = [] if was_chosen else remarks_on_header(header, every_row)
+    if chosen.column is None:
+        likely = likely_columns(table)
+        if named := passed_over(table, likely):
+            remarks.append(notice("file_passed_over", column=likely[0], named=a_few(named)))
+    else:
+        likely = [match_column(chosen.column, columns)]
     texts = table.pop(likely[0])
     reports = [
         Report(row.number, texts[index], {name: cells[index] for name, cells in table.items()})
         for index, row in enumerate(rows)
     ]
-    return ReportFile(columns, likely[0], likely if len(likely) > 1 else [], reports, remarks)
+    reading, tied = Reading(likely[0], header.number), likely if len(likely) > 1 else []
+    return ReportFile(reports, reading, remarks, columns, tied, every_row[:TOP_ROWS])
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        size = path.stat().st_size or MAX_BYTES  # a pipe reports a size of 0
-        with path.open("rb") as file:
-            data = file.read(min(size, MAX_BYTES) + 1)
-    except OSError as error:
-        raise Problem("file_unreadable", name=str(path), reason=error.strerror) from None
-    if len(data) > MAX_BYTES:
-        raise Problem("file_bytes", limit=MAX_BYTES // 2**20)
-    return data
+def remarks_on_header(header: Row, rows: list[Row]) -> list[Notice]:
+    """Only a first row that names the reports is so plainly a header that nothing is said."""
+    if not header.cells:
+        if rows[0].has_sentence():
+            return []
+        return [notice("file_no_header", row=rows[0].number, cells=rows[0].shown())]
+    if titles := [row.shown() for row in rows[: rows.index(header)]]:
+        return [notice("file_titles", row=header.number, titles=a_few(titles))]
+    if header.rank() != REPORT_NAME:
+        return [notice("file_header", row=header.number, cells=header.shown())]
+    return []
 
 
 def filled(rows: Iterable[Row]) -> list[Row]:
@@ -131,9 +183,19 @@ def report_sheet(book: dict[str, Iterator[Row]]) -> tuple[str, list[Row]]:
     return best
 
 
-def split_header(rows: list[Row], column: str | None = None) -> tuple[Row, list[Row]]:
+def split_header(
+    rows: list[Row], column: str | None = None, number: int | None = None
+) -> tuple[Row, list[Row]]:
     """The header, with no cells if there is none, and the rows below it."""
-    index = find_header(rows, column)
+    numbers = [row.number for row in rows[:TOP_ROWS]]
+    if number is None:
+        index = find_header(rows, column)
+    elif number in numbers:
+        index = numbers.index(number)
+    elif number == 0:
+        index = None
+    else:
+        raise Problem("file_header_row", row=number, rows=a_few(list(map(str, numbers))))
     if index is None:
         return Row(0, []), rows
     header = rows[index]
@@ -141,8 +203,17 @@ def split_header(rows: list[Row], column: str | None = None) -> tuple[Row, list[
     return header, [row for row in rows[index + 1 :] if row.cells != header.cells]
 
 
+def check_size(rows: list[Row]) -> None:
+    if not rows:
+        raise Problem("file_empty")
+    if len(rows) > MAX_ROWS:
+        raise Problem("file_rows", limit=MAX_ROWS)
+
+
 def check_lengths(header: Row, rows: list[Row]) -> None:
-    """A row longer than its header was typed with a bare comma, which would cut a report short."""
+    """A row longer than the others was typed with a bare comma, which would cut a report short."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    usual = len(header.cells) or min(widths, key=lambda width: (-widths[width], width), default=1)
     for row in rows:
-        if header.cells and any(row.cells[len(header.cells) :]):
+        if any(row.cells[usual:]):
             raise Problem("file_ragged", row=row.number)

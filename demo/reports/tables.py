@@ -1,4 +1,4 @@
-"""From text to rows: a table if its separators are a table's, and otherwise prose.
+"""From text to rows, if its separators are a table's.
 
 csv.Sniffer is no help here: it takes the commas of "tos, fiebre y 38,5 °C" for columns.
 """
@@ -19,19 +19,18 @@ ONLY_SEPARATORS = re.compile(r'[\s,;|"]*+')
 SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 CODE_FENCE = re.compile(r"\s*+```\w*\n(.*\n)```\s*+", re.DOTALL)  # as copied from a chatbot
 QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"$', re.MULTILINE)
-PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*(?:\n[^\S\n]*+\S.*)*+", re.MULTILINE)
-WRAPPED_LINE = re.compile(r"^.{50,}+(?<![.!?])\n[a-záéíóúñ].*\.$", re.MULTILINE)
 
 # One over-long cell should spoil its own row, not the file.
 csv.field_size_limit(2**31 - 1)
 
 
-def text_rows(text: str, is_csv: bool) -> Iterator[Row]:
-    r"""
-    >>> [row.cells for row in text_rows("7;Tos, fiebre\n8;Dolor, mareo", is_csv=False)]
+def table_rows(text: str, is_csv: bool) -> Iterator[Row] | None:
+    r"""None for plain text.
+
+    >>> [row.cells for row in table_rows("7;Tos, fiebre\n8;Dolor, mareo", is_csv=False)]
     [['7', 'Tos, fiebre'], ['8', 'Dolor, mareo']]
-    >>> [row.cells for row in text_rows("Tos, fiebre\nDolor, mareo", is_csv=False)]
-    [['Tos, fiebre'], ['Dolor, mareo']]
+    >>> table_rows("Tos, fiebre\nDolor, mareo", is_csv=False) is None
+    True
     """
     if ONLY_SEPARATORS.fullmatch(text):
         return iter([])
@@ -46,7 +45,7 @@ def text_rows(text: str, is_csv: bool) -> Iterator[Row]:
         return csv_rows(text, best)
     if is_csv or is_quoted_column(sample):
         return csv_rows(text, ONE_COLUMN)
-    return prose_rows(text)
+    return None
 
 
 def evidence(sample: str, separator: str, is_csv: bool) -> int:
@@ -58,10 +57,17 @@ def evidence(sample: str, separator: str, is_csv: bool) -> int:
     top = [Row(0, [cell.strip(' "') for cell in cells[:100]]) for cells in rows[:TOP_ROWS]]
     for index, row in enumerate(top):
         is_header = row.rank() >= (REPORT_NAME if index else TEXT_NAME) and not row.has_sentence()
-        if is_header and len(row.cells) > 1:
+        if is_header and len(row.cells) > 1 and (is_csv or is_table_below(rows, index)):
             return alike + 1
     is_enough = alike >= len(rows) / 2 and (alike > 1 or (is_csv and len(rows) == 1))
     return alike if is_enough else 0
+
+
+def is_table_below(rows: list[list[str]], header: int) -> bool:
+    """In a note, "Informe médico, 3 de marzo" is a heading with no table below it."""
+    below = rows[header + 1 :]
+    alike = [cells for cells in below if len(cells) == len(rows[header]) and is_tabular(cells)]
+    return len(alike) > len(below) / 2
 
 
 def is_tabular(cells: list[str]) -> bool:
@@ -81,8 +87,7 @@ def is_tabular(cells: list[str]) -> bool:
 def is_quoted_column(sample: str) -> bool:
     """Whether a spreadsheet wrote this text: it quotes cells that hold line breaks or commas."""
     rest, quoted = QUOTED_LINE.subn("cell", sample)
-    has_paragraphs = "\n\n" in rest.strip()
-    return quoted > (len(rest.split("\n\n")) / 2 if has_paragraphs else 0)
+    return quoted >= len(re.findall(r"\S.*", rest)) / 2 > 0
 
 
 def csv_rows(text: str, separator: str) -> Iterator[Row]:
@@ -107,15 +112,3 @@ def loosely_quoted(record: str, separator: str, number: int) -> list[str]:
     if separator == ONE_COLUMN and not record.rstrip().endswith('"'):
         return [record]
     return next(csv.reader(io.StringIO(record), delimiter=separator, skipinitialspace=True))
-
-
-def prose_rows(text: str) -> Iterator[Row]:
-    """A report to a paragraph if blank lines part them, else to a line; numbered by line."""
-    has_paragraphs = len(list(islice(PARAGRAPH.finditer(text), 2))) > 1
-    is_wrapped = WRAPPED_LINE.search(text)
-    reports = PARAGRAPH if has_paragraphs or is_wrapped else re.compile(".+")
-    number, position = 1, 0
-    for report in reports.finditer(text):
-        number += text.count("\n", position, report.start())
-        position = report.start()
-        yield Row(number, [report[0]])

@@ -81,7 +81,10 @@ class Notice(BaseModel, frozen=True):
 
     def text(self, language: str = "en") -> str:
         try:
-            return say(self.key, language, **self.values)
+            values = dict(self.values)
+            if "reason" in values:  # a strategy may have given it
+                values["reason"] = translate(values["reason"], language)
+            return say(self.key, language, **values)
         except (KeyError, TypeError, ValueError):  # it came in a file written by another release
             return " ".join([self.key, *map(str, self.values.values())])
 

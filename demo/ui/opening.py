@@ -1,12 +1,9 @@
 """Which thread a tab opens: on a first visit, in another language, and for a new chat."""
 
-from typing import Any
-
-from demo.lab.events import Settings
-from demo.lab.specs import kind_of
 from demo.lessons import recorder
-from demo.texts import LANGUAGES, say
+from demo.texts import LANGUAGES
 from demo.ui.tab import SECTIONS, Tab
+from demo.visitors.preferences import is_default_system
 
 
 def open_example(tab: Tab) -> None:
@@ -27,8 +24,7 @@ def open_where_it_left_off(tab: Tab, section: str, thread: str) -> None:
 async def follow_the_language(tab: Tab) -> None:
     """A thread in which the user has done nothing yet is put into the page's language."""
     experiment, settings, thread = tab.experiment, tab.experiment.settings, tab.thread
-    usual = [say("system_prompt", language) for language in LANGUAGES]
-    if settings.system == tab.t("system_prompt") or settings.system not in usual:
+    if settings.system == tab.t("system_prompt") or not is_default_system(settings.system):
         return
     if not (experiment.turns or settings.lesson):
         experiment.change(system=tab.t("system_prompt"))
@@ -42,21 +38,9 @@ async def follow_the_language(tab: Tab) -> None:
                 await tab.visitor.delete_thread(thread)
 
 
-def open_new_thread(tab: Tab, **settings: Any) -> None:
-    """Start a thread with this one's panes and settings, or reuse this one if it is empty."""
-    old, usual = tab.experiment, Settings()
-    if old.settings.system in [say("system_prompt", language) for language in LANGUAGES]:
-        settings = {"system": tab.t("system_prompt")} | settings
-    if old.settings.example and _kinds(old.settings) == _kinds(usual):
-        settings = {"panes": usual.panes} | settings  # its sliders were only being tried
-    if old.settings.lesson or old.settings.branch_of:  # those panes were for that lesson alone
-        settings = {"system": tab.t("system_prompt")} | settings
-        tab.open(tab.visitor.new_thread(**settings))
-    elif old.turns or old.patient or tab.chat in tab.visitor.work:
-        tab.open(tab.visitor.new_thread(old, **settings))
-    else:
-        old.change(**settings)
-
-
-def _kinds(settings: Settings) -> list[str]:
-    return [kind_of(pane.memory) for pane in settings.panes]
+def open_an_empty_thread(tab: Tab) -> None:
+    """This one will do if it is just as a new one would be, but for its name and panes."""
+    experiment, new = tab.experiment, tab.new_settings
+    is_used = experiment.turns or experiment.patient or tab.chat in tab.visitor.work
+    if is_used or experiment.settings.changed(name="", panes=new.panes) != new:
+        tab.open_new_thread()

@@ -12,13 +12,14 @@ from demo.analysis.scoreboard import Scoreboard
 from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import OtherChat
 from demo.lab.chat import Chat
-from demo.lab.events import Fact
+from demo.lab.events import Fact, Settings
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lessons import lessons
 from demo.texts import Notice, notice, say
 from demo.ui.bridge.screen import Screen
 from demo.visitors.lobby import THREADS, Lobby
+from demo.visitors.preferences import is_default_system
 from demo.visitors.visitor import Visitor
 from memory_strategies import Strategy
 
@@ -128,6 +129,16 @@ class Tab:
         return self.projector or self.narrow
 
     @property
+    def new_settings(self) -> Settings:
+        return self.visitor.preferences.for_new_thread(self.language)
+
+    @property
+    def has_own_system(self) -> bool:
+        """Whether this thread's system prompt is neither the visitor's nor the lab's."""
+        system = self.experiment.settings.system
+        return system not in ("", self.new_settings.system) and not is_default_system(system)
+
+    @property
     def is_closed(self) -> bool:
         return bool(self.session) and self.visitor.tabs.get(self.session) is not self
 
@@ -190,8 +201,13 @@ class Tab:
             self.open_another()
 
     def open_another(self) -> None:
-        last = self.visitor.last_thread()
-        self.open(last or self.visitor.new_thread(system=self.t("system_prompt")))
+        if last := self.visitor.last_thread():
+            self.open(last)
+        else:
+            self.open_new_thread()
+
+    def open_new_thread(self) -> None:
+        self.open(self.visitor.new_thread(**dict(self.new_settings)))
 
     def memory_of(self, pane: Pane, number: int) -> str:
         """The setting that a pane shows. An earlier turn keeps its own, unless one is tried."""

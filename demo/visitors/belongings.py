@@ -19,6 +19,7 @@ from demo.storage.store import UNREADABLE
 from demo.texts import Notice, Problem, notice
 from demo.visitors.keys import OwnKey
 from demo.visitors.patients import Patients
+from demo.visitors.preferences import Preferences
 
 MOST_BYTES = 60_000_000  # of all their logs. It is below an import's limit, so any export imports
 
@@ -40,6 +41,7 @@ class Belongings:
         self.profiles = Profiles(self._journal("profiles"))
         self.patients = Patients(self._journal("patients"))
         self.own_key = OwnKey(self._journal("key"))
+        self.preferences = Preferences(self._journal("preferences"))
         self.cleared: dict[str, list[Entry]] = {}  # for Undo, by the thread that took its place
         self.problems: list[Notice] = []  # from work that had no pane or step to show them in
         self.unreadable = 0  # logs in which every entry is damaged
@@ -62,7 +64,7 @@ class Belongings:
     @property
     def _other_journals(self) -> list[Journal]:
         own = [self.profiles.journal, self.patients.journal, self.own_key.journal]
-        return [*own, self._opened, self._classes]
+        return [*own, self.preferences.journal, self._opened, self._classes]
 
     @property
     def store_trouble(self) -> Notice | None:
@@ -159,6 +161,8 @@ class Belongings:
             self.patients = Patients(await self._fetched("patients"))
         if self.own_key.journal.deleted:
             self.own_key = OwnKey(await self._fetched("key"))
+        if self.preferences.journal.deleted:
+            self.preferences.journal = await self._fetched("preferences")
         if self._opened.deleted:
             self._opened = await self._fetched("opened")
         if self._classes.deleted:

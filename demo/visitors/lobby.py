@@ -19,7 +19,6 @@ from demo.settings import read_settings
 from demo.storage import Store
 from demo.texts import Problem
 from demo.visitors.caps import PER_DAY, PER_VISITOR, Caps, spender_today
-from demo.visitors.sign_in import SignIn
 from demo.visitors.visitor import Visitor
 
 # Seconds after a visitor's last tab closes.
@@ -45,7 +44,6 @@ class Lobby:
         self.lessons: dict[str, dict[str, LessonAttached]] = {}  # a teacher's, by id and language
         self.visitors: dict[str, Visitor] = {}
         settings = read_settings()
-        self.sign_in = SignIn.offered_by(settings)
         self.hours_kept = settings.keep_hours or HOURS_KEPT_ON_A_SPACE * space
         self.scaffold_only = settings.scaffold_only
         self.traced_to = tracing_hosts()

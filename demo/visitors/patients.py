@@ -16,7 +16,7 @@ from demo.patient.run import STEPS, Run
 from demo.reports.reading import Report
 from demo.storage.journal import Entry, Journal, replay
 from demo.texts import Notice, Problem
-from demo.visitors.tables import PASTED, RESULTS, SAMPLES, Row, Table, sample_table
+from demo.visitors.tables import PASTED, RESULTS, SAMPLES, Row, Table, file_digest, sample_table
 
 UPLOADS_HELD = 3  # in memory; of an older one, only the rows that were run remain
 
@@ -62,9 +62,13 @@ class Patients:
 
     @property
     def files(self) -> dict[str, str]:
-        """The names of the uploads, by their tables' ids, the latest first."""
+        """The uploads' names by their tables' ids, the latest first, and each file only once."""
         rows = [*list(self._rows.values()), *(table.rows[0] for table in self._held.values())]
-        return {row.table: row.file for row in reversed(rows) if row.file}
+        latest: dict[str, Row] = {}
+        for row in reversed(rows):
+            if row.file:
+                latest.setdefault(file_digest(row.table), row)
+        return {row.table: row.file for row in latest.values()}
 
     @property
     def has_results(self) -> bool:

@@ -1,15 +1,15 @@
 """The tables of reports that the page can show. Each has an id, and each of its rows a key."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from demo.patient.samples import samples
-from demo.reports.reading import Report, ReportFile, check_report, read_reports
+from demo.reports.reading import Reading, Report, ReportFile, check_report, reports_in
 
 SAMPLES, PASTED, RESULTS = "samples", "pasted", "results"
+DIGEST_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -48,18 +48,25 @@ def pasted_row(text: str) -> Row:
     return Row(PASTED, "", Report(1, text.strip(), {}))
 
 
-def uploaded_table(name: str, data: bytes, column: str | None, earlier: list[str]) -> Table:
-    """If this file is among the `earlier` tables, the first such says which column to read."""
-    start = f"{_digest(data)} "
-    chosen = (id_.removeprefix(start) for id_ in earlier if id_.startswith(start))
-    suffix = "".join(filter(str.isalnum, name.rpartition(".")[2]))[:5]
-    with TemporaryDirectory() as folder:
-        path = Path(folder, f"upload.{suffix}")
-        path.write_bytes(data)
-        read = read_reports(path, column or next(chosen, None))
-    id_ = start + read.column
+def uploaded_table(name: str, data: bytes, chosen: Reading) -> Table:
+    """Its id is the file's digest, and then how the file was read."""
+    read = reports_in(data, name, chosen)
+    id_ = f"{_digest(data)}/{json.dumps(read.reading)}"
     return Table(id_, [Row(id_, name[:200], report) for report in read.reports], read, data)
 
 
+def file_digest(table_id: str) -> str:
+    return table_id[:DIGEST_LENGTH]
+
+
+def last_reading(data: bytes, table_ids: list[str]) -> Reading:
+    """How this file was read if it is among those tables, so that its reports are the same."""
+    start = f"{_digest(data)}/"
+    for table_id in table_ids:
+        if table_id.startswith(start):
+            return Reading(*json.loads(table_id.removeprefix(start)))
+    return Reading()
+
+
 def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]

@@ -8,16 +8,16 @@ from typing import Any
 
 from demo.classroom.room import Room
 from demo.lab.chat import Chat
-from demo.lab.events import PaneSetting, ProfileFact
+from demo.lab.events import ProfileFact
 from demo.lab.experiment import Experiment
 from demo.models.call import new_id
 from demo.storage.journal import Entry, Journal
 from demo.texts import Problem, notice
 from demo.visitors.belongings import Belongings
 from demo.visitors.patients import Patients
+from demo.visitors.preferences import fresh_panes
 
 MOST_THREADS = 200
-CARRIED_OVER = ("system", "temperature", "reply_limit", "context_limit", "priced_as")
 SPARE_BYTES = 10_000  # for what is changed in a copy as soon as it is made
 
 
@@ -54,17 +54,8 @@ class Visitor(Belongings):
         self._classes.append({"teacher": teacher, "code": room.state.code if room else ""})
         self.room = room
 
-    def new_thread(self, like: Experiment | None = None, **settings: Any) -> str:
-        """An empty thread, with the panes and settings of another but none of its history."""
+    def new_thread(self, **settings: Any) -> str:
         experiment = self._chat(self._new_journal()).experiment
-        if like:
-            panes = [
-                PaneSetting(id=str(n), memory=pane.memory) for n, pane in enumerate(like.panes)
-            ]
-            carried = {name: getattr(like.settings, name) for name in CARRIED_OVER}
-            if like.settings.lesson or like.settings.branch_of:  # its limit is for the lesson alone
-                del carried["context_limit"]
-            settings = carried | {"panes": panes} | settings
         experiment.change(**settings)
         return experiment.journal.name
 
@@ -86,11 +77,12 @@ class Visitor(Belongings):
         self.profiles.learn(profile, self.profiles.facts(original.experiment.settings.profile))
         return copy.experiment.journal.name
 
-    async def clear(self, thread: str) -> str:
-        """A log can only grow, so this deletes the thread and starts an empty one like it."""
+    async def clear(self, thread: str, language: str) -> str:
+        """A log can only grow, so this deletes the thread and starts one with its panes."""
         old, settings = self.chats[thread].experiment, self.chats[thread].experiment.settings
         name = "" if settings.lesson or settings.branch_of else settings.name
-        empty = self.new_thread(old, name=name, profile=settings.profile)
+        kept = {"name": name, "panes": fresh_panes(settings), "profile": settings.profile}
+        empty = self.new_thread(**dict(self.preferences.for_new_thread(language)) | kept)
         try:
             await self.delete_thread(thread)
         except Problem:
@@ -138,10 +130,6 @@ class Visitor(Belongings):
 
     def use_key(self, provider: str, key: str, name: str) -> None:
         self.own_key.use(provider, key, name)
-        self._hand_out_the_model()
-
-    def sign_in(self, token: str) -> None:
-        self.own_key.sign_in(token)
         self._hand_out_the_model()
 
     def forget_key(self) -> None:

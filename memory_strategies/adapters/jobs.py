@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
 
 from memory_strategies.messages import tool_calls
+from memory_strategies.refusals import SCHEMA, refuses
 from memory_strategies.strategy import Job
 
 UNSEEN: RunnableConfig = {"tags": ["nostream"]}  # or a graph would stream a summary to the user
@@ -25,12 +26,13 @@ class JobRunner:
         try:
             return self._held_to_schema(job)
         except Exception as error:
-            refused = getattr(error, "status_code", None) in (400, 422)
-            if not (refused or isinstance(error, NotImplementedError)):
+            is_unknown = isinstance(error, NotImplementedError)
+            if not (is_unknown or getattr(error, "status_code", None) in (400, 422)):
                 raise
-        reply = self._plain(job)
-        self.takes_schemas = False  # only now is it certain that the schema was the cause
-        return reply
+            # Any other refusal is of this one request, and the next may have its schema.
+            if is_unknown or refuses(error, SCHEMA):
+                self.takes_schemas = False
+        return self._plain(job)
 
     def _plain(self, job: Job) -> BaseMessage:
         reply = self.llm.invoke(job.messages, UNSEEN)

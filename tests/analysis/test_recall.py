@@ -93,7 +93,7 @@ def test_a_budget_too_small_for_the_question_is_explained(path):
 @pytest.mark.parametrize(
     ("content", "key"),
     [
-        (None, "recall_unreadable"),
+        (None, "file_unreadable"),
         (b"", "recall_not_locomo"),
         (b"\xff\xfe", "recall_not_locomo"),
         (b'{"qa": []}', "recall_not_locomo"),

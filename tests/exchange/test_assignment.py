@@ -11,6 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 from demo.cli import main
+from demo.exchange.chats import read_chats
 from demo.exchange.code.assignment import Reports
 from demo.reports.reading import read_reports
 from tests.exchange.test_code import imported_by
@@ -60,7 +61,7 @@ def test_the_worked_example_runs_on_the_file_or_without_it(language, present, se
     assert len(asked) == 5 + 3 * 5 + 3 + 4 * 5 + 5  # a patient, the file, the chat, the comparison
     prompts = dict(re.findall(r"===== (\w+): \d+ tokens =====\n(.*?)(?======|\Z)", printed, re.S))
     assert [name for name, sent in prompts.items() if TEXTS[0] in sent] == ["buffer", "trim"]
-    assert len(prompts) == 4 and "(window: " in printed
+    assert len(prompts) == 4 and re.search(r"window tokens \w+: \[\d+, \d+, \d+\]", printed)
 
 
 def test_each_of_the_scaffolds_gaps_fails_a_check_until_it_is_filled(server, notebook):
@@ -105,7 +106,7 @@ def test_a_file_that_read_csv_would_misread_is_only_built_in():
     (path := Path("notas.csv")).write_text("Sala 3\n\nid,informe\n1,Tos seca\n2,Mareo\n")
     read = read_reports(path)
     texts = [report.text for report in read.reports]
-    found = Reports.of_file(path.name, path.read_bytes(), read.column, texts)
+    found = Reports.of_file(path.name, path.read_bytes(), read.reading.column, texts)
     assert (found.file, found.texts) == ("notas_reports.csv", ["Tos seca", "Mareo"])
 
 
@@ -145,3 +146,38 @@ def test_a_report_that_says_na_is_a_report(present, notebook):
         "a.csv",
         ["Dry cough", "N/A", "None", "Chest pain"],
     )
+
+
+def test_the_lab_reads_each_chat_that_the_notebook_prints(server, notebook):
+    execute(cells := code_of(notebook()))
+    printed = ["".join(output.get("text", "") for output in cell.outputs) for cell in cells]
+    chats = [read_chats(text)[0] for text in printed if "\nAI: " in text]
+    asked = next(chat for chat in chats if len(chat.exchanges) == 3 and not chat.system)
+    assert all(re.fullmatch(r"Reply number \d+\.", reply) for _, reply in asked.exchanges)
+    assert [len(chat.exchanges) for chat in chats if chat.system] == [5, 2, 1, 5]
+
+
+def test_the_notebook_sends_the_temperature_and_the_limit_on_screen(window, server):
+    tab = window()
+    tab.act("set_limit", setting="temperature", value="0.7")
+    tab.act("set_limit", setting="reply_limit", value="77")
+    tab.act("set_tool", value="export")
+    tab.press(tab.controls("export_notebook", form="worked")[0], memory="buffer")
+    execute(code_of(nbformat.reads(tab.downloaded, as_version=4)))
+    assert {body["model"] for body in server.requests} == {"gpt-5.4-mini"}
+    sent = {(body.get("temperature"), body.get("max_tokens")) for body in server.requests}
+    assert sent == {(0, None), (0.7, 77)}
+
+
+@pytest.mark.parametrize("command", [["notebook"], ["code", "window"]])
+def test_output_writes_utf8_to_a_file(command, capsys):
+    assert main([*command, "--language", "es", "--output", "saved"]) == 0
+    assert capsys.readouterr().out == "" and "ó" in Path("saved").read_text("utf-8")
+    assert main([*command, "--output", "absent/saved"]) == 2
+    assert "Cannot write" in capsys.readouterr().err
+
+
+def test_output_does_not_replace_the_reports():
+    before = Path(save("a.csv")).read_bytes()
+    assert main(["notebook", "a.csv", "--output", "./a.csv"]) == 2
+    assert Path("a.csv").read_bytes() == before

@@ -124,7 +124,7 @@ def test_the_command_prints_a_program_that_runs_as_a_file(server, capsys, tmp_pa
     assert (ran.stdout, ran.stderr) == ("Reply number 1.\nReply number 2.\n", "")
     said = [text for _, text in messages_of(server.requests[-1])]
     assert said == ["Be brief.", "Hi", "Reply number 1.", "Bye"] and "historial" in source
-    assert main(["code", "windw"]) == 2 and "choose from" in capsys.readouterr().err
+    assert main(["code", "windw"]) == 2 and "Choose from" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("spec", ["summary", "profile"])

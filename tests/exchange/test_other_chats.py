@@ -80,7 +80,6 @@ FORMS = {
     "bold": transcript("**User:**", "**Assistant**:"),
     "headings": transcript("### Humano:\n", "### IA:\n"),
     "yo": transcript("Yo:", "IA:"),
-    "mixed names": transcript().replace("Human:", "User:", 1).replace("AI:", "Bot:", 1),
     "times": transcript("[10:32] Tú:", "[10:33] Bot:"),
     "copied from chatgpt": transcript("You said:\n", "ChatGPT said:\n"),
 }
@@ -213,9 +212,46 @@ def test_what_only_looks_like_a_label_stays_in_its_message(reply):
     assert read(f"User: How?\nAI: {reply}\n" * 2).exchanges == [("How?", reply)] * 2
 
 
-def test_names_may_change_within_a_transcript():
-    chat = read("Human: a\nAI: b\nUser: c\nAssistant: d\nUser: e")
-    assert chat.exchanges == [("a", "b"), ("c", "d")]
+QUOTED = "Here it is:\n\nUser: It is late.\nBot: Which order?\nUser: 4821.\nBot: On Monday."
+
+
+@pytest.mark.parametrize(
+    "names", [("You said:\n", "ChatGPT said:\n"), ("Human: ", "AI: "), ("User: ", "AI: ")]
+)
+@pytest.mark.parametrize("later", [[], [("Thanks.", "You are welcome.")]])
+def test_a_dialogue_in_a_reply_is_part_of_that_reply(names, later):
+    exchanges = [("Write a dialogue.", QUOTED), *later]
+    chat = read("\n".join(f"{names[0]}{asked}\n{names[1]}{reply}" for asked, reply in exchanges))
+    assert chat.exchanges == exchanges
+    assert [(one.key, one.values) for one in chat.remarks] == [("chat_quoted_labels", {"count": 4})]
+
+
+def test_a_dialogue_in_the_first_question_is_part_of_that_question():
+    chat = read(f"Human: {QUOTED}\nAI: It reads well.")
+    assert chat.exchanges == [(QUOTED, "It reads well.")]
+
+
+def test_a_banner_may_follow_other_output_on_its_line():
+    human, ai = (
+        kind("x").pretty_repr().partition("\n")[0] for kind in (lc.HumanMessage, lc.AIMessage)
+    )
+    chat = read(f"<Image object>{human}\n\nI am Ibai.\n{ai}\n\nNoted.")
+    assert chat.exchanges == [("I am Ibai.", "Noted.")]
+
+
+def test_a_thought_beside_a_reply_does_not_take_the_reply_away():
+    reply = {"role": "assistant", "content": "It ends at 10.", "thought": "I will read it first."}
+    assert read([{"role": "user", "content": "Why?"}, reply]).exchanges == [
+        ("Why?", "It ends at 10.")
+    ]
+
+
+def test_open_webui_may_keep_a_reply_under_output():
+    thinking = {"type": "reasoning", "content": [{"type": "output_text", "text": "Let me see."}]}
+    text = {"type": "message", "content": [{"type": "output_text", "text": "At 07:40."}]}
+    reply = {"role": "assistant", "content": "", "output": [thinking, text]}
+    chat = read({"chat": {"messages": [{"role": "user", "content": "When?"}, reply]}})
+    assert chat.exchanges == [("When?", "At 07:40.")]
 
 
 def test_half_an_emoji_is_replaced():

@@ -276,3 +276,16 @@ def test_a_pane_that_is_jammed_by_a_failed_summary_recovers(server, chat, say):
     server.fault = lambda body: None
     assert say("Too long with the first")[0].error.key == "memory_over_limit"
     assert say("Again")[0].reply
+
+
+def test_a_reply_that_fails_its_schema_changes_no_later_request(server, model, run):
+    error = {
+        "message": "Generated JSON does not match the expected schema: '/temperature'",
+        "code": "json_validate_failed",
+        "failed_generation": '{"temperature": 38.5}',
+    }
+    server.fault = lambda body: (400, error) if len(server.requests) == 1 else None
+    request = Request("x", [HumanMessage("Hi")], 5, json_schema={"type": "object"})
+    assert [run(model.ask(request, [])).error for _ in range(2)] == [None, None]
+    assert ["response_format" in body for body in server.requests] == [True, False, True]
+    assert all("temperature" in body for body in server.requests)

@@ -100,6 +100,7 @@ def test_the_next_patient_gets_none_of_the_last_ones_facts(action, has_a_report,
     with_a_patient(tab, "Marta coughs.") if has_a_report else chatting(tab, memories=["profile"])
     tab.act("send", text="[patient allergy penicillin] [user name Ana]")
     tab.act(action)
+    tab.act("set_memory", pane="0", value="profile")
     tab.act("send", text="[patient allergy latex]")
     tab.act("send", text="Allergies?")
     assert last_prompt(tab).endswith("- user name: Ana\n- patient allergy: latex")
@@ -108,7 +109,7 @@ def test_the_next_patient_gets_none_of_the_last_ones_facts(action, has_a_report,
 def test_only_the_report_itself_is_surely_the_patients_and_the_list_says_whose(window, filing):
     with_a_patient(tab := window(), "Marta takes 50 mg. [user allergy nuts]")
     tab.act("send", text="I am 50 [user age 50] [user allergy egg]")
-    chatting(tab, "About Luis [patient allergy latex]")
+    chatting(tab, "About Luis [patient allergy latex]", memories=["profile"])
     shown = re.findall(r'class="tag">(.*?)<|</code> (\w+)', tab.go_to("settings").panels["data"])
     assert list(map("".join, shown)) == [
         *("About the patient in “2 · Marta takes 50 mg”", "nuts"),
@@ -120,7 +121,7 @@ def test_only_the_report_itself_is_surely_the_patients_and_the_list_says_whose(w
 def test_a_thread_holds_no_copy_of_another_patients_facts(window, filing):
     with_a_patient(tab := window(), "Marta [patient allergy penicillin]")
     tab.act("send", text="Hello")
-    experiment = chatting(tab, "Hello", "Again")
+    experiment = chatting(tab, "Hello", "Again", memories=["profile"])
     assert "penicillin" not in str(experiment.journal.entries)
 
 
@@ -137,7 +138,7 @@ def test_an_older_thread_does_not_overwrite_a_newer_fact(earlier, window, extrac
 
 def test_an_import_brings_the_facts_that_it_relied_on_and_takes_them_away(window, extracting):
     chatting(tab := window(), "I live in Lima", memories=["profile"])
-    chatting(tab, "Where?")
+    chatting(tab, "Where?", memories=["profile"])
     tab.act("export", form="json")
     (other := window(url="sqlite:///b.db")).upload("import_experiment", "e.json", tab.downloaded)
     assert known(other) == ["Lima"] and other.process.visitor.profiles.facts("") == []
@@ -170,3 +171,53 @@ def test_a_lesson_has_nothing_from_a_profile_that_never_answered_in_it(window, f
     tab.act("send", text="Hello")
     tab.act("save_lesson", title="A", predict="B", explain="C")
     assert "Quito" in str(experiment.journal.entries) and "Quito" not in tab.downloaded
+
+
+def save_lesson(tab):
+    tab.act("save_lesson", title="A", predict="B", explain="C")
+
+
+def test_a_lesson_leaves_out_a_pane_that_knew_of_other_threads(server, window, filing):
+    chatting(tab := window(), "[user city Quito]", memories=["profile"])
+    filed = server.reply
+    server.reply = lambda body, n: (
+        "In Ecuador." if "city: Quito" in body["messages"][0]["content"] else filed(body, n)
+    )
+    experiment = chatting(tab, "Where am I?", memories=["profile", "buffer"])
+    tab.act("add_pane")  # a copy of the first, with its reply
+    tab.act("send", text="Thanks")
+    assert "Ecuador" in str(experiment.panes[2].history)
+    save_lesson(tab)
+    assert not re.search("Quito|Ecuador", tab.downloaded)
+    assert "without pane A" in tab.warning and "without pane C" in tab.warning
+    tab.upload("upload_lesson", "a.json", tab.downloaded)
+    played = tab.process.visitor.chats[tab.thread].experiment
+    assert [pane.memory for pane in played.panes] == ["buffer"]
+    tab.click("play_all")
+    assert played.panes[0].history == experiment.panes[1].history
+
+
+def test_a_lesson_with_no_other_pane_is_refused(window, filing):
+    chatting(tab := window(), "[user city Quito]", memories=["profile"])
+    chatting(tab, "Where am I?", memories=["profile"])
+    save_lesson(tab)
+    assert tab.downloaded is None and "delete those facts" in tab.warning
+
+
+def test_a_lesson_has_no_fact_that_only_the_profiles_own_call_was_sent(window, filing, do):
+    chatting(tab := window(), "[user city Quito]", memories=["profile"])
+    experiment = with_a_patient(tab, "Marta coughs.")
+    experiment.set_memories(["profile", "buffer"])
+    do(tab.process.visitor.tabs[tab.session], lambda tab: tab.chat.start_upkeep(experiment.panes))
+    tab.go_to("settings").click("forget_fact")
+    tab.act("send", text="Hello")
+    save_lesson(tab)
+    assert "Quito" in str(experiment.journal.entries) and "Quito" not in tab.downloaded
+
+
+def test_a_lesson_that_was_rehearsed_keeps_its_profile(window, filing):
+    tab = window()
+    for _ in range(2):
+        chatting(tab, "[user city Quito]", "Where am I?", memories=["profile"])
+    save_lesson(tab)
+    assert "user city: Quito" in tab.downloaded and not tab.warning

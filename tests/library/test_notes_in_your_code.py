@@ -112,12 +112,19 @@ def test_a_profile_sends_its_schema(server):
     assert schema["required"] == ["facts"] and '"patient"' in json.dumps(schema)
 
 
-def test_a_server_that_refuses_the_schema_is_asked_without_it_from_then_on(server):
+@pytest.mark.parametrize(
+    ("refusal", "schemas_sent"),
+    [
+        ("response_format is not supported", [True, False, False]),
+        ("Failed to validate JSON. Please adjust your prompt.", [True, False, True, False]),
+    ],
+)
+def test_only_a_refusal_of_schemas_as_such_is_remembered(refusal, schemas_sent, server):
     server.reply = lambda body, number: ANA
-    server.fault = lambda body: 400 if "response_format" in body else None
+    server.fault = lambda body: (400, refusal) if "response_format" in body else None
     step = as_runnable(Profile(), ChatOpenAI(model="any"), InMemoryStore())
     assert "name: Ana" in step.invoke([*CHAT, ("ai", "Ana"), "Sure?"])[0].text
-    assert ["response_format" in body for body in server.requests] == [True, False, False]
+    assert ["response_format" in body for body in server.requests] == schemas_sent
 
 
 def test_the_schema_costs_a_model_none_of_its_settings(server):

@@ -12,7 +12,7 @@ from demo.patient.reminders import with_reminders
 from demo.patient.run import STEPS, Run
 from demo.patient.samples import samples
 from demo.patient.support import lost_numbers
-from demo.reports.reading import Report
+from demo.reports.reading import Reading, Report
 from demo.storage.journal import Journal
 from demo.visitors.patients import Patients
 from demo.visitors.tables import uploaded_table
@@ -99,7 +99,7 @@ def test_a_whole_file_goes_on_past_a_bad_row_and_can_be_stopped(server, model, r
     patients = Patients(Journal())
     rows = ["Tiene fiebre alta", "", "Tiene un FALLO grave", "Tiene mucha tos", "Tiene una PAUSA"]
     written = "\n".join(["id,Informe", *(f"{n},{t}" for n, t in enumerate(rows))])
-    table = uploaded_table("a.csv", written.encode(), None, [])
+    table = uploaded_table("a.csv", written.encode(), Reading())
     server.fault = lambda body: {"FALLO": 500, "PAUSA": "hang"}.get(
         next((word for word in ("FALLO", "PAUSA") if word in last_message(body)), None)
     )

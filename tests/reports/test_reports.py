@@ -10,10 +10,18 @@ import zipfile
 
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from demo.reports.reading import MAX_BYTES, MAX_REPORT_CHARS, MAX_ROWS, check_report, read_reports
+from demo.reports.reading import (
+    MAX_BYTES,
+    MAX_REPORT_CHARS,
+    MAX_ROWS,
+    Reading,
+    Report,
+    check_report,
+    read_reports,
+)
 from demo.texts import Problem
 from tests.browser import ROOT
 
@@ -24,8 +32,7 @@ TEXTS = [
 ]
 HEADER = ["id", "Informe", "alergias"]
 ROWS = [["007", TEXTS[0], "None"], ["010", TEXTS[1], "látex"], ["023", TEXTS[2], ""]]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-ENCODINGS += ["cp1252", "mac_roman", "cp850"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
@@ -33,9 +40,9 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=1
 def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
 
-    def read(content, column=None, name="file.csv"):
+    def read(content, column=None, name="file.csv", **chosen):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_reports(folder / name, column)
+        return read_reports(folder / name, Reading(column, **chosen))
 
     return read
 
@@ -111,6 +118,7 @@ def test_a_table_reads_the_same_however_it_was_saved(
 ):
     table = [[row[index] for index in order] for row in [header, *ROWS] if row]
     rows = [*(titles if header else []), *table, ["", ""]]
+    assume(header[:1] != ["n"] or order[0] == 0)  # unknown names are a header only over the ids
     text = f"sep={separator}\n" * declared + as_csv(rows, delimiter=separator, quoting=quoting)
     file = read(text.replace("\n", line_end).encode(encoding), name=name)
     assert (texts(file), file.tied) == (TEXTS, [])
@@ -136,7 +144,7 @@ def test_any_file_is_read_or_refused(read, content, name):
 @pytest.mark.parametrize("save", [as_csv, as_xlsx])
 def test_rows_keep_their_numbers_and_other_columns_stay_text(read, save):
     file = read(save([["Abril"], [], HEADER, ROWS[1], [], ["011", " ", "NA"], HEADER, ROWS[0]]))
-    assert (file.columns, file.column) == (HEADER, "Informe")
+    assert (file.columns, file.reading.column) == (HEADER, "Informe")
     assert [(report.row, report.text, report.fields) for report in file.reports] == [
         (4, TEXTS[1], {"id": "010", "alergias": "látex"}),
         (6, "", {"id": "011", "alergias": "NA"}),
@@ -154,7 +162,7 @@ def test_duplicate_and_empty_headers_lose_nothing(read):
     [
         ("Informe\nTos, fiebre\nDolor, mareo", ["Tos, fiebre", "Dolor, mareo"]),
         ("Abril\n\nInforme médico\nTos\nFiebre", ["Tos", "Fiebre"]),
-        ("Datos\nTos seca desde ayer.", ["Tos seca desde ayer."]),
+        ("Tos\nDolor de cabeza desde ayer.", ["Tos", "Dolor de cabeza desde ayer."]),
         ("Tos seca\nDolor de cabeza desde ayer.", ["Tos seca", "Dolor de cabeza desde ayer."]),
         ("Fiebre de 38,5 hoy\nFiebre de 39,1 ayer", ["Fiebre de 38,5 hoy", "Fiebre de 39,1 ayer"]),
         ("7,Tos seca\n8,Dolor de cabeza desde ayer.", ["Tos seca", "Dolor de cabeza desde ayer."]),
@@ -181,33 +189,78 @@ def test_files_typed_by_hand(read, content, expected):
     assert texts(read(content)) == expected
 
 
-WRAPPED = "Paciente de 40 años que acude por un dolor lumbar, de tres\ndías de evolución."
+NOTES = [
+    "Ana Ruiz, 54 años\nAlérgica al látex\n\nInforme médico\n\nFiebre y tos desde el lunes.",
+    "Ana Ruiz\nAlérgica al látex\nInforme médico, 3 de marzo\nFiebre, tos y mareo.\nSin dolor.",
+    "Paciente: Ana Ruiz.\n\nAlergias: látex.\n\nMotivo: fiebre.\n\nTratamiento: enalapril.",
+    "Report\nAna Ruiz\nAllergies:\tlatex\nTakes:\tenalapril",
+    'Ana Ruiz dice:\n"Me duele mucho"\nAlérgica al látex',
+    "Tos, fiebre, mareo.\nDolor, náuseas, sed.",
+    "Tos,fiebre y mareo.",
+]
+
+
+@pytest.mark.parametrize("note", NOTES)
+def test_plain_text_is_one_report_with_every_word(read, note):
+    file = read(f"\n{note}\n", name="a.txt")
+    assert texts(file) == [note]
+    assert [remark.key for remark in file.remarks] == ["file_one_report"] * ("\n" in note)
 
 
 @pytest.mark.parametrize(
-    ("content", "expected"),
+    ("split", "expected"),
     [
-        (
-            "Tos, fiebre, mareo.\nDolor, náuseas, sed.\n",
-            {1: "Tos, fiebre, mareo.", 2: "Dolor, náuseas, sed."},
-        ),
-        (
-            "\nTos seca.\nSin fiebre.\n \n\nDolor; mareo.",
-            {2: "Tos seca.\nSin fiebre.", 6: "Dolor; mareo."},
-        ),
-        ("Tos,fiebre y mareo.", {1: "Tos,fiebre y mareo."}),
-        ("\tTos seca.\n\tDolor leve.", {1: "Tos seca.", 2: "Dolor leve."}),
-        (
-            "Tos seca\nDolor torácico, observación",
-            {1: "Tos seca", 2: "Dolor torácico, observación"},
-        ),
-        (WRAPPED, {1: WRAPPED}),
-        (as_csv([text] for text in TEXTS), dict(enumerate(TEXTS, 1))),
-        (as_csv([["Informe"], [TEXTS[1]]]), {2: TEXTS[1]}),
+        ("paragraphs", {2: "Informe\nTos, fiebre.", 6: "Dolor; mareo."}),
+        ("lines", {2: "Informe", 3: "Tos, fiebre.", 6: "Dolor; mareo."}),
     ],
 )
-def test_plain_text_is_not_split_at_its_commas(read, content, expected):
-    assert {report.row: report.text for report in read(content, name="a.txt").reports} == expected
+def test_the_user_can_split_plain_text(read, split, expected):
+    file = read("\nInforme\nTos, fiebre.\n \n\nDolor; mareo.", name="a.txt", split=split)
+    assert {report.row: report.text for report in file.reports} == expected
+    assert (file.splits, file.remarks) == ({"none": 1, "paragraphs": 2, "lines": 3}, [])
+
+
+@pytest.mark.parametrize("rows", [[[text] for text in TEXTS], [["Informe"], [TEXTS[1]]]])
+def test_a_column_that_a_spreadsheet_saved_as_text_is_a_table(read, rows):
+    assert texts(read(as_csv(rows), name="a.txt")) == [t for (t,) in rows if t != "Informe"]
+
+
+@pytest.mark.parametrize("save", [as_csv, as_xlsx])
+@pytest.mark.parametrize(
+    "first",
+    [
+        ["Ana Ruiz", "54", "Urgencia", "Fiebre y tos"],
+        ["Ana Ruiz", "N/A", "Urgencia", "Tos"],
+        ["Ana Ruiz", "", "Consulta", "Tos"],
+    ],
+)
+def test_a_table_with_no_header_keeps_its_first_patient(read, save, first):
+    others = [["Luis Mora", "61", "Planta", TEXTS[0]], ["Eva Gil", "30", "Urgencia", TEXTS[2]]]
+    file = read(save([first, *others]))
+    assert texts(file) == [first[3], TEXTS[0], TEXTS[2]]
+    assert [remark.key for remark in file.remarks] == ["file_no_header"]
+
+
+def test_the_user_can_choose_the_header(read):
+    content = as_csv([["Sala 2"], ["quién", "qué cuenta"], ["Ana", TEXTS[0]]])
+    assert len(read(content).reports) == 3
+    assert read(content, header=2).reports == [Report(3, TEXTS[0], {"quién": "Ana"})]
+    titled = as_csv([["Alérgica al látex"], HEADER, ROWS[0]])
+    assert "Alérgica al látex" in read(titled).remarks[0].text()
+    assert read(titled, header=0).reports[0].fields["1"] == "Alérgica al látex"
+    assert refusal(lambda: read(titled, header=9)).key == "file_header_row"
+
+
+def test_a_bare_comma_is_refused_with_no_header_too(read):
+    assert (
+        refusal(read, "Ana,Tos seca\nLuis,Fiebre, alergia al látex\nEva,Mareo").values["row"] == 2
+    )
+
+
+@pytest.mark.parametrize("text", ["Takes 50 µg daily.", "Fever of 38.5°C.", "½ tablet ± 2 m²"])
+@pytest.mark.parametrize("others", [[], ["The patient has a fracture of the right leg."] * 3])
+def test_english_in_windows_1252_keeps_its_symbols(read, text, others):
+    assert texts(read("\n".join(["Report", text, *others]).encode("cp1252"))) == [text, *others]
 
 
 @pytest.mark.parametrize(
@@ -225,15 +278,15 @@ def test_plain_text_is_not_split_at_its_commas(read, content, expected):
     ],
 )
 def test_the_column_is_found_by_name_else_by_content(read, header, row, column, tied):
-    file = read(f"{header}\n{row}")
-    assert (file.column, file.tied) == (column, tied)
+    file = read(f"{header}\n{row}", header=1)
+    assert (file.reading.column, file.tied) == (column, tied)
 
 
 def test_the_user_can_choose_the_column(read):
     content = "antes,Después\nTos seca y fiebre.,Ya no tiene tos."
     file = read(content, " DESPUES ")
-    assert (file.column, file.tied, texts(file)) == ("Después", [], ["Ya no tiene tos."])
-    assert refusal(read, content, "luego").values["columns"] == "antes, Después"
+    assert (file.reading.column, file.tied, texts(file)) == ("Después", [], ["Ya no tiene tos."])
+    assert refusal(lambda: read(content, "luego", header=1)).values["columns"] == "antes, Después"
     assert texts(read(as_csv(ROWS), "1")) == ["007", "010", "023"]
 
 

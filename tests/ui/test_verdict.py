@@ -55,7 +55,7 @@ def test_the_verdict_follows_the_cache_and_the_limit(warfarin, server):
     warfarin.click("set_prices", value="listed")
     assert "With the provider's cache, the best here is Buffer" in verdict_of(warfarin)
     assert "on the lab's other chats, this setting had" in verdict_of(warfarin)
-    warfarin.act("set_limit", setting="context_limit", value="1000")
+    warfarin.act("try_limit", value="1000")
     assert "a buffer does not fit on" in verdict_of(warfarin) and server.requests == []
 
 

@@ -19,7 +19,7 @@ from demo.exchange.chats.objects import as_chat, chats_in
 from demo.exchange.chats.printed import printed_values
 from demo.exchange.chats.transcripts import ANY_SPEAKER, from_transcript
 from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME
-from demo.reports.decoding import TEXT_EDITORS, decode
+from demo.reports.decoding import decode
 from demo.storage.journal import as_valid_unicode
 from demo.texts import Notice, Problem, a_few, notice
 
@@ -123,7 +123,7 @@ def _as_text(data: bytes | str) -> str:
         raise Problem("chat_zip")
     try:
         plain = re.sub(COLOUR.encode(), b"", data)  # or it could be taken for binary
-        text = re.sub(COLOUR, "", decode(plain, TEXT_EDITORS, allow_json=True))  # in UTF-16
+        text = re.sub(COLOUR, "", decode(plain, allow_json=True))  # in UTF-16
     except Problem as problem:
         refusal = problem.notice
         raise Problem(REWORDED.get(refusal.key, refusal.key), **refusal.values) from None

@@ -19,10 +19,11 @@ ROLES = LABELS | {"developer": "system", "model": "assistant", "bard": "assistan
 ROLES |= dict.fromkeys(["function", "function_call", "function_call_output", "observation"], "tool")
 
 # Where a message, or a part of one, keeps its text, and the kinds of part that are text.
-TEXT = ("refusal", "content", "text", "parts", "steps", "message", "value")
+TEXT = ("refusal", "content", "text", "parts", "steps", "message", "value", "output")
 TEXT_KINDS = (
     "", "text", "input_text", "output_text", "refusal",
     "multimodal_text", "audio_transcription",  # ChatGPT
+    "message",  # Open WebUI
     "contentBlock",  # LM Studio
 )  # fmt: skip
 
@@ -91,7 +92,9 @@ def tidied(text: str) -> str:
 
 
 def is_thought(part: Any) -> bool:
-    return bool(first(part, ("thought", "isThought"))) or first(part, ("style.type",)) == "thinking"
+    """Gemini flags a part that is thinking. A `thought` that is a text stands beside a reply."""
+    is_flagged = first(part, ("thought", "isThought")) is True
+    return is_flagged or first(part, ("style.type",)) == "thinking"
 
 
 def _parts(content: Any) -> list[Any]:

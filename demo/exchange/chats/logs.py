@@ -96,7 +96,8 @@ def _exchanges_of(calls: list[Logged]) -> Draft:
 
 def _logged(text: str) -> Logged:
     sent, *after = BOUNDARY.split(text.removesuffix("Prompt after formatting:"))
-    prompt = from_transcript(CUE.sub("", sent.rstrip()) + "\nAI:")  # whatever its own cue was
+    with_a_known_cue = CUE.sub("", sent.rstrip()) + "\nAI:"
+    prompt = from_transcript(with_a_known_cue, is_prompt=True)
     prompt.messages = prompt.messages[:-1]
     if len(prompt.messages) == 1 and (history := MESSAGE_LIST.search(sent)):
         for earlier in chats_in(_value_of(history[0])):

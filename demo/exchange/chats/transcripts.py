@@ -23,8 +23,8 @@ OPENING = rf"^(?:{MARKS}|[^\S\n])*+ (?:{TIME})?"
 WITH_COLON = rf"{OPENING} (?P<bold>[*_]{{0,3}}) {NAME} [^\S\n]? (?:(?P=bold): | :(?P=bold)?)"
 # ## User   **Assistant**
 HEADING = rf"^(?:\#++[ ]|\*\*) [^\w\n]*+ _*+ {NAME} [*_]*+ $"
-# ===== Human Message =====
-BANNER = r"^={3,}+ [ ] (?P<name>\w++) [ ]Message[ ] =++ $ (?:\nName:[ ].*+)?"
+# ===== Human Message =====   which may follow whatever a notebook printed with no line end
+BANNER = r"(?<!=)={3,}+ [ ] (?P<name>\w++) [ ]Message[ ] =++ $ (?:\nName:[ ].*+)?"
 # - User:   1. AI:
 LISTED = rf"^(?:[-*•]|\d++[.)]) [ ]++ [*_]*+ {NAME} [*_]*+ :[*_]*+"
 # Irene:
@@ -43,9 +43,12 @@ PRINTED_MESSAGE = re.compile(
 PRINTED_BLOCKS = re.compile(r"(?=.*'type': 'text')(\[\{'.*\}\])")
 
 
-def from_transcript(text: str) -> Draft:
+def from_transcript(text: str, is_prompt: bool = False) -> Draft:
+    """In a prompt, the template and the memory may each have names of their own for the sides."""
     text, draft = tidied(text), Draft()
-    labels = _labels(text)
+    every_label = _labels(text)
+    labels = every_label if is_prompt else _of_the_speakers(every_label)
+    draft.counts["chat_quoted_labels"] = len(every_label) - len(labels)
     roles = _roles(labels)
     if not {"user", "assistant"} <= set(roles):
         draft.strangers = [found["name"].strip() for found in ANY_SPEAKER.finditer(text)]
@@ -76,21 +79,40 @@ def _labels(text: str) -> list[Label]:
     whole = [labels for labels in styles if {"user", "assistant"} <= set(_roles(labels))]
     if not whole:
         return outside_code(LISTED, text) or max(styles, key=len)
-    labels = min(whole, key=lambda labels: labels[_roles(labels).index("user")].start())
-    # It may quote another name too. If the opening names give every exchange, the others are text.
-    opening: dict[str | None, str] = {}
-    for label, role in zip(labels, _roles(labels), strict=True):
-        opening.setdefault(role, label["name"].lower())
-    own = [label for label in labels if label["name"].lower() in opening.values()]
-    return own if _roles(own).count("user") == _exchanges(own) == _exchanges(labels) else labels
+    return min(whole, key=lambda labels: labels[_roles(labels).index("user")].start())
+
+
+def _of_the_speakers(labels: list[Label]) -> list[Label]:
+    """A chat has one name for each side. Labels with other names are a dialogue that it quotes."""
+    roles, names = _roles(labels), [label["name"].lower() for label in labels]
+    if not {"user", "assistant"} <= set(roles):
+        return labels
+    user = names[roles.index("user")]
+    # The user's first message may quote one too, so the assistant is who answers no other user.
+    answering = [
+        names[place]
+        for place in range(1, len(labels))
+        if roles[place] == "assistant" and (roles[place - 1] != "user" or names[place - 1] == user)
+    ]
+    assistant = answering[0] if answering else names[roles.index("assistant")]
+    own = [
+        place
+        for place, role in enumerate(roles)
+        if names[place] in (user, assistant) or role in ("system", "tool")
+    ]
+    # A quoted dialogue may share the user's name. Its lines are answered only by the other name.
+    quoted = {
+        place
+        for place, following in pairwise([*own, len(labels)])
+        if names[place] == user
+        and "assistant" in roles[place:following]
+        and names[following : following + 1] != [assistant]
+    }
+    return [labels[place] for place in own if place not in quoted]
 
 
 def _roles(labels: list[Label]) -> list[str | None]:
     return [role_called(label["name"]) for label in labels]
-
-
-def _exchanges(labels: list[Label]) -> int:
-    return list(pairwise(_roles(labels))).count(("user", "assistant"))
 
 
 def _content(written: str) -> Any:

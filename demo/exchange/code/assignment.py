@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from demo.exchange.code.writing import write
-from demo.lab.experiment import Experiment
+from demo.lab.events import Settings
 from demo.lab.specs import kind_of, parse_memory
 from demo.models.local.templates import TEMPLATES
 from demo.patient import prompts
@@ -37,19 +37,22 @@ class Reports:
     encoding: str = "utf-8"
 
     @classmethod
-    def of_file(cls, name: str, data: bytes, column: str, texts: list[str]) -> "Reports":
+    def of_file(cls, name: str, data: bytes, column: str | None, texts: list[str]) -> "Reports":
         """The notebook names the file only if pandas finds in it what the lab found."""
         import pandas as pd
 
         if not (texts := [text for text in texts if text.strip()]):
             raise Problem("file_no_reports")
+        built_in = cls(texts, f"{PurePath(name).stem}_reports.csv")
+        if column is None:  # it is plain text
+            return built_in
         for separator in sorted(SEPARATORS):
             with suppress(Problem, ValueError, KeyError):
                 options = {"sep": separator, "encoding": encoding_of(data), "dtype": str}
                 cells = pd.read_csv(io.BytesIO(data), na_filter=False, **options)[column]
                 if [cell.split() for cell in cells if cell.strip()] == [t.split() for t in texts]:
                     return cls(texts, PurePath(name).name, column, separator, encoding_of(data))
-        return cls(texts, f"{PurePath(name).stem}_reports.csv")
+        return built_in
 
     def as_csv(self) -> str:
         written = io.StringIO()
@@ -63,11 +66,11 @@ def assignment(
     language: str,
     scaffold: bool = False,
     memory: str = "buffer",
-    experiment: Experiment | None = None,
+    settings: Settings | None = None,
     patient: str = "",
     specs: Sequence[str] = (),
 ) -> str:
-    """The experiment gives its system prompt, and `specs` the settings. `patient` is a report."""
+    """`settings` are the chatbot's, and `specs` its memories'. `patient` is a report."""
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
@@ -82,7 +85,7 @@ def assignment(
         patient=reports.texts.index(patient) if patient in reports.texts else 0,
         chosen=memory,
         memories=_memories(specs),
-        system=experiment.settings.system if experiment else say("system_prompt", language),
+        settings=settings or Settings(system=say("system_prompt", language)),
         prompts=_prompts(),
         wording=wording_for(language),
         most_items=prompts.MOST_ITEMS,

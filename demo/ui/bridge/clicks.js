@@ -6,7 +6,7 @@ const act = (action, values = {}, origin = {}) => {
   trigger("click", { action, with: values, ...showing(), ...origin });
 };
 
-// As `act`, with a promise that ends when the lab has done or refused it, or has long been silent.
+// As `act`, with a promise of "taken" or "refused". It also ends if the lab has long been silent.
 const ANSWER_MILLISECONDS = 15000;
 const unanswered = new Map();
 let serial = 0;
@@ -15,9 +15,9 @@ const actAndWait = (action, values, origin) => new Promise((resolve) => {
   setTimeout(resolve, ANSWER_MILLISECONDS);
   act(action, values, { ...origin, serial });
 });
-window.addEventListener("lab:answered", ({ detail: number }) => {
-  unanswered.get(number)?.();
-  unanswered.delete(number);
+window.addEventListener("lab:answered", ({ detail }) => {
+  unanswered.get(detail.serial)?.(detail.outcome);
+  unanswered.delete(detail.serial);
 });
 
 window.addEventListener("pagehide", () => remember("Showing", showing()));

@@ -12,6 +12,7 @@ const drafts = new Map(); // typed but not yet used, in boxes that come and go w
 
 const showWhatWasDrawn = () => {
   for (const control of document.querySelectorAll("[data-action]:is(select, input):not([type=file])")) {
+    control.ariaInvalid = isChanging(control) && changing.refused ? "true" : null;
     if (isChanging(control)) continue;
     const drawn = control.dataset.shown ?? control.getAttribute("value");
     if (control.type === "checkbox") control.checked = control.hasAttribute("checked");
@@ -29,7 +30,10 @@ const stopChanging = (change) => {
 
 document.addEventListener("input", ({ target }) => {
   if (target.dataset.draft) drafts.set(target.dataset.draft, target.value);
-  if (target.dataset.action) beginChanging(target);
+  if (!target.dataset.action) return;
+  const wasRefused = changing?.refused;
+  beginChanging(target);
+  if (wasRefused) showWhatWasDrawn();
 });
 
 document.addEventListener("change", async ({ target }) => {
@@ -44,8 +48,9 @@ document.addEventListener("change", async ({ target }) => {
   if (!answer) return;
   // Until another thread is on screen, a click acts on this one, so the menu goes on naming it.
   if (target.dataset.action === "open_thread") stopChanging(change);
-  await answer;
-  requestAnimationFrame(() => stopChanging(change));
+  // Typed text that was refused stays, marked, so that it can be mended.
+  change.refused = (await answer) === "refused" && ["text", "number"].includes(target.type);
+  requestAnimationFrame(() => (change.refused ? showWhatWasDrawn() : stopChanging(change)));
 });
 
 // A value that is not valid was never sent, and neither was one that was put back where it began.

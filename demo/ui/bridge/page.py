@@ -35,7 +35,6 @@ LISTENERS = (
     "projector",
     "explaining",
     "picking",
-    "sign_in",
 )
 SET_CONTROLS = """() => {
     const changes = window.memoryLabControls;

@@ -13,7 +13,8 @@ import gradio as gr
 from pydantic import BaseModel, Field, ValidationError
 
 from demo.storage.journal import as_valid_unicode
-from demo.texts import LANGUAGES, Problem, notice
+from demo.texts import LANGUAGES, Problem
+from demo.texts.values import refused_value
 from demo.ui.bridge.screen import Props
 from demo.ui.following import find_the_room, keep_up, news_for
 from demo.ui.opening import open_where_it_left_off
@@ -48,6 +49,7 @@ class Origin(BaseModel):
     own_key: bool = False
     projector: bool = False
     exact: bool = False
+    scoring_stopped: bool = False
     narrow: bool = False
     address: str = Field(default="", max_length=500)
     listens: bool = False  # it will keep a response open, to hear what its class does
@@ -92,12 +94,11 @@ class Responder:
         except Problem as problem:
             tab.warnings.append(problem.notice)
         except ValidationError as error:
-            first = error.errors()[0]
-            tab.warnings.append(notice("bad_value", name=first["loc"][0], reason=first["msg"]))
+            tab.warnings.append(refused_value(error).notice)
         if origin.ticket:
             tab.receipt = f"{origin.ticket} {outcome}"
         if origin.serial:
-            tab.screen.signal("answered", origin.serial)
+            tab.screen.signal("answered", {"serial": origin.serial, "outcome": outcome})
         tab.ensure_thread()
         tab.changed.set()
 
@@ -159,8 +160,9 @@ class Responder:
         if not tab.thread:
             tab.projector, tab.exact = origin.projector, origin.exact
             open_where_it_left_off(tab, origin.section, origin.thread)
-            if origin.turn and tab.thread == origin.thread:
-                tab.view.turn = int(origin.turn)
+            if tab.thread == origin.thread:
+                tab.view.turn = int(origin.turn) if origin.turn else None
+                tab.view.scoring_stopped = origin.scoring_stopped
         return tab
 
 

@@ -1,6 +1,7 @@
 """Chats to experiment on: the lab's consultations, the user's own, and a list of questions."""
 
 import asyncio
+from textwrap import shorten
 
 from demo.exchange import chats
 from demo.exchange.importing import from_chat, from_json
@@ -105,8 +106,13 @@ async def _read(tab: Tab, data: bytes | str) -> None:
 
 
 async def _open_chat(tab: Tab, chat: chats.OtherChat) -> None:
-    _open(tab, await asyncio.to_thread(from_chat, chat, tab.visitor.model.counter))
+    chosen = tab.visitor.preferences.chosen
+    _open(tab, await asyncio.to_thread(from_chat, chat, tab.visitor.model.counter, **chosen))
     tab.view.remarks = [chat.understood, *chat.remarks]
+    if chat.system:
+        tab.view.remarks.append(notice("chat_own_system", text=shorten(chat.system, 200)))
+    elif chosen.get("system"):
+        tab.view.remarks.append(notice("chat_your_system"))
 
 
 def _open(tab: Tab, experiment: Experiment) -> None:

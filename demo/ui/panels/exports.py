@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 
+from demo.analysis.colours import letter
 from demo.exchange.code.assignment import FILE_NAMES, MEMORIES, Reports, assignment
 from demo.exchange.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, log_as_json, to_json
 from demo.exchange.handouts import to_html
@@ -13,6 +14,7 @@ from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
 from demo.lab.specs import kind_of
 from demo.lessons import files
+from demo.lessons.handing_out import as_handed_out
 from demo.reports.folding import fold
 from demo.texts import notice
 from demo.ui.bridge.files import download, uploaded
@@ -81,9 +83,10 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
         # With no file of the student's it looks for the course's, so the patient goes first.
         source = Reports([text for text in dict.fromkeys([patient, *texts]) if text.strip()])
         if found.read:
-            source = Reports.of_file(found.file, found.data, found.read.column, texts)
+            source = Reports.of_file(found.file, found.data, found.read.reading.column, texts)
+        settings = experiment.settings
         kind = memory if memory in MEMORIES else MEMORIES[0]
-        return assignment(source, language, form == "scaffold", kind, experiment, patient, specs)
+        return assignment(source, language, form == "scaffold", kind, settings, patient, specs)
 
     await download(tab.screen, FILE_NAMES[language], write)
 
@@ -91,7 +94,11 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
 async def save_lesson(tab: Tab, title: str, predict: str, explain: str) -> None:
     experiment, name = tab.experiment, f"{file_name(title)}.{tab.language}.lesson.json"
     texts = {"title": title, "predict": predict, "explain": explain, "language": tab.language}
-    await download(tab.screen, name, lambda: files.as_file(experiment, **texts))
+    handed_out = await asyncio.to_thread(as_handed_out, experiment)
+    await download(tab.screen, name, lambda: files.as_file(handed_out, **texts))
+    for place, pane in enumerate(experiment.panes):
+        if pane.id not in [kept.id for kept in handed_out.panes]:
+            tab.warnings.append(notice("lesson_pane_left_out", pane=letter(place)))
 
 
 async def import_experiment(tab: Tab, name: str, content: str | None, start: int = 0) -> None:

@@ -39,6 +39,8 @@ def set_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0
     if not tab.in_lesson and tab.view.turn is None and pane in tab.view.trying:
         tab.keep_what_is_tried(pane)
         tab.chat.look_ahead()
+        if not (setting and tab.experiment.settings.example):  # its sliders are there to be tried
+            _keep_for_new_threads(tab)
 
 
 def use_memory(tab: Tab, pane: str, memory: str) -> None:
@@ -55,6 +57,7 @@ def undo_memory(tab: Tab, pane: str) -> None:
         tab.view.trying.pop(pane, None)
     elif answers:
         use_memory(tab, pane, answers[0].memory)
+        _keep_for_new_threads(tab)
 
 
 def ask_again(tab: Tab, pane: str, memory: str, turn: str) -> None:
@@ -72,12 +75,14 @@ def add_pane(tab: Tab) -> None:
     if len(panes) < MOST_PANES:
         new = PaneSetting(id=new_id(), memory="window:k=1", copy_of=panes[0].id)
         tab.change(panes=[*panes, new])
+        _keep_for_new_threads(tab)
 
 
 def remove_pane(tab: Tab, pane: str) -> None:
     chosen = named(tab, pane)
     if others := [other for other in tab.experiment.settings.panes if other.id != chosen.id]:
         tab.change(panes=others)
+        _keep_for_new_threads(tab)
 
 
 def restore_pane(tab: Tab, pane: str) -> None:
@@ -89,6 +94,14 @@ def restore_pane(tab: Tab, pane: str) -> None:
         raise Problem("undo_too_late")
     place, setting = removed
     tab.change(panes=[*panes[:place], setting, *panes[place:]])
+    _keep_for_new_threads(tab)
+
+
+def _keep_for_new_threads(tab: Tab) -> None:
+    """The user has arranged these panes, unless they were a lesson's."""
+    settings = tab.experiment.settings
+    if not (settings.lesson or settings.branch_of) and len(settings.panes) <= MOST_PANES:
+        tab.visitor.preferences.choose("panes", settings)
 
 
 def named(tab: Tab, pane: str) -> Pane:

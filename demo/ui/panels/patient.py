@@ -10,7 +10,7 @@ from demo.reports.limits import MAX_REPORT_CHARS
 from demo.reports.reading import check_report
 from demo.texts import Notice, Problem
 from demo.ui.bridge.page import Page
-from demo.ui.opening import open_new_thread
+from demo.ui.opening import open_an_empty_thread
 from demo.ui.panels import reports
 from demo.ui.panels.reports import turn_to
 from demo.ui.render import render
@@ -113,6 +113,6 @@ async def take_to_chat(tab: Tab, table: str, row: str, pinned: str = "") -> None
         raise Problem("patient_not_finished")
     if tab.experiment.turns or not is_loaded(tab.experiment, run.results, bool(pinned)):
         tab.visitor.check_room()
-        open_new_thread(tab, facts=[])  # so that two patients never share a history
+        open_an_empty_thread(tab)  # so that two patients never share a history
         example.take_in(tab.chat, run.results, bool(pinned), tab.language)
     tab.go_to("compare")

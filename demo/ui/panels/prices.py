@@ -8,7 +8,7 @@ from demo.ui.tab import Tab
 
 
 def add(page: Page) -> None:
-    page.actions(set_priced_as, set_prices)
+    page.actions(set_priced_as, set_prices, try_limit)
 
 
 def controls(tab: Tab) -> dict[str, Any]:
@@ -24,3 +24,8 @@ def set_priced_as(tab: Tab, value: str) -> None:
 
 def set_prices(tab: Tab, value: str) -> None:
     tab.experiment.change(list_prices=value == "listed")
+
+
+def try_limit(tab: Tab, value: str) -> None:
+    """For this thread alone. The limit in Settings also holds for new ones."""
+    tab.change(context_limit=value or None)

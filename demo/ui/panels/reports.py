@@ -7,6 +7,8 @@ from contextlib import suppress
 import gradio as gr
 
 from demo.exchange.spreadsheets import run_records, to_csv
+from demo.reports.plain_text import SPLITS
+from demo.reports.reading import Reading
 from demo.texts import Problem
 from demo.ui.bridge.files import download, uploaded
 from demo.ui.bridge.page import Page
@@ -18,6 +20,8 @@ from demo.visitors.tables import (
     SAMPLES,
     Row,
     Table,
+    file_digest,
+    last_reading,
     pasted_row,
     sample_table,
     uploaded_table,
@@ -34,7 +38,8 @@ def add(page: Page) -> None:
     pasted = page.label(gr.Textbox(lines=2, max_lines=6), label="paste_label")
     use = page.label(gr.Button(size="md"), value="paste_use")
     page.on([use.click], paste_report, pasted, on_thread=False)
-    page.actions(show_reports, upload_reports, choose_column, choose_report, on_thread=False)
+    page.actions(show_reports, upload_reports, choose_report, on_thread=False)
+    page.actions(choose_column, choose_header, choose_split, on_thread=False)
     page.actions(turn_table_page, download_results, on_thread=False)
 
 
@@ -66,15 +71,13 @@ def draw(tab: Tab) -> str:
     patients, (table, index) = tab.visitor.patients, on_screen(tab)
     last = (len(table.rows) - 1) // ROWS_A_PAGE
     current = index // ROWS_A_PAGE if tab.table_page is None else min(tab.table_page, last)
-    files = dict(list(patients.files.items())[:FILES_OFFERED])
-    files |= {table.id: table.file} if table.file else {}
     pasted = [(PASTED, tab.t("pasted"))] if patients.has_pasted else []
     results = [(RESULTS, tab.t("earlier_results"))] if patients.has_results else []
     return render(
         "reports.html",
         tab,
         patients=patients,
-        tables=[(SAMPLES, tab.t("samples")), *files.items(), *pasted, *results],
+        tables=[(SAMPLES, tab.t("samples")), *_files_offered(tab, table), *pasted, *results],
         table=table,
         rows=table.rows[current * ROWS_A_PAGE :][:ROWS_A_PAGE],
         chosen=table.rows[index],
@@ -82,6 +85,19 @@ def draw(tab: Tab) -> str:
         last=last,
         limit=MAX_BYTES,
     )
+
+
+def _files_offered(tab: Tab, shown: Table) -> list[tuple[str, str]]:
+    """A table's id and a name for each file. Two files that have one name are numbered."""
+    latest = list(tab.visitor.patients.files.items())[:FILES_OFFERED]
+    files = {file_digest(table_id): (table_id, name) for table_id, name in latest}
+    if shown.file:
+        files[file_digest(shown.id)] = shown.id, shown.file
+    offered, names = [], [name for _, name in files.values()]
+    for place, (table_id, name) in enumerate(files.values()):
+        older_count = names[place + 1 :].count(name)
+        offered.append((table_id, f"({older_count + 1}) {name}" if older_count else name))
+    return offered
 
 
 async def show_reports(tab: Tab, table: str) -> None:
@@ -107,14 +123,21 @@ async def paste_report(tab: Tab, text: str) -> None:
 
 
 async def upload_reports(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
-    await _open(tab, name, uploaded(tab, content, start, MAX_BYTES))
+    data = uploaded(tab, content, start, MAX_BYTES)
+    await tab.visitor.catch_up()
+    await _open(tab, name, data, last_reading(data, list(tab.visitor.patients.files)))
 
 
-async def choose_column(tab: Tab, table: str, value: str) -> None:
-    found, _ = await turn_to(tab, table)
-    if not found.data:
-        raise Problem("reports_gone")
-    await _open(tab, found.file, found.data, value)
+async def choose_column(tab: Tab, table: str, header: str, value: str) -> None:
+    await _read_again(tab, table, Reading(column=value, header=int(header)))
+
+
+async def choose_header(tab: Tab, table: str, value: str) -> None:
+    await _read_again(tab, table, Reading(header=int(value)))
+
+
+async def choose_split(tab: Tab, table: str, value: str) -> None:
+    await _read_again(tab, table, Reading(split=value if value in SPLITS else None))
 
 
 async def download_results(tab: Tab, table: str, form: str) -> None:
@@ -134,10 +157,15 @@ async def download_results(tab: Tab, table: str, form: str) -> None:
     await download(tab.screen, f"results.{form}", write)
 
 
-async def _open(tab: Tab, name: str, data: bytes, column: str | None = None) -> None:
-    await tab.visitor.catch_up()
-    earlier = list(tab.visitor.patients.files)
-    table = await asyncio.to_thread(uploaded_table, name, data, column, earlier)
+async def _read_again(tab: Tab, table_id: str, chosen: Reading) -> None:
+    found, _ = await turn_to(tab, table_id)
+    if not found.data:
+        raise Problem("reports_gone")
+    await _open(tab, found.file, found.data, chosen)
+
+
+async def _open(tab: Tab, name: str, data: bytes, chosen: Reading) -> None:
+    table = await asyncio.to_thread(uploaded_table, name, data, chosen)
     tab.visitor.patients.hold(table)
     _show(tab, table)
 

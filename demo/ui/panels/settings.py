@@ -11,6 +11,7 @@ from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
 from demo.ui.tab import Tab
 from demo.visitors.keys import HUGGING_FACE, PROVIDERS
+from demo.visitors.preferences import IN_SETTINGS, default_settings
 from memory_strategies.profile_store import patient_namespace
 
 LIMITS = ("temperature", "reply_limit", "context_limit")
@@ -52,7 +53,7 @@ def add(page: Page) -> None:
 
     page.on([use.click, key.submit], use_key, provider, key, name, on_thread=False, secret=True)
     page.on([provider.input], suggest_model, provider, name, on_thread=False)
-    page.actions(set_system, set_limit, forget_fact)
+    page.actions(set_system, keep_system, set_limit, reset_settings, forget_fact)
     page.actions(forget_key, delete_results, delete_everything, on_thread=False)
 
 
@@ -85,13 +86,29 @@ def _whose(tab: Tab, namespace: tuple[str, ...]) -> str:
 
 
 def set_system(tab: Tab, text: str) -> None:
+    """A prompt that came with the thread may name its patient, so an edit of it stays here."""
     check_length(text)
+    is_the_visitors = not tab.has_own_system
     tab.change(system=text)
+    if is_the_visitors:
+        keep_system(tab)
+
+
+def keep_system(tab: Tab) -> None:
+    tab.visitor.check_room()
+    tab.visitor.preferences.choose("system", tab.experiment.settings)
 
 
 def set_limit(tab: Tab, setting: str, value: str) -> None:
     if setting in LIMITS:
         tab.change(**{setting: value or None})
+        tab.visitor.preferences.choose(setting, tab.experiment.settings)
+
+
+def reset_settings(tab: Tab) -> None:
+    defaults = default_settings(tab.language)
+    tab.change(**{name: getattr(defaults, name) for name in IN_SETTINGS})
+    tab.visitor.preferences.reset()
 
 
 async def forget_fact(tab: Tab, namespace: str, key: str) -> None:

@@ -2,7 +2,6 @@
 
 from demo.lab.limits import LONGEST_NAME
 from demo.ui.bridge.page import Page
-from demo.ui.opening import open_new_thread
 from demo.ui.tab import Tab
 
 
@@ -27,12 +26,8 @@ async def open_thread(tab: Tab, value: str) -> None:
 
 
 def new_thread(tab: Tab) -> None:
-    settings = tab.experiment.settings
     tab.visitor.check_room()
-    if settings.lesson or settings.branch_of or settings.example:
-        open_new_thread(tab)
-    else:
-        tab.open(tab.visitor.new_thread(tab.experiment))
+    tab.open_new_thread()
 
 
 async def name_thread(tab: Tab, thread: str, value: str) -> None:
@@ -48,7 +43,7 @@ async def delete_thread(tab: Tab, thread: str) -> None:
 
 
 async def clear(tab: Tab) -> None:
-    tab.open(await tab.visitor.clear(tab.thread))
+    tab.open(await tab.visitor.clear(tab.thread, tab.language))
 
 
 async def undo_clear(tab: Tab) -> None:

@@ -42,7 +42,7 @@ const ACTIONS = {
 
   open_consultation: ({ name }) => afresh({ section: "experiment", board: name, chat: name, projector: null }),
   set_prices: ({ value }) => ({ prices: value === "listed" ? value : null }),
-  set_limit: ({ value }) => SITE.limits.includes(value) && { limit: value || null },
+  try_limit: ({ value }) => SITE.limits.includes(value) && { limit: value || null },
   use_row: ({ memory }) => {
     const { chat, rows } = openBoard();
     return !address.has("limit") && memory in rows && afresh({ board: chat, chat, row: memory });
