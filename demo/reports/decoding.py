@@ -1,6 +1,7 @@
 """From a file to bytes and to text, or to a message that says what kind of file this is instead."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import chardet
@@ -62,3 +63,13 @@ def encoding_of(data: bytes) -> str:
     if found["encoding"] is None:
         raise Problem("file_binary")
     return found["encoding"]
+
+
+def tidied(text: str) -> str:
+    r"""Without what editors and web pages leave, so that a text counts the same in every form.
+
+    >>> tidied("50\xa0mg  \nal di\u0301a")
+    '50 mg\nal día'
+    """
+    lines = unicodedata.normalize("NFC", text).replace("\xa0", " ").split("\n")
+    return "\n".join(line.rstrip() for line in lines)

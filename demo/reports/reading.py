@@ -21,7 +21,7 @@ from demo.reports.columns import (
     names,
     passed_over,
 )
-from demo.reports.decoding import decode, read_bytes
+from demo.reports.decoding import decode, read_bytes, tidied
 from demo.reports.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_REPORT_CHARS, MAX_ROWS
 from demo.reports.plain_text import report_counts, text_rows
 from demo.reports.tables import table_rows
@@ -92,7 +92,7 @@ def from_text(text: str, split: str | None) -> ReportFile:
     check_size(rows)
     splits = report_counts(text)
     remarks = [notice("file_one_report")] if split is None and len(splits) > 1 else []
-    reports = [Report(row.number, row.cells[0], {}) for row in rows]
+    reports = [Report(row.number, tidied(row.cells[0]), {}) for row in rows]
     return ReportFile(reports, Reading(split=split or "none"), remarks, splits=splits)
 
 
@@ -133,7 +133,7 @@ def from_table(every_row: list[Row], chosen: Reading, may_be_typed: bool = True)
             remarks.append(notice("file_passed_over", column=likely[0], named=a_few(named)))
     else:
         likely = [match_column(chosen.column, columns)]
-    texts = table.pop(likely[0])
+    texts = list(map(tidied, table.pop(likely[0])))
     reports = [
         Report(row.number, texts[index], {name: cells[index] for name, cells in table.items()})
         for index, row in enumerate(rows)

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import random
+import re
 import subprocess
 import sys
 import zipfile
@@ -129,7 +130,7 @@ def test_a_table_reads_the_same_however_it_was_saved(
 @given(st.lists(st.text('aé 1,;|\t\n".', max_size=30), min_size=1, max_size=5))
 def test_any_cell_survives(read, cells):
     file = read(as_csv([["id", "Informe"], *enumerate(cells)]))
-    assert texts(file) == [cell.strip() for cell in cells]
+    assert texts(file) == [re.sub(r"[ \t]+\n", "\n", cell.strip()) for cell in cells]
 
 
 @seeded

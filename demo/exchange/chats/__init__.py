@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from typing import Any
 
-from demo.exchange.chats.draft import Draft, Said, tidied
+from demo.exchange.chats.draft import Draft, Said
 from demo.exchange.chats.logs import from_log
 from demo.exchange.chats.objects import as_chat, chats_in
 from demo.exchange.chats.printed import printed_values
 from demo.exchange.chats.transcripts import ANY_SPEAKER, from_transcript
 from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME
-from demo.reports.decoding import decode
+from demo.reports.decoding import decode, tidied
 from demo.storage.journal import as_valid_unicode
 from demo.texts import Notice, Problem, a_few, notice
 

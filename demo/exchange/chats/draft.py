@@ -1,6 +1,5 @@
 """A chat's messages as they are found, before they are paired."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -83,12 +82,6 @@ def first(item: Any, names: tuple[str, ...]) -> Any:
         if found:
             return found
     return None
-
-
-def tidied(text: str) -> str:
-    """Without what editors and pages leave, so that a chat counts the same in every form."""
-    lines = unicodedata.normalize("NFC", text).replace("\xa0", " ").split("\n")
-    return "\n".join(line.rstrip() for line in lines)
 
 
 def is_thought(part: Any) -> bool:

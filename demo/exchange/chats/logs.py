@@ -14,10 +14,11 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from demo.exchange.chats.draft import Draft, Said, tidied
+from demo.exchange.chats.draft import Draft, Said
 from demo.exchange.chats.objects import chats_in, exchange_in
 from demo.exchange.chats.printed import printed_values
 from demo.exchange.chats.transcripts import from_transcript, outside_code
+from demo.reports.decoding import tidied
 from demo.texts import Problem
 
 PROMPT = r"(?P<name>^Prompt[ ]after[ ]formatting:$)"

@@ -8,8 +8,9 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from demo.exchange.chats.draft import LABELS, Draft, Said, role_called, tidied
+from demo.exchange.chats.draft import LABELS, Draft, Said, role_called
 from demo.exchange.chats.printed import printed_values
+from demo.reports.decoding import tidied
 from demo.texts import Problem
 
 Label = re.Match[str]
