@@ -14,6 +14,7 @@ from demo.reports.columns import REPORT_NAME, TEXT_NAME, TOP_ROWS, Row, is_code
 from demo.texts import Problem
 
 SEPARATORS = "\t;,|"  # a tie goes to the first, which is the least likely in ordinary text
+ROWS_SAMPLED = 200
 ONE_COLUMN = "\0"  # a separator that no text holds
 ONLY_SEPARATORS = re.compile(r'[\s,;|"]*+')
 SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
@@ -51,14 +52,17 @@ def table_rows(text: str, is_csv: bool) -> Iterator[Row] | None:
 def evidence(sample: str, separator: str, is_csv: bool) -> int:
     """How many rows this separator splits as in a table, or 0 if they are too few."""
     parsed = csv.reader(io.StringIO(sample), delimiter=separator)
-    rows = list(islice((cells for cells in parsed if "".join(cells).strip()), 200))
+    rows = list(islice((cells for cells in parsed if "".join(cells).strip()), ROWS_SAMPLED))
     widths = Counter(len(cells) for cells in rows if is_tabular(cells))
     alike = max(widths.values(), default=0)
     top = [Row(0, [cell.strip(' "') for cell in cells[:100]]) for cells in rows[:TOP_ROWS]]
     for index, row in enumerate(top):
         is_header = row.rank() >= (REPORT_NAME if index else TEXT_NAME) and not row.has_sentence()
-        if is_header and len(row.cells) > 1 and (is_csv or is_table_below(rows, index)):
-            return alike + 1
+        if is_header and len(row.cells) > 1:
+            if is_table_below(rows, index):
+                return alike + ROWS_SAMPLED  # no separator inside the cells can outweigh this
+            if is_csv:
+                return alike + 1
     is_enough = alike >= len(rows) / 2 and (alike > 1 or (is_csv and len(rows) == 1))
     return alike if is_enough else 0
 

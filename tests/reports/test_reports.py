@@ -11,7 +11,7 @@ import zipfile
 
 import openpyxl
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from demo.reports.reading import (
@@ -128,6 +128,7 @@ def test_a_table_reads_the_same_however_it_was_saved(
 
 @seeded
 @given(st.lists(st.text('aé 1,;|\t\n".', max_size=30), min_size=1, max_size=5))
+@example([";1\n1;1", ";1\n1;1"])
 def test_any_cell_survives(read, cells):
     file = read(as_csv([["id", "Informe"], *enumerate(cells)]))
     assert texts(file) == [re.sub(r"[ \t]+\n", "\n", cell.strip()) for cell in cells]
