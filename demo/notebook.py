@@ -7,6 +7,7 @@ import pandas as pd
 
 from demo.analysis.charts import token_chart
 from demo.analysis.sweep import expand, sweep_lines
+from demo.analysis.what_if import WhatIf
 from demo.environment import load_env_file, only_asked_for_tracing
 from demo.exchange.importing import from_json, read_file
 from demo.exchange.spreadsheets import figure_records
@@ -62,7 +63,7 @@ def prompts(experiment: Experiment, turn: int) -> str:
 
 def sweep(experiment: Experiment, memory: str, prices: str = "") -> pd.DataFrame:
     """What each setting in a spec such as "window:k=0..5" would have sent. It calls no model."""
-    return pd.DataFrame(sweep_lines(experiment, expand(memory), experiment.panes, prices))
+    return pd.DataFrame(sweep_lines(WhatIf(experiment), expand(memory), prices))
 
 
 async def rerun(experiment: Experiment, memories: list[str] | None = None) -> Experiment:

@@ -64,12 +64,20 @@ class Conversation:
             groups[-1].append(message)
         return groups
 
+    @cached_property
+    def question_message(self) -> HumanMessage:
+        return HumanMessage(self.question)
+
+    @cached_property
+    def system_messages(self) -> tuple[BaseMessage, ...]:
+        """The system prompt, if there is one."""
+        return (SystemMessage(self.system),) if self.system else ()
+
     @property
     def tokens(self) -> int:
         """The size of the prompt if nothing were left out."""
-        system = [SystemMessage(self.system)] if self.system else []
-        asked = self.always_sent or [HumanMessage(self.question)]
-        return self.counter.prompt([*system, *self.history, *asked])
+        asked = self.always_sent or [self.question_message]
+        return self.counter.prompt([*self.system_messages, *self.history, *asked])
 
 
 class Slider(NamedTuple):
@@ -132,14 +140,13 @@ class Strategy(BaseModel):
     def prompt(self, conversation: Conversation) -> list[BaseMessage]:
         """The whole prompt: system prompt, memory, question."""
         memory = self.select(conversation)
+        system, question = conversation.system_messages, conversation.question_message
         # Many chat templates drop or refuse a second system message, so it joins the first.
-        parts = [conversation.system, *(m.text for m in memory if m.type == "system")]
-        system = "\n\n".join(part for part in parts if part)
-        return [
-            *([SystemMessage(system)] if system else []),
-            *(message for message in memory if message.type != "system"),
-            HumanMessage(conversation.question),
-        ]
+        if notes := [message.text for message in memory if message.type == "system"]:
+            text = "\n\n".join(filter(None, [conversation.system, *notes]))
+            system = (SystemMessage(text),) if text else ()
+            memory = [message for message in memory if message.type != "system"]
+        return [*system, *memory, question]
 
     def slider_range(self, conversation: Conversation) -> Slider | None:
         """By default the first whole-number setting, up to where a larger one adds nothing."""

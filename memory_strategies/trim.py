@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, trim_messages
+from langchain_core.messages import BaseMessage, trim_messages
 from pydantic import Field
 
 from memory_strategies.messages import reasoning_blocks, tool_calls
@@ -44,10 +44,7 @@ class Trim(Strategy):
     )
 
     def prompt(self, conversation: Conversation) -> list[BaseMessage]:
-        system: list[BaseMessage] = []
-        if conversation.system:
-            system = [SystemMessage(conversation.system)]
-        question = HumanMessage(conversation.question)
+        system, question = list(conversation.system_messages), conversation.question_message
         by_tokens = self.count_by == "tokens"
 
         def size(messages: list[BaseMessage]) -> int:

@@ -40,7 +40,7 @@ class Line:
 
 
 class Across:
-    """`chats` are the lab's, by name, scored with no limit. `board` sets the prices and limit."""
+    """`chats` are the lab's, by name, scored under `board`'s context window. It sets the prices."""
 
     def __init__(self, board: Scoreboard, chats: Mapping[str, Scoreboard]) -> None:
         self.board, self.chats, self.limit = board, chats, board.what_if.limit
@@ -64,7 +64,8 @@ class Across:
         return self._choose(self.lines[0].family, chats) if self.lines else None
 
     def _rank_of(self, line: Line) -> tuple[float, ...]:
-        return _rank([trial.row for trial in line.trials.values()], self.board.prices, self.limit)
+        rows = [trial.row for trial in line.trials.values()]
+        return _rank(rows, list(self.chats.values()), self.board.prices)
 
     def _line(self, family: Family) -> Line | None:
         trials = {}
@@ -72,7 +73,7 @@ class Across:
             chosen = self._choose(family, self._without(name))
             if chosen is None or (row := chat.row_for(chosen)) is None:
                 return None
-            trials[name] = Trial(chosen, row, row.is_within(self.limit))
+            trials[name] = Trial(chosen, row, chat.fits(row))
         own = None
         chosen = self._choose(family, self._without(self.origin))
         if chosen and not self.is_a_lab_chat and (row := self.board.row_for(chosen)):
@@ -87,7 +88,7 @@ class Across:
         kin = [other for chat in chats for other in chat.families if other.has(family.strategy)]
         settings = [family.at(value) for value in sorted({v for f in kin for v in f.values})]
         ranked = [
-            (_rank(rows, self.board.prices, self.limit), number)
+            (_rank(rows, chats, self.board.prices), number)
             for number, setting in enumerate(settings)
             if (rows := _rows_for(setting, chats))
         ]
@@ -100,7 +101,7 @@ def _rows_for(strategy: Strategy, chats: Sequence[Scoreboard]) -> list[Row]:
     return rows if len(rows) == len(chats) else []
 
 
-def _rank(rows: list[Row], prices: Prices, limit: int | None) -> tuple[float, ...]:
+def _rank(rows: list[Row], chats: list[Scoreboard], prices: Prices) -> tuple[float, ...]:
     """As a scoreboard ranks a row, with all the chats added up."""
     _, *totals = map(sum, zip(*(row.rank(prices) for row in rows), strict=True))
-    return sum(not row.is_within(limit) for row in rows), *totals
+    return sum(not chat.fits(row) for chat, row in zip(chats, rows, strict=True)), *totals

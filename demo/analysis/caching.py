@@ -8,16 +8,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-
-class Counted(Protocol):
-    @property
-    def role(self) -> str: ...
-    @property
-    def content(self) -> str: ...
-    @property
-    def tokens(self) -> int: ...
+from demo.models.call import Message
 
 
 class Start(NamedTuple):
@@ -27,13 +20,13 @@ class Start(NamedTuple):
     to_breakpoint: int = 0  # of those: all of the earlier prompt, or else its system prompt
 
 
-def shared_start(before: Sequence[Counted], now: Sequence[Counted]) -> Start:
+def shared_start(before: Sequence[Message], now: Sequence[Message]) -> Start:
     """Of the first message that differs, the share of its characters that are the same counts."""
     shared = system = 0
     for old, new in zip(before, now, strict=False):
-        if old.role != new.role:
+        if old is not new and old.role != new.role:
             return Start(shared, system)
-        if old.content != new.content:
+        if old is not new and old.content != new.content:
             same = len(commonprefix([old.content, new.content]))
             return Start(shared + new.tokens * same // max(len(new.content), 1), system)
         if not shared and new.role in ("system", "developer"):

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from demo.analysis.context_window import context_window
 from demo.analysis.facts import Verdict, Whereabouts, verdict, whereabouts_of
-from demo.analysis.what_if import WhatIf
 from demo.lab.events import Answer, AskedAside, Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
+from demo.lab.pane_turns import PaneTurns
 from demo.lab.prompts import Moment, Prompt
+from demo.lab.replay import replay
 from demo.texts import Problem
-from memory_strategies import counter_for
 
 TURNS_IN_THE_GRID = 40
 
@@ -67,21 +68,22 @@ def _prompts(
 ) -> dict[str, dict[int, Prompt | None]]:
     """By setting and turn. Where the reply came with the chat, it is what the pane would send."""
     found: dict[str, dict[int, Prompt | None]] = defaultdict(dict)
-    what_if = WhatIf(experiment, pane)
-    counter = what_if.counter(0) if what_if.turns else counter_for()
-    for step, number in enumerate(what_if.turns):
-        answer = what_if.answers[step]
-        if number not in turns or not (answer.given or pane.own_answer(experiment.turns[number])):
-            continue
-        after_turn()
-        moment = Moment.at(experiment, pane, number)
-        if not answer.given:
-            call = answer.call
+    pane_turns = PaneTurns(experiment, pane)
+    for number, answer in zip(pane_turns.numbers, pane_turns.answers, strict=True):
+        if number in turns and not answer.given and pane.own_answer(experiment.turns[number]):
+            after_turn()
+            call, moment = answer.call, Moment.at(experiment, pane, number)
             found[answer.memory][number] = Prompt.sent(call, moment, {}) if call else None
-            continue
-        found[pane.memory][number] = None
-        with suppress(Problem):
-            prompt = Prompt.preview(pane.strategy, moment, counter)
-            if not (what_if.limit and prompt.tokens > what_if.limit):
+    if not any(answer.given for answer in pane_turns.answers):
+        return found
+    with suppress(Problem):  # an imported thread may name a strategy that is not loaded here
+        strategy = pane.strategy
+        calls = replay(pane_turns.turns(strategy), strategy, context_window(experiment))
+        for number, answer, replayed in zip(
+            pane_turns.numbers, pane_turns.answers, calls, strict=True
+        ):
+            after_turn()
+            if number in turns and answer.given:
+                prompt = pane_turns.prompt_of(replayed, number) if replayed.fits else None
                 found[pane.memory][number] = prompt
     return found

@@ -5,20 +5,19 @@ from dataclasses import replace
 from itertools import cycle, islice
 from statistics import mean
 
-from langchain_core.messages import BaseMessage
-
 from demo.analysis.caching import shared_start
 from demo.analysis.cost import Bills
 from demo.analysis.figures import by_turn
 from demo.analysis.prices import Prices
-from demo.analysis.scales import Weighed
-from demo.analysis.what_if import WhatIf
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
-from demo.lab.prompts import build_prompt
+from demo.lab.pane_turns import PaneTurns
+from demo.lab.prompts import count_prompt
+from demo.lab.replay import Turn, replay
 from demo.lab.specs import notes_key
+from demo.models.call import Call, Message
 from demo.texts import Problem
-from memory_strategies import Strategy, Summary, SummaryBuffer
+from memory_strategies import Conversation, Strategy, Summary, SummaryBuffer
 
 PROJECTED_TURNS = 100
 RECENT_TURNS = 4  # those that stand for the turns to come, if a memory's calls cannot be foreseen
@@ -32,53 +31,69 @@ def projection(
 ) -> tuple[int, float] | None:
     """Tokens and dollars, at the pane's present setting."""
     try:
-        strategy, what_if = pane.strategy, WhatIf(experiment, pane)
-        if not any(answer.reply for answer in what_if.answers):
-            return None
-        if strategy.needs_model and type(strategy) not in (Summary, SummaryBuffer):
-            return _like_its_recent_turns(experiment, pane, prices)  # a student's job may not end
-        tokens, usd = 0, 0.0
-        last: dict[str, list[Weighed]] = {}
-        for purpose, prompt, reply_tokens in _calls(what_if, strategy):
-            prompt_tokens = sum(message.tokens for message in prompt) + what_if.scales(-1).primer
-            start = shared_start(last.get(purpose, []), prompt)
-            last[purpose] = prompt
-            tokens += prompt_tokens + reply_tokens
-            usd += prices.bill(prompt_tokens, reply_tokens, start).usd
-            after_turn()
-        return tokens, usd
-    except Problem as problem:
-        if problem.notice.key == "call_stopped":
-            raise
+        strategy = pane.strategy
+    except Problem:  # an imported thread may name a strategy that is not loaded here
         return None
+    if not any(answer.reply for answer in pane.answers.values()):
+        return None
+    if strategy.needs_model and type(strategy) not in (Summary, SummaryBuffer):
+        return _like_its_recent_turns(experiment, pane, prices)  # a student's job may not end
+    tokens, usd, last_own = 0, 0.0, None
+    for call in replay(_turns_to_come(PaneTurns(experiment, pane), strategy), strategy):
+        if not (call.fits and call.turn.answer):
+            return None
+        reply_tokens = call.turn.answer.reply_tokens
+        tokens += call.tokens + reply_tokens
+        usd += prices.bill(
+            call.tokens, reply_tokens, shared_start(call.previous, call.messages)
+        ).usd
+        for own in call.turn.memory_calls:
+            tokens += own.tokens
+            usd += prices.bill_call(own, last_own).usd
+            last_own = own
+        after_turn()
+    return tokens, usd
 
 
-def _calls(what_if: WhatIf, strategy: Strategy) -> Iterator[tuple[str, list[Weighed], int]]:
-    """Each call's purpose, prompt and reply tokens. Notes that it has written stand for others."""
-    scales, updates = what_if.scales(-1), what_if.pane.updates_of(notes_key(strategy))
+def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
+    """The notes that a memory has written stand for those that it would write."""
+    experiment, counter = so_far.experiment, so_far.counter(-1)
+    updates = so_far.pane.updates_of(notes_key(strategy))
     calls = [call for update in updates for call in update.calls if call.reply.strip()]
     word_count = getattr(strategy, "max_words", 0)
     written = [(call.reply, call.reply_tokens) for call in calls]
     notes = cycle(written or [("word " * word_count, word_count)])
-    steps = [step for step, answer in enumerate(what_if.answers) if answer.reply]
-    talk = replace(what_if.conversation(steps[0]), counter=scales)
 
-    def bring_up_to_date() -> Iterator[tuple[str, list[Weighed], int]]:
-        nonlocal talk
+    def brought_up_to_date(talk: Conversation, made: list[Call]) -> Conversation:
         while strategy.needs_model and (job := strategy.next_job(talk)):
             note, note_tokens = next(notes)
             talk = replace(talk, notes=job.finish(note))
-            yield job.purpose, scales.weigh_all(job.messages), note_tokens
+            sent = Message.each_of(job.messages, counter)
+            tokens, _ = count_prompt(sent, counter)
+            made.append(
+                Call(
+                    purpose=job.purpose,
+                    model="",
+                    messages=sent,
+                    prompt_tokens=tokens,
+                    reply_tokens=note_tokens,
+                )
+            )
+        return talk
 
-    yield from bring_up_to_date()  # a patient may come before the first turn
+    steps = [step for step, answer in enumerate(so_far.answers) if answer.reply]
+    made: list[Call] = []  # a patient may come before the first turn
+    talk = brought_up_to_date(replace(so_far.conversation(steps[0]), counter=counter), made)
     for step in islice(cycle(steps), max(PROJECTED_TURNS, len(steps))):
-        answer, asked = what_if.answers[step], what_if.turn(step).user
+        answer, question = so_far.answers[step], experiment.turns[so_far.numbers[step]].user
         system = answer.system.content if answer.system else ""
-        talk = replace(talk, question=asked.content, system=system)
-        yield "answer", scales.weigh_all(build_prompt(strategy, talk)), answer.reply_tokens
-        exchange: list[BaseMessage] = [m.langchain for m in (asked, answer.reply) if m]
-        talk = replace(talk, history=[*talk.history, *exchange])
-        yield from bring_up_to_date()
+        asked = replace(talk, question=question.content, system=system)
+        exchange = [message.langchain for message in (question, answer.reply) if message]
+        talk = brought_up_to_date(replace(asked, history=[*talk.history, *exchange]), made)
+        # Only its reply is repeated: the call that it records was made on a shorter history.
+        reply = answer.model_copy(update={"calls": [], "given_tokens": answer.reply_tokens})
+        yield Turn(asked, reply, made)
+        made = []
 
 
 def _like_its_recent_turns(

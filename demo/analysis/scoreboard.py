@@ -1,4 +1,4 @@
-"""Which memory is best for a conversation: many settings, all scored on the same replies."""
+"""Which memory is best for a conversation: many settings, each replayed and scored."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,9 +10,6 @@ from demo.analysis.contenders import Family, each_at_its_defaults, families_of, 
 from demo.analysis.prices import Prices, prices_of
 from demo.analysis.rows import LEAST_SAVING, Row
 from demo.analysis.what_if import WhatIf
-from demo.lab.experiment import Experiment
-from demo.lab.pane import Pane
-from demo.lab.specs import notes_key
 from memory_strategies import Buffer, Strategy
 
 CHATS = 1000  # one chat costs too little to read, so every price is for so many
@@ -103,10 +100,7 @@ class Scoreboard:
 
     @property
     def notes_recorded_with(self) -> list[str]:
-        keys = [notes_key(row.strategy) for row in self.rows if row.strategy.needs_model]
-        calls = (
-            call for key in keys for turn in self.what_if.notes_by_step(key) for call in turn.calls
-        )
+        calls = (call for row in self.rows for cell in row.cells for call in cell.own_calls)
         return list(dict.fromkeys(call.model for call in calls if call.recorded))
 
     def running_total(self, row: Row) -> list[float]:
@@ -123,11 +117,6 @@ class Scoreboard:
         return since
 
 
-def usual_pane(experiment: Experiment) -> Pane:
-    """The one that answered most; of those, one with notes, since notes fit only their replies."""
-    return max(experiment.panes, key=lambda pane: (len(pane.history), len(pane.updates)))
-
-
 def scoreboards(
     what_if: WhatIf,
     also: tuple[Strategy, ...] = (),
@@ -137,7 +126,7 @@ def scoreboards(
     wanted, prices = wanted_in(what_if.experiment, also), prices_of(what_if.experiment)
     without_notes = [strategy for strategy in wanted if not what_if.has_notes(strategy)]
     scorable = [strategy for strategy in wanted if strategy not in without_notes]
-    families = families_of(scorable, what_if.conversation(-1), what_if.limit)
+    families = families_of(scorable, what_if.replies.conversation(-1), what_if.limit)
     untried = [
         strategy
         for strategy in each_at_its_defaults()
@@ -148,7 +137,7 @@ def scoreboards(
 
         def after_turn(rows: int = len(family.values)) -> None:
             nonlocal done
-            done += rows / len(what_if.turns)
+            done += rows / (len(what_if.turns) + len(what_if.asked_next))
             progress(done / row_count)
 
         family.rows = what_if.rows([family.at(value) for value in family.values], after_turn)

@@ -1,80 +1,57 @@
-"""What other memories would have sent, with one pane's replies held fixed. No model is called.
+"""A scoreboard's rows: each strategy is replayed on a pane's replies, and its facts are counted."""
 
-A pane may have been added late, or removed for a while. A "step" counts only the turns that it had.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import NamedTuple
-
-from langchain_core.messages import BaseMessage
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import chain
 
 from demo.analysis.caching import shared_start
-from demo.analysis.facts import Held
+from demo.analysis.context_window import context_window
+from demo.analysis.facts import Held, held_in
 from demo.analysis.questions import asked_on, told_by
 from demo.analysis.rows import Cell, Outcome, Row
-from demo.analysis.scales import Scales, Weighed
 from demo.analysis.statements import states
-from demo.lab.events import TurnAnswered
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
-from demo.lab.profiles import Profiles, store_of, within_sight
-from demo.lab.prompts import Moment, build_prompt
-from demo.lab.specs import notes_key
-from demo.models.call import Call, KnownCounts
-from demo.texts import Problem
-from memory_strategies import Buffer, Conversation, Strategy, counter_for
-from memory_strategies.strategy import Notes
+from demo.lab.pane_turns import PaneTurns
+from demo.lab.replay import ReplayedCall, replay
+from demo.lab.specs import kind_of
+from demo.models.call import Message
+from memory_strategies import Strategy
 from memory_strategies.tokens import TokenCounter
 
 
-class TurnNotes(NamedTuple):
-    """What a memory that needs the model had for one turn, and what it then spent."""
-
-    notes: Notes
-    calls: list[Call]
-    pane: Pane  # whose profile it read
-
-
-@dataclass
-class Rehearsal:
-    """One memory on its way through the chat."""
-
-    strategy: Strategy
-    cells: list[Cell] = field(default_factory=list)
-    last_sent: list[Weighed] = field(default_factory=list)
-    history: list[BaseMessage] | None = None  # its own, once a refused turn is missing from it
-
-
 class WhatIf:
-    """Token counts come from the log, so a recording is scored without its model.
+    """With a `pane`, every row has that pane's replies. With none, `replies_for` chooses.
 
-    `live` and `context` are the present model's counter and size, for what the log does not say.
+    `live` is the present model's tokenizer, and `limit` replaces the thread's context window.
     """
 
     def __init__(
         self,
         experiment: Experiment,
-        pane: Pane,
+        pane: Pane | None = None,
         live: TokenCounter | None = None,
-        context: int | None = None,
+        limit: int | None = None,
     ) -> None:
-        self.experiment, self.pane, self._live = experiment, pane, live
-        self.turns = [n for n, turn in enumerate(experiment.turns) if turn.turn in pane.answers]
-        self.answers = [pane.answers[experiment.turns[n].turn] for n in self.turns]
+        self.experiment = experiment
+        self.pane = pane or max(experiment.panes, key=lambda pane: len(pane.history))
+        self.limit = limit or context_window(experiment)
         self.facts = experiment.settings.facts
-        self.limit = _longest_prompt(experiment, context)
+        self._turns_of = cache(lambda pane: PaneTurns(experiment, pane, live))
+        self.replies = self._turns_of(self.pane)
+        self.turns, self.answers = self.replies.numbers, self.replies.answers
+        others = [] if pane else experiment.panes
+        same_turns = [one for one in others if one.answers.keys() == self.pane.answers.keys()]
+        self._panes = list(dict.fromkeys([self.pane, *same_turns]))
         # Facts by their numbers: for each step, those that it asks for and those said by then.
         self.asked: list[set[int]] = [set() for _ in self.turns]
         self.told: list[set[int]] = [set() for _ in self.turns]
         self.asked_next: list[int] = []  # no turn asks for these, so each counts as if one did next
         self._find_questions()
-        self.notes_by_step = cache(self._find_notes)
-        self._scales: dict[tuple[str, int], Scales] = {}
+        self._held_in = lru_cache(maxsize=16_384)(partial(held_in, facts=self.facts))
         self._rows: dict[str, Row] = {}  # by spec
         self._version = experiment.version
-        self._basis = live, self.facts, list(pane.history), self.answers, list(experiment.turns)
+        self._basis = live, self.facts, self._replies_on_offer(), list(experiment.turns)
 
     @property
     def asked_count(self) -> int:
@@ -84,8 +61,30 @@ class WhatIf:
     def all_given(self) -> bool:
         return bool(self.answers) and all(answer.given for answer in self.answers)
 
-    def turn(self, step: int) -> TurnAnswered:
-        return self.experiment.turns[self.turns[step]]
+    @property
+    def mixes_replies(self) -> bool:
+        """Whether the rows stand on the replies of several panes, which differ."""
+        return any(pane.history != self.pane.history for pane in self._panes)
+
+    def replies_for(self, strategy: Strategy) -> PaneTurns:
+        """Of the pane that really ran it, or else of one that answered most and said most facts.
+
+        Of those, a pane of its own kind comes first, so that the row agrees with its slider.
+        """
+
+        def fitness(pane: Pane) -> tuple[int, ...]:
+            turns = self._turns_of(pane)
+            has_notes = not strategy.needs_model or turns.has_notes(strategy)
+            fact_count = len(self._facts_in(pane.history).present)
+            is_its_kind = kind_of(pane.memory) == strategy.name
+            return turns.was_run_by(strategy), has_notes, len(pane.history), fact_count, is_its_kind
+
+        if self.all_given or len(self._panes) == 1:
+            return self.replies
+        return self._turns_of(max(self._panes, key=fitness))
+
+    def has_notes(self, strategy: Strategy) -> bool:
+        return not strategy.needs_model or self.replies_for(strategy).has_notes(strategy)
 
     def is_up_to_date(self) -> bool:
         return self._version == self.experiment.version
@@ -110,146 +109,53 @@ class WhatIf:
     def fresh_rows(
         self, strategies: Sequence[Strategy], after_turn: Callable[[], None] = lambda: None
     ) -> list[Row]:
-        """As `rows`, but none is kept."""
-        rehearsals = [Rehearsal(strategy) for strategy in strategies]
-        for step in range(len(self.turns) if strategies else 0):
-            conversation = self.conversation(step)
-            for rehearsal in rehearsals:
-                self._take_turn(rehearsal, step, conversation)
+        """As `rows`, but none is kept. They are replayed in step, and so share each turn's work."""
+        cells: list[list[Cell]] = [[] for _ in strategies]
+        sizes: list[list[int]] = [[] for _ in strategies]
+        for calls in zip(*map(self._replayed, strategies), strict=True):
+            for place, call in enumerate(calls):
+                cells[place].append(self._cell(call))
+                sizes[place].append(call.tokens)
             after_turn()
-        next_up = [replace(self._whole, question=self.facts[n].question) for n in self.asked_next]
-        return [self._row(rehearsal, next_up) for rehearsal in rehearsals]
+        return [self._row(*one) for one in zip(strategies, cells, sizes, strict=True)]
 
-    def conversation(self, step: int) -> Conversation:
-        """As it was at a step of `turns`, with no memory's notes."""
-        answer = self.answers[step]
-        return replace(
-            self._whole,
-            history=self._history[: answer.history_count],
-            question=self.turn(step).user.content,
-            system=answer.system.content if answer.system else "",
-            counter=self.scales(step),
+    def _replayed(self, strategy: Strategy) -> Iterator[ReplayedCall]:
+        """Every turn, and then a question for each fact that no turn asks for."""
+        replies = self.replies_for(strategy)
+        unasked = (replies.next_turn(strategy, self.facts[n].question) for n in self.asked_next)
+        return replay(chain(replies.turns(strategy), unasked), strategy, self.limit)
+
+    def _cell(self, call: ReplayedCall) -> Cell:
+        answer, own_calls = call.turn.answer, call.turn.memory_calls
+        if not call.fits:
+            return Cell(own_calls=own_calls)
+        return Cell(
+            call.tokens,
+            answer.reply_tokens if answer else 0,
+            shared_start(call.previous, call.messages),
+            own_calls,
+            call.estimated,
+            self._facts_in(call.messages),
         )
 
-    def has_notes(self, strategy: Strategy) -> bool:
-        """Whether, on every turn, it had all the notes that it would have asked for."""
-        try:
-            return not strategy.needs_model or not any(
-                strategy.next_job(self._as_seen_by(strategy, step, self.conversation(step)))
-                for step in range(len(self.turns))
-            )
-        except Exception:  # a student's job may fail; it says so when it is run
-            return False
+    def _facts_in(self, messages: list[Message]) -> Held:
+        texts = [message.content for message in messages] if self.facts else []
+        return Held.together(list(set(filter(None, map(self._held_in, texts)))))
 
-    def counter(self, step: int) -> TokenCounter:
-        """Counts as that turn's model did. If no model answered it, as a pane's preview does."""
-        name, primer = self._counted_by(step)
-        if self._live and self.answers[step].given:
-            return self._live
-        at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
-        own = next((c for c in at_hand if c and c.name == name), counter_for("any other"))
-        logged = list(self.experiment.state.packer.messages.values())
-        return KnownCounts.of(
-            (message for message in logged if message.counter == name),
-            replace(own, primer=primer or own.primer),
-        )
-
-    def scales(self, step: int) -> Scales:
-        if (key := self._counted_by(step)) not in self._scales:
-            self._scales[key] = Scales.of(self.counter(step), self.facts, self._history)
-        return self._scales[key]
-
-    def _counted_by(self, step: int) -> tuple[str, int]:
-        answer = self.answers[step]
-        if self._live and answer.given:
-            return "", 0
-        return (answer.reply or self.turn(step).user).counter, answer.primer
-
-    @cached_property
-    def _now(self) -> Conversation:
-        moment = Moment.now(self.experiment, self.pane, "", Profiles())
-        return moment.conversation(Buffer(), counter_for())
-
-    @property
-    def _history(self) -> Sequence[BaseMessage]:
-        return self._now.history
-
-    @cached_property
-    def _whole(self) -> Conversation:
-        """As it is after the last turn."""
-        return replace(self._now, counter=self.scales(-1))
-
-    def _take_turn(self, rehearsal: Rehearsal, step: int, conversation: Conversation) -> None:
-        strategy, answer = rehearsal.strategy, self.answers[step]
-        own_calls = self._notes(strategy, step).calls if strategy.needs_model else []
-        prompt = self._prompt(rehearsal, step, conversation)
-        tokens, estimated = self._count(prompt, step)
-        if not self._can_send(tokens):
-            rehearsal.cells.append(Cell(own_calls=own_calls))
-            # As in a real pane, a refused message never joins the history. Notes, though, fit only
-            # the history that they were written for.
-            if rehearsal.history is None and not strategy.needs_model:
-                rehearsal.history = list(conversation.history)
-            return
-        start, rehearsal.last_sent = shared_start(rehearsal.last_sent, prompt), prompt
-        cell = Cell(tokens, answer.reply_tokens, start, own_calls, estimated, _facts_in(prompt))
-        rehearsal.cells.append(cell)
-        if rehearsal.history is not None and answer.reply:
-            rehearsal.history += self._history[answer.history_count : answer.history_count + 2]
-
-    def _row(self, rehearsal: Rehearsal, next_up: list[Conversation]) -> Row:
+    def _row(self, strategy: Strategy, cells: list[Cell], sizes: list[int]) -> Row:
+        cells, asked_next = cells[: len(self.turns)], cells[len(self.turns) :]
         outcomes = [
-            Outcome.of(fact, self.turns[step], cell.facts)
-            for step, cell in enumerate(rehearsal.cells)
-            for fact in sorted(self.asked[step])
+            Outcome.of(fact, number, cell.facts)
+            for number, asked, cell in zip(self.turns, self.asked, cells, strict=True)
+            for fact in sorted(asked)
         ]
-        sizes = [cell.prompt_tokens for cell in rehearsal.cells]
-        for fact, conversation in zip(self.asked_next, next_up, strict=True):
-            prompt = self._prompt(rehearsal, len(self.turns), conversation)
-            sizes.append(self._count(prompt, -1)[0])
-            held = _facts_in(prompt) if self._can_send(sizes[-1]) else Held()
-            outcomes.append(Outcome.of(fact, None, held))
-        return Row(rehearsal.strategy, rehearsal.cells, outcomes, max(sizes, default=0), self.limit)
+        for fact, cell in zip(self.asked_next, asked_next, strict=True):
+            outcomes.append(Outcome.of(fact, None, cell.facts))
+        return Row(strategy, cells, outcomes, max(sizes, default=0), self.limit)
 
-    def _prompt(self, rehearsal: Rehearsal, step: int, talk: Conversation) -> list[Weighed]:
-        """Empty if the memory fails, or its budget is too small."""
-        if rehearsal.history is not None:
-            talk = replace(talk, history=rehearsal.history)
-        try:
-            seen = self._as_seen_by(rehearsal.strategy, step, talk)
-            built = build_prompt(rehearsal.strategy, seen)
-        except Problem:
-            return []
-        return self.scales(min(step, len(self.turns) - 1)).weigh_all(built)
-
-    def _count(self, prompt: list[Weighed], step: int) -> tuple[int, bool]:
-        """Its tokens, and whether that is an estimate."""
-        if not prompt:
-            return 0, False
-        sent = self.answers[step].call
-        if sent and _is_the_same(prompt, sent):
-            return sent.prompt_tokens, sent.estimated
-        own_template = bool(sent and sent.rendered)  # it may add more than the messages' tokens
-        tokens = sum([message.tokens for message in prompt]) + self.scales(step).primer
-        return tokens, own_template or any(message.estimated for message in prompt)
-
-    def _can_send(self, tokens: int) -> bool:
-        return 0 < tokens <= (self.limit or tokens)
-
-    def _as_seen_by(self, strategy: Strategy, step: int, talk: Conversation) -> Conversation:
-        is_shipped = type(strategy).__module__.startswith("memory_strategies.")
-        if is_shipped and not (strategy.needs_model or strategy.uses_store):
-            return talk
-        noted = self._notes(strategy, step) if strategy.needs_model else None
-        profile = within_sight(self.experiment.state.profile, self.experiment.subject)
-        if step < len(self.turns):
-            profile = (noted.pane if noted else self.pane).answers[self.turn(step).turn].profile
-        return replace(
-            talk,
-            history=list(talk.history),  # the others must not see what a student's does to it
-            notes=noted.notes if noted else {},
-            store=store_of(profile) if strategy.uses_store else None,
-        )
+    def _replies_on_offer(self) -> list[object]:
+        panes = [self.pane] if self.all_given else self._panes
+        return [(list(pane.history), self._turns_of(pane).answers) for pane in panes]
 
     def _find_questions(self) -> None:
         turns = [self.experiment.turns[number] for number in self.turns]
@@ -264,47 +170,3 @@ class WhatIf:
                 self.asked[steps[turn.turn]].add(number)
             if turns and not asked and (told or states(last_reply, fact)):
                 self.asked_next.append(number)
-
-    def twins(self, key: str) -> list[Pane]:
-        """The panes whose replies were the same as this one's, those with most such notes first."""
-        same = self.pane.history, self.pane.answers.keys()
-        panes = [self.pane, *self.experiment.panes_by_id.values()]
-        twins = [pane for pane in panes if (pane.history, pane.answers.keys()) == same]
-        return sorted(dict.fromkeys(twins), key=lambda twin: -len(twin.updates_of(key)))
-
-    def _notes(self, strategy: Strategy, step: int) -> TurnNotes:
-        return self.notes_by_step(notes_key(strategy))[step]
-
-    def _find_notes(self, key: str) -> list[TurnNotes]:
-        """For each step, and for the turn to come. Only a twin's notes fit this pane's replies."""
-        pane = self.twins(key)[0]
-        updates, noted = pane.updates_of(key), []
-        notes: Notes = {}
-        starts = [answer.history_count for answer in self.answers]
-        for start, end in zip(starts, [*starts[1:], len(pane.history)], strict=False):
-            calls, before = [], notes
-            while updates and updates[0].history_count <= end:
-                update = updates.pop(0)
-                calls += update.calls
-                notes = notes if update.error else update.notes
-                before = notes if update.history_count <= start else before
-            noted.append(TurnNotes(before, calls, pane))
-        return [*noted, TurnNotes(notes, [], pane)]
-
-
-def _longest_prompt(experiment: Experiment, context_at_hand: int | None) -> int | None:
-    """The lower of the simulated limit and the model's own, which needs one token for a reply."""
-    calls = (answer.call for turn in reversed(experiment.turns) for answer in turn.answers)
-    context = next((call.context for call in calls if call and call.context), context_at_hand)
-    limits = [experiment.settings.context_limit, context - 1 if context else None]
-    return min(filter(None, limits), default=None)
-
-
-def _facts_in(prompt: list[Weighed]) -> Held:
-    return Held.together([message.facts for message in prompt if message.facts])
-
-
-def _is_the_same(prompt: list[Weighed], sent: Call) -> bool:
-    if len(prompt) != len(sent.messages):
-        return False
-    return [message.content for message in prompt] == [m.content for m in sent.messages]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from demo.analysis.context_window import context_window
 from demo.analysis.figures import total_tokens
 from demo.analysis.prices import Prices, prices_of
 from demo.analysis.questions import QUESTION, asks_for
@@ -12,6 +13,7 @@ from demo.lab.chat import Chat
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
+from demo.lab.pane_turns import PaneTurns
 from demo.lab.prompts import Moment, Prompt
 from demo.lab.specs import parse_memory
 from demo.lessons.files import taught_in
@@ -116,8 +118,12 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
         prompt = Prompt.sent(answer.call, Moment.at(chat.experiment, pane, number), {})
     elif answer and answer.given:
         with suppress(Problem):
-            moment = Moment.at(chat.experiment, pane, number)
-            prompt = Prompt.preview(parse_memory(answer.memory), moment, chat.counter)
+            turns, window = (
+                PaneTurns(chat.experiment, pane, chat.counter),
+                context_window(chat.experiment),
+            )
+            call = turns.call_on(number, parse_memory(answer.memory), window)
+            prompt = turns.prompt_of(call, number) if call.fits else None
     sent = [message.content for message in prompt.messages] if prompt else []
     return Result(
         memory=answer.memory if answer else pane.memory,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from demo.analysis.contenders import COUNTS
 from demo.analysis.prices import prices_of
-from demo.analysis.scoreboard import CHATS, usual_pane
+from demo.analysis.scoreboard import CHATS
 from demo.analysis.what_if import WhatIf
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
@@ -86,9 +86,7 @@ def _never_sent(trial: Trial) -> int:
 
 @lru_cache(maxsize=24)
 def _what_if(trial: Trial) -> WhatIf:
-    experiment = consultation(trial.chat, trial.language)
-    # A context holds the prompt and at least one token of a reply.
-    return WhatIf(experiment, usual_pane(experiment), trial.counter, context=trial.budget + 1)
+    return WhatIf(consultation(trial.chat, trial.language), live=trial.counter, limit=trial.budget)
 
 
 def to_beat(trial: Trial) -> list[str]:

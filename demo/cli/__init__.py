@@ -91,6 +91,7 @@ def parser() -> Parser:
     compare.add_argument("--thread", metavar="ID", help="store this thread, or continue it")
     sweep.add_argument("--pane", type=int, metavar="N", help="whose replies to hold fixed, from 1")
     sweep.add_argument("--chat", type=int, metavar="N", help="which of a file's chats, from 1")
+    sweep.add_argument("--context", type=int, metavar="N", help="the most tokens in a prompt")
     sweep.add_argument("--prices", default="", metavar="MODEL", help="add what it would bill")
     record.add_argument(
         "--lesson", action="append", metavar="ID", help="also pipeline, sample or a consultation"

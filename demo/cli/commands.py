@@ -18,6 +18,7 @@ from rich.text import Text
 from demo.analysis.figures import by_turn
 from demo.analysis.prices import Prices, assumptions
 from demo.analysis.sweep import expand, sweep_lines
+from demo.analysis.what_if import WhatIf
 from demo.cli import printable
 from demo.exchange.chats import is_experiment, read_chats
 from demo.exchange.document import to_document
@@ -149,8 +150,14 @@ async def sweep(options: Namespace) -> int:
         raise Problem("command_no_turns")
     if options.pane is not None and not 1 <= options.pane <= len(panes):
         raise Problem("command_no_pane", count=len(panes))
-    held = [panes[options.pane - 1]] if options.pane else panes
-    lines = sweep_lines(experiment, settings, held, options.prices)
+    if options.context is not None:
+        if not 1 <= options.context <= 10**9:
+            raise Problem("command_context", given=options.context)
+        experiment.change(context_limit=options.context)
+    if options.prices:
+        experiment.change(priced_as=options.prices)
+    held = experiment.panes[options.pane - 1] if options.pane else None
+    lines = sweep_lines(WhatIf(experiment, held), settings, options.prices)
     if options.prices:
         _tell(assumptions(Prices(options.prices), "en"))
     _print(lines, options, list(lines[0]))

@@ -85,7 +85,7 @@ def _given_figures(what_if: WhatIf, model: str) -> dict[int, dict[str, Any]]:
     for step, cell in enumerate(row.cells):
         answer, own_tokens = what_if.answers[step], sum(call.tokens for call in cell.own_calls)
         system = answer.system.tokens if answer.system else 0
-        question = what_if.turn(step).user.tokens + answer.primer
+        question = what_if.experiment.turns[what_if.turns[step]].user.tokens + answer.primer
         if cell.prompt_tokens:
             figures[what_if.turns[step]] = {
                 "prompt_tokens": cell.prompt_tokens,

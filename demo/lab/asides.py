@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Sequence
+from functools import partial
 
 from demo.lab.asking import LiveTurn, closed, together
 from demo.lab.chat import Chat
 from demo.lab.events import Answer, AskedAside
 from demo.lab.pane import Pane
-from demo.lab.prompts import Moment
+from demo.lab.pane_turns import PaneTurns
+from demo.lab.prompts import Moment, Prompt
 from demo.models.failures import is_lasting
 from demo.texts import Problem
 from memory_strategies import Strategy
@@ -28,16 +30,23 @@ async def quiz(chat: Chat) -> None:
                 return
 
 
-async def ask_again(chat: Chat, number: int, strategies: dict[Pane, Strategy]) -> None:
-    """A past turn's question at these settings, with each pane's replies held fixed."""
-    experiment = chat.experiment
+async def ask_again(
+    chat: Chat, number: int, strategies: dict[Pane, Strategy], context_window: int | None = None
+) -> None:
+    """Send what the replay of a past turn gives at these settings."""
+    experiment, settings = chat.experiment, chat.experiment.settings
+
+    def replayed(pane: Pane, strategy: Strategy) -> Prompt:
+        turns = PaneTurns(experiment, pane, chat.counter)
+        return turns.prompt_of(turns.call_on(number, strategy, context_window), number)
+
     async with chat.one_at_a_time:
         turn, round_ = experiment.turns[number], chat.new_round()
         answers, work = {}, []
         for pane, strategy in strategies.items():
             answers[pane.id] = answer = Answer(pane=pane.id, memory=strategy.spec)
-            moment = Moment.at(experiment, pane, number)
-            work.append(round_.answer(answer, strategy, moment, experiment.settings, "what_if"))
+            moment, prompt = Moment.at(experiment, pane, number), partial(replayed, pane, strategy)
+            work.append(round_.answer(answer, strategy, moment, settings, "what_if", prompt))
         question = turn.user.content
         chat.live = LiveTurn(turn.turn, question, answers, round_, again=number)
         asked = list(answers.values())

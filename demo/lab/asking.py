@@ -69,8 +69,9 @@ class Round:
         moment: Moment,
         settings: Settings,
         purpose: str = "answer",
+        previewed: Callable[[], Prompt] | None = None,
     ) -> None:
-        """Fill in `answer` with a reply or an error."""
+        """Fill in `answer` with a reply or an error. A `previewed` prompt is sent as it is."""
 
         def prepare(counter: TokenCounter) -> Request:
             answer.history_count = len(moment.history)
@@ -80,8 +81,8 @@ class Round:
                 answer.system = Message.counted("system", moment.system, counter)
             if strategy.uses_store:
                 answer.profile = moment.profile
-            self.prompts[answer.pane] = prompt = Prompt.build(strategy, moment, counter)
-            answer.scores = prompt.scores
+            prompt = previewed() if previewed else Prompt.build(strategy, moment, counter)
+            self.prompts[answer.pane], answer.scores = prompt, prompt.scores
             if limit and prompt.tokens > limit:
                 raise Problem("memory_over_limit", tokens=prompt.tokens, limit=limit)
             return Request(

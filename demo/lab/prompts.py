@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage
 
@@ -89,40 +89,43 @@ class Prompt:
     tokens: int
     estimated: bool
     scores: dict[int, float]  # by place in the history, from a strategy that ranks
-    built: list[BaseMessage] = field(default_factory=list)  # as the strategy gave them
+    built: list[BaseMessage]  # as the strategy gave them
 
     @classmethod
     def build(cls, strategy: Strategy, moment: Moment, counter: TokenCounter) -> "Prompt":
         conversation = moment.conversation(strategy, counter)
         built = build_prompt(strategy, conversation)
-        messages = [Message.of(message, counter) for message in built]
-        with _blamed_on(strategy):
-            scores = strategy.scores(conversation)
-        ranked = sorted(scores.items(), key=lambda pair: -pair[1])
-        return cls(
-            moment,
-            messages,
-            trace(built, conversation),
-            sum(message.tokens for message in messages) + counter.primer,
-            not counter.exact and any(message.counter == counter.name for message in messages),
-            {place: round(score, 2) for place, score in ranked[:SCORES_KEPT]},
-            built,
-        )
-
-    @classmethod
-    def preview(cls, strategy: Strategy, moment: Moment, counter: TokenCounter) -> "Prompt":
-        """What would be sent, which is not known while a memory's notes are still to be written."""
-        job = None
-        with suppress(Exception):  # a student's job may fail; it says so when it is run
-            job = strategy.next_job(moment.conversation(strategy, counter))
-        if job:
-            raise Problem("preview_needs_notes")
-        return cls.build(strategy, moment, counter)
+        messages = Message.each_of(built, counter)
+        sources, scores = trace(built, conversation), best_scores(strategy, conversation)
+        return cls(moment, messages, sources, *count_prompt(messages, counter), scores, built)
 
     @classmethod
     def sent(cls, call: Call, moment: Moment, scores: dict[int, float]) -> "Prompt":
         sources = one_by_one(call.sources)
-        return cls(moment, call.messages, sources, call.prompt_tokens, call.estimated, scores)
+        built = [message.langchain for message in call.messages]
+        return cls(
+            moment, call.messages, sources, call.prompt_tokens, call.estimated, scores, built
+        )
+
+
+def count_prompt(messages: list[Message], counter: TokenCounter) -> tuple[int, bool]:
+    """Its tokens, and whether that is an estimate."""
+    estimated = not counter.exact and any(message.counter == counter.name for message in messages)
+    return sum([message.tokens for message in messages]) + counter.primer, estimated
+
+
+def best_scores(strategy: Strategy, conversation: Conversation) -> dict[int, float]:
+    with _blamed_on(strategy):
+        scores = strategy.scores(conversation)
+    ranked = sorted(scores.items(), key=lambda pair: -pair[1])
+    return {place: round(score, 2) for place, score in ranked[:SCORES_KEPT]}
+
+
+def lacks_notes(strategy: Strategy, conversation: Conversation) -> bool:
+    """What a memory would send is not known while it has a call of its own still to make."""
+    with suppress(Exception):  # a student's job may fail; it says so when it is run
+        return strategy.next_job(conversation) is not None
+    return False
 
 
 def _thread_id(experiment: Experiment, pane: Pane) -> str:
@@ -137,7 +140,7 @@ def _report_exchange(experiment: Experiment, pane: Pane) -> int | None:
 def build_prompt(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:
     with _blamed_on(strategy):
         prompt = strategy.prompt(conversation)
-        if not all(isinstance(message, BaseMessage) for message in prompt):
+        if not all(issubclass(kind, BaseMessage) for kind in set(map(type, prompt))):
             raise TypeError("select() must return a list of messages")
     return prompt
 

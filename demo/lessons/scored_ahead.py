@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from demo.analysis.scoreboard import Scoreboard, score, usual_pane
+from demo.analysis.scoreboard import Scoreboard, score
 from demo.analysis.what_if import WhatIf
 from demo.lessons.consultations import all_consultations
 from demo.lessons.recorder import consultation, shipped
@@ -11,10 +11,23 @@ from demo.texts import LANGUAGES
 from memory_strategies.tokens import TokenCounter
 
 
-@lru_cache(maxsize=48)
-def scored(name: str, language: str, counter: TokenCounter) -> Scoreboard:
-    experiment = consultation(name, language)
-    return score(WhatIf(experiment, usual_pane(experiment), counter))
+@lru_cache(maxsize=96)
+def scored(name: str, language: str, counter: TokenCounter, limit: int | None = None) -> Scoreboard:
+    what_if = WhatIf(consultation(name, language), live=counter, limit=limit)
+    if limit:
+        what_if.reuse_rows_of(scored(name, language, counter).what_if)
+    return score(what_if)
+
+
+def scored_under(limit: int | None, language: str, counter: TokenCounter) -> dict[str, Scoreboard]:
+    """Every one, by name. A context window that refuses none of its prompts changes nothing."""
+    boards = {}
+    for name in all_consultations():
+        board = scored(name, language, counter)
+        if not all(row.holds_under(limit) for row in board.rows if not row.unsent):
+            board = scored(name, language, counter, limit)
+        boards[name] = board
+    return boards
 
 
 def counter_with(model: Model) -> TokenCounter:

@@ -44,14 +44,15 @@ class Message(BaseModel, frozen=True):
 
     @classmethod
     def counted(cls, role: str, content: str, counter: TokenCounter) -> "Message":
-        if isinstance(counter, KnownCounts) and (role, content) in counter.known:
-            return counter.known[role, content]
+        if isinstance(counter, TokenCache) and (known := counter.known.get((role, content))):
+            return known
         tokens = counter.framed(role, content)
         return cls(role=role, content=content, tokens=tokens, counter=counter.name)
 
     @classmethod
-    def of(cls, message: BaseMessage, counter: TokenCounter) -> "Message":
-        return cls.counted(role_of(message), str(message.text), counter)
+    def each_of(cls, messages: Iterable[BaseMessage], counter: TokenCounter) -> list["Message"]:
+        by_id = counter.by_id if isinstance(counter, TokenCache) else {}
+        return [by_id.get(id(m)) or cls.counted(role_of(m), str(m.text), counter) for m in messages]
 
     @cached_property
     def id(self) -> str:
@@ -72,20 +73,37 @@ def as_sent(messages: list[Message]) -> list[dict[str, str]]:
 
 
 @dataclass(frozen=True, eq=False)
-class KnownCounts(TokenCounter):
-    """Counts as a model that is not here did: a message that it counted keeps its count."""
+class TokenCache(TokenCounter):
+    """A counter that looks a message up before it counts it.
 
-    known: Mapping[tuple[str, str], Message]
+    So a message keeps the count that its model gave it, even when that model is not here.
+    """
+
+    known: Mapping[tuple[str, str], Message]  # by role and text
+    by_id: dict[int, Message]  # by the `id()` of a LangChain message, which is quicker to look up
+    history: Sequence[BaseMessage]  # held here so that no other object can take one of those ids
 
     @classmethod
-    def of(cls, messages: Iterable[Message], otherwise: TokenCounter) -> "KnownCounts":
-        known = {(message.role, message.content): message for message in messages}
+    def of(
+        cls, known: Iterable[Message], otherwise: TokenCounter, history: Sequence[BaseMessage] = ()
+    ) -> "TokenCache":
+        by_text = {(message.role, message.content): message for message in known}
 
         def framed(role: str, content: str) -> int:
-            message = known.get((role, content))
+            message = by_text.get((role, content))
             return message.tokens if message else otherwise.framed(role, content)
 
-        return cls(otherwise.name, otherwise.exact, otherwise.primer, otherwise.text, framed, known)
+        own = otherwise.name, otherwise.exact, otherwise.primer, otherwise.text, framed
+        cache = cls(*own, by_text, {}, history)
+        cache.by_id.update(zip(map(id, history), Message.each_of(history, cache), strict=True))
+        return cache
+
+    def messages(self, messages: Iterable[BaseMessage]) -> int:
+        tokens = 0
+        for message in messages:
+            known = self.by_id.get(id(message))
+            tokens += known.tokens if known else self.message(message)
+        return tokens
 
 
 class Source(BaseModel, frozen=True):

@@ -186,7 +186,7 @@ class Model:
         return False
 
     def _open_record(self, request: Request) -> Call:
-        messages = [Message.of(message, self.counter) for message in request.messages]
+        messages = Message.each_of(request.messages, self.counter)
         profile = self._client.profile or {}
         return Call(
             purpose=request.purpose,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from demo.models.call import Call, KnownCounts, Message, Request, new_id
+from demo.models.call import Call, Message, Request, TokenCache, new_id
 from demo.models.model import Model
 from memory_strategies.tokens import TokenCounter, counter_for
 
@@ -54,7 +54,7 @@ class Recordings:
         primer = calls[0].prompt_tokens - sum(message.tokens for message in calls[0].messages)
         estimate = replace(counter_for("any other"), primer=primer)
         sent = [message for call in calls for message in call.messages]
-        return KnownCounts.of(
+        return TokenCache.of(
             [m for m in self._said + sent if m.counter == sent[0].counter], estimate
         )
 

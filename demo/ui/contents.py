@@ -75,10 +75,10 @@ def _unsent(cell: Cell) -> Cell:
 
 def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:
     """The simulated limit, or the model's own once it is near enough to draw."""
-    asked = shown.answer if shown.state not in ("preview", "recorded") else None
-    simulated = (asked or tab.experiment.settings).context_limit
-    own = shown.call.context if asked and shown.call else tab.chat.model.context
-    if shown.answer and shown.answer.given:  # the lab's model had no part in this turn
-        own = None
+    if shown.previous is not None:  # it is a replay
+        simulated, own = tab.experiment.settings.context_limit, tab.models_window
+    else:
+        simulated = (shown.answer or tab.experiment.settings).context_limit
+        own = shown.call.context if shown.call else tab.chat.model.context
     near = own if own and own < 2 * prompt.tokens else None
     return min(filter(None, [simulated, near]), default=None)

@@ -7,7 +7,7 @@ from demo.lab.events import DEFAULT_MEMORIES
 from demo.lab.prompts import Moment
 from demo.lab.specs import parse_memory
 from demo.texts import translate
-from demo.ui.shown import Shown, answers_to, moment_of, strategy_of
+from demo.ui.shown import Shown, answers_to, counter_on, moment_of, strategy_of
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
@@ -51,7 +51,9 @@ def slider_in(tab: Tab, shown: Shown, number: int) -> Slider | None:
         return None
     try:
         moment = moment_of(tab, shown.pane, number)
-        slider = strategy.slider_range(moment.conversation(strategy, tab.chat.counter))
+        slider = strategy.slider_range(
+            moment.conversation(strategy, counter_on(tab, shown.pane, number))
+        )
         if slider is None:
             return None
         before = strategy_of(answers[0].memory) if answers else None

@@ -1,14 +1,16 @@
 """What a pane shows on the chosen turn: a call's record, a call under way, or a preview."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from demo.analysis.caching import shared_start
 from demo.analysis.figures import upkeep_calls
 from demo.lab.asking import LiveTurn
 from demo.lab.events import Answer
 from demo.lab.pane import Pane
+from demo.lab.pane_turns import PaneTurns
 from demo.lab.prompts import Moment, Prompt
+from demo.lab.replay import Turn, has_same_texts, replay
 from demo.lab.sources import in_runs
 from demo.lab.specs import notes_key, parse_memory
 from demo.models.call import Call, Message, Request
@@ -28,6 +30,7 @@ class Shown:
     answer: Answer | None = None  # beside a preview, the one that another setting produced
     call: Call | None = None
     again: bool = False  # the answer was asked for afterwards, and is in no history
+    previous: list[Message] | None = None  # of a replayed prompt: the one that was sent before it
 
     @property
     def strategy(self) -> Strategy | None:
@@ -60,6 +63,21 @@ def moment_of(tab: Tab, pane: Pane, number: int) -> Moment:
     return Moment.now(tab.experiment, pane, live.question if live else "", tab.chat.profiles)
 
 
+def turns_of(tab: Tab, pane: Pane) -> PaneTurns:
+    counter = tab.chat.counter
+    return tab.remembered(
+        f"turns {pane.id}", counter, lambda: PaneTurns(tab.experiment, pane, counter)
+    )
+
+
+def counter_on(tab: Tab, pane: Pane, number: int) -> TokenCounter:
+    """The tokenizer that counted a turn, which every pane and slider on its screen uses."""
+    turns = turns_of(tab, pane)
+    return (
+        turns.counter(turns.numbers.index(number)) if number in turns.numbers else tab.chat.counter
+    )
+
+
 def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     """The pane's answer on that turn, and then each time that it was asked again."""
     turns = tab.experiment.turns[number : number + 1]
@@ -74,12 +92,6 @@ def given_reply(tab: Tab, number: int) -> Message | None:
     """The reply that came with the chat on that turn, if one did."""
     answers = (a for turn in tab.experiment.turns[number : number + 1] for a in turn.answers)
     return next((answer.reply for answer in answers if answer.given), None)
-
-
-def answer_shown(answers: list[Answer], memory: str) -> Answer | None:
-    """The last reply that this setting got, or else the turn's own answer."""
-    replies = (a for a in reversed(answers) if a.memory == memory and a.reply and a.call)
-    return next(replies, answers[0] if answers else None)
 
 
 def own_calls(tab: Tab, pane: Pane, number: int) -> list[Call]:
@@ -108,35 +120,64 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
         if live.answers[pane.id].memory == memory:
             return _under_way(tab, pane, live)
         if not answers:  # the slider was moved while the first reply is being written
-            return Shown(pane, memory, "preview", _preview(tab, pane, number, memory))
+            return Shown(pane, memory, "preview", _preview(tab, pane, number, memory).prompt)
 
-    answer = answer_shown(answers, memory)
-    call = answer.call if answer else None
-    if answer is None or answer.given or answer.memory != memory:
-        preview = _preview(tab, pane, number, memory)
-        if recorded := _recorded_answer(tab, pane, memory, preview, answers):
-            return Shown(pane, memory, "recorded", preview, recorded, recorded.call, again=True)
-        return Shown(pane, memory, "preview", preview, answer, call)
-    if call is None:
-        return Shown(pane, memory, "unsent", _preview(tab, pane, number, memory), answer)
+    own = answers[0] if answers else None
+    if own is None or own.given or own.memory != memory or _shows_a_row(tab, pane, own):
+        return _replayed(tab, pane, number, memory, answers)
+    if own.call is None:
+        replayed = _replayed(tab, pane, number, memory, answers)
+        refused = _preview(tab, pane, number, memory, "refused", alone=True).prompt
+        return replayed if replayed.state == "sent" else Shown(pane, memory, "unsent", refused, own)
+    call = own.call
     sent = tab.remembered(
         f"sent {pane.id}",
         (number, call.id),
-        lambda: Prompt.sent(call, moment_of(tab, pane, number), answer.scores),
+        lambda: Prompt.sent(call, moment_of(tab, pane, number), own.scores),
     )
-    return Shown(pane, memory, "sent", sent, answer, call, again=answer is not answers[0])
+    answer = _asked_again(answers, memory, sent) or own
+    return Shown(pane, memory, "sent", sent, answer, answer.call, again=answer is not own)
+
+
+def _shows_a_row(tab: Tab, pane: Pane, own: Answer) -> bool:
+    """Whether it was opened from a row that was scored under another limit than it ran with."""
+    opened = tab.view.opened_row
+    if opened is None or (opened.pane, opened.row.strategy.spec) != (pane.id, own.memory):
+        return False
+    was_refused = own.call is None
+    return own.context_limit != tab.experiment.settings.context_limit and (
+        was_refused or bool(opened.row.unsent)
+    )
+
+
+def _replayed(tab: Tab, pane: Pane, number: int, memory: str, answers: list[Answer]) -> Shown:
+    """A reply is shown with the replay's prompt only if it answered that very prompt."""
+    prompt, fits, previous = _preview(tab, pane, number, memory)
+    if isinstance(prompt, Prompt) and fits:
+        if again := _asked_again(answers, memory, prompt):
+            return Shown(pane, memory, "sent", prompt, again, again.call, True, previous)
+        if recorded := _recorded_answer(tab, pane, memory, prompt, answers):
+            return Shown(pane, memory, "recorded", prompt, recorded, recorded.call, True, previous)
+    own = answers[0] if answers else None
+    return Shown(pane, memory, "preview", prompt, own, own.call if own else None, False, previous)
+
+
+def _asked_again(answers: list[Answer], memory: str, prompt: Prompt) -> Answer | None:
+    for answer in reversed(answers[1:]):
+        is_answered = answer.memory == memory and answer.reply
+        if is_answered and answer.call and has_same_texts(answer.call.messages, prompt.messages):
+            return answer
+    return None
 
 
 def _recorded_answer(
-    tab: Tab, pane: Pane, memory: str, preview: Prompt | Notice, answers: list[Answer]
+    tab: Tab, pane: Pane, memory: str, preview: Prompt, answers: list[Answer]
 ) -> Answer | None:
     """What a recording got for this very prompt. Nothing is called, so nothing is logged."""
     chat, settings = tab.chat, tab.experiment.settings
     was_recorded = any(answer.call and answer.call.recorded for answer in answers)
     recordings = chat.recordings if was_recorded else chat.playable
-    if not (answers and recordings.model and isinstance(preview, Prompt)):
-        return None
-    if settings.context_limit and preview.tokens > settings.context_limit:
+    if not (answers and recordings.model):
         return None
 
     def look_up() -> Answer | None:
@@ -162,13 +203,13 @@ def reused_start(tab: Tab, shown: Shown, number: int) -> int:
     answers = answers_to(tab, shown.pane, number - 1) if number else []
     if not answers or not isinstance(shown.prompt, Prompt):
         return 0
-    before: Call | Prompt | Notice | None = answers[0].call
-    is_tried = shown.state == "preview" or shown.again
-    if answers[0].given or (is_tried and answers[0].memory != shown.memory):
-        before = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
-    if not isinstance(before, Call | Prompt):
-        return 0
-    return shared_start(before.messages, shown.prompt.messages).shared
+    before = shown.previous
+    if before is None and answers[0].given:
+        replayed = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
+        before = replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
+    elif before is None:
+        before = answers[0].call.messages if answers[0].call else []
+    return shared_start(before, shown.prompt.messages).shared
 
 
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
@@ -186,21 +227,32 @@ def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
     )
 
 
+class Preview(NamedTuple):
+    prompt: Prompt | Notice  # or why there is none
+    fits: bool = False
+    previous: list[Message] | None = None
+
+
 def _preview(
-    tab: Tab, pane: Pane, number: int, memory: str, name: str = "preview"
-) -> Prompt | Notice:
-    counter, moment = tab.chat.counter, moment_of(tab, pane, number)
+    tab: Tab, pane: Pane, number: int, memory: str, name: str = "preview", alone: bool = False
+) -> Preview:
+    """With the setting in force from the first turn or, if `alone`, on this turn only."""
+    turns, window, counter = turns_of(tab, pane), tab.context_window, counter_on(tab, pane, number)
+    moment = moment_of(tab, pane, number)
+
+    def work_out() -> Preview:
+        try:
+            strategy = parse_memory(memory)
+            if alone or number not in turns.numbers:
+                [call] = replay([Turn(moment.conversation(strategy, counter))], strategy, window)
+                return Preview(call.prompt(moment), call.fits)
+            call = turns.call_on(number, strategy, window)
+            return Preview(turns.prompt_of(call, number), call.fits, call.previous)
+        except Problem as problem:
+            return Preview(problem.notice)
+
     state = number, memory, counter, moment.question, moment.profile
-    built = tab.soon(f"{name} {pane.id}", state, lambda: _build(memory, moment, counter))
-    return built or notice("waiting_prompt")
-
-
-def _build(memory: str, moment: Moment, counter: TokenCounter) -> Prompt | Notice:
-    """By the code that builds a prompt to send, with the counts of the model that would get it."""
-    try:
-        return Prompt.preview(parse_memory(memory), moment, counter)
-    except Problem as problem:
-        return problem.notice
+    return tab.soon(f"{name} {pane.id}", state, work_out) or Preview(notice("waiting_prompt"))
 
 
 def _number_of(live: LiveTurn, tab: Tab) -> int:

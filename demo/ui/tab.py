@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from demo.analysis.context_window import context_window, models_window
 from demo.analysis.rows import Row
 from demo.analysis.scoreboard import Scoreboard
 from demo.analysis.what_if import WhatIf
@@ -137,6 +138,17 @@ class Tab:
         """Whether this thread's system prompt is neither the visitor's nor the lab's."""
         system = self.experiment.settings.system
         return system not in ("", self.new_settings.system) and not is_default_system(system)
+
+    @property
+    def context_window(self) -> int | None:
+        return self.remembered("context window", None, lambda: context_window(self.experiment))
+
+    @property
+    def models_window(self) -> int | None:
+        """What applies if no limit is chosen. Before the first turn, it is the present model's."""
+        if not self.experiment.turns:
+            return self.chat.model.context and self.chat.model.context - 1
+        return self.remembered("model's window", None, lambda: models_window(self.experiment))
 
     @property
     def is_closed(self) -> bool:

@@ -7,7 +7,6 @@ import pytest
 from demo.analysis.caching import Start, shared_start
 from demo.analysis.cost import Bills
 from demo.analysis.prices import Prices, assumptions
-from demo.analysis.scales import Weighed
 from demo.cli import main
 from demo.models.call import Call, Message
 
@@ -108,7 +107,8 @@ def test_a_sliding_window_gets_no_discount_and_may_pay_to_write():
 
 def test_a_summary_that_grows_at_its_end_keeps_its_start():
     before, now = (
-        [Weighed("user", "a" * 300 + end, 2000, False, None)] for end in ("b", "c" * 100)
+        [Message(role="user", content="a" * 300 + end, tokens=2000, counter="")]
+        for end in ("b", "c" * 100)
     )
     assert shared_start(before, now) == Start(1500, 0)
 

@@ -9,7 +9,7 @@ import pytest
 from demo.analysis import cost, figures
 from demo.analysis.contenders import BUDGETS, COUNTS
 from demo.analysis.prices import Prices
-from demo.analysis.scoreboard import score, scoreboards, usual_pane
+from demo.analysis.scoreboard import score, scoreboards
 from demo.analysis.statements import states
 from demo.analysis.sweep import expand, sweep_lines
 from demo.analysis.what_if import WhatIf
@@ -66,7 +66,7 @@ def really_run(model, run, same_replies):
 
 
 def board_of(experiment, *also):
-    return score(WhatIf(experiment, usual_pane(experiment)), also)
+    return score(WhatIf(experiment), also)
 
 
 def given(exchanges, *facts):
@@ -150,7 +150,7 @@ def test_the_pinned_row_is_what_a_pinned_patient_costs(model, run, same_replies)
 
 def test_a_memory_is_charged_for_its_own_calls_as_cost_charges_it(really_run):
     experiment = really_run("buffer", "summary").experiment
-    [line] = sweep_lines(experiment, [Summary()], experiment.panes)
+    [line] = sweep_lines(WhatIf(experiment), [Summary()])
     spent = sum(call.tokens for call in cost.spending(experiment)[1].calls)
     answers = [turn.answers[1].call for turn in experiment.turns]
     assert line["total_tokens"] == spent > sum(call.tokens for call in answers)

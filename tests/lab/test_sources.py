@@ -91,7 +91,7 @@ def test_each_message_is_traced_to_its_place(chat, say, memory, sources, ana):
         assert any(s.by_words for s in found) == memory.endswith(("rebuilt", "shortened"))
         assert found[0].with_note == memory.endswith("system_note")
         moment = Moment.at(experiment, pane, 3)
-        assert Prompt.preview(pane.strategy, moment, chat.counter).sources == found
+        assert Prompt.build(pane.strategy, moment, chat.counter).sources == found
         assert places_in(experiment)[0][3] == ana
 
 

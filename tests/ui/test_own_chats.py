@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from demo.analysis.scoreboard import score, usual_pane
+from demo.analysis.scoreboard import score
 from demo.analysis.statements import states
 from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import read_chats
@@ -41,7 +41,7 @@ def experiment_of(tab):
 @pytest.mark.parametrize("name", consultations.all_consultations())
 def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
     experiment = recorder.consultation(name, language)
-    board = score(what_if := WhatIf(experiment, usual_pane(experiment)))
+    board = score(what_if := WhatIf(experiment))
     assert 24 <= len(experiment.turns) <= 32
     distances = set()
     for n, fact in enumerate(what_if.facts):
@@ -65,7 +65,7 @@ def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, 
     for step, asked in enumerate(what_if.asked):
         for fact in (what_if.facts[number] for number in asked):
             told = next(m for m in experiment.panes[0].history if states(m.content, fact))
-            question = what_if.turn(step).user.content
+            question = experiment.turns[step].user.content
             shared += [terms(told.content) & terms(question)] if told.role == "user" else []
     assert not all(shared)
 
@@ -83,7 +83,7 @@ def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, 
     for memory in consultations.RECORDED_MEMORIES:
         run(batches.write_notes(chat, written.panes[0], memory))
     assert [u.notes for u in written.updates] == [u.notes for u in recorded.updates]
-    board = score(WhatIf(recorded, usual_pane(recorded)))
+    board = score(WhatIf(recorded))
     assert {row.strategy for row in board.rows} >= set(consultations.RECORDED_MEMORIES)
     assert board.notes_recorded_with == ["SmolLM3-3B"]
 

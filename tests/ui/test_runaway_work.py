@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from demo.analysis import projection
 from demo.analysis.what_if import WhatIf
+from demo.lab import replay
 from demo.lab.prompts import Moment
 from demo.ui.panels import experiment, facts, scoreboard
 from tests.screens import chatting
@@ -58,17 +58,17 @@ def test_scoring_stops_when_its_tab_is_left(way, window, slow_scoring):
 
 
 def test_stop_keeps_the_rows_so_far_and_going_on_does_not_score_them_again(window, monkeypatch):
-    built, let_go, take_turn = [], threading.Event(), WhatIf._take_turn
+    built, let_go, cell_of = [], threading.Event(), WhatIf._cell
     chatting(page := window(), "One", "Two")
     tab = page.process.visitor.tabs[page.session]
 
-    def slow_window(self, rehearsal, *more):
+    def slow_window(self, call):
         if self.experiment is tab.experiment:
-            built.append(rehearsal.strategy.name)
-            assert rehearsal.strategy.name != "window" or let_go.wait(20)
-        return take_turn(self, rehearsal, *more)
+            built.append(call.strategy.name)
+            assert call.strategy.name != "window" or let_go.wait(20)
+        return cell_of(self, call)
 
-    monkeypatch.setattr(WhatIf, "_take_turn", slow_window)
+    monkeypatch.setattr(WhatIf, "_cell", slow_window)
     begin_scoring(page)
     wait_until(lambda: "window" in built)
     assert 'data-memory="buffer"' in scoreboard.draw(tab)
@@ -121,7 +121,7 @@ def test_a_file_with_a_piece_missing_is_not_read(window):
 def test_the_other_tools_stop_too(tool, draw, window, monkeypatch):
     chatting(page := window(), "One", "Two")
     tab, reached = page.process.visitor.tabs[page.session], []
-    slow_part = {"cost": (projection, "build_prompt"), "facts": (Moment, "at")}[tool]
+    slow_part = {"cost": (replay, "build_prompt"), "facts": (Moment, "at")}[tool]
     at = getattr(*slow_part)
 
     def leave_at_once(*arguments):

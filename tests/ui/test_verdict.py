@@ -14,7 +14,7 @@ from demo.analysis.what_if import WhatIf
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
 from demo.lessons import consultations, recorder
-from demo.lessons.scored_ahead import scored
+from demo.lessons.scored_ahead import scored_under
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import Buffer, Window, counter_for
@@ -60,7 +60,7 @@ def test_the_verdict_follows_the_cache_and_the_limit(warfarin, server):
 
 
 def test_a_setting_is_chosen_without_the_chat_that_it_is_judged_on():
-    chats = {name: scored(name, "en", counter_for()) for name in consultations.all_consultations()}
+    chats = scored_under(2000, "en", counter_for())
     experiment = consultations.all_consultations()["party"].as_experiment("en", counter_for())
     experiment.change(context_limit=2000)
     board = score(WhatIf(experiment, experiment.panes[0]))

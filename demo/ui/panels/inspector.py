@@ -19,7 +19,7 @@ from demo.texts import Problem
 from demo.ui.bridge.files import download
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import answer_shown, answers_to, chosen_turn, own_calls, shown_in
+from demo.ui.shown import answers_to, chosen_turn, own_calls, shown_in
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
@@ -46,8 +46,9 @@ def draw(tab: Tab) -> str:
 
 def _answer(tab: Tab, pane: Pane, number: int) -> Answer | None:
     shown = shown_in(tab, pane, number)
-    logged = answer_shown(answers_to(tab, pane, number), shown.memory)
-    return shown.answer if shown.state == "recorded" else logged
+    if shown.again and shown.state in ("sent", "recorded"):
+        return shown.answer
+    return next(iter(answers_to(tab, pane, number)), None)
 
 
 def _draw(tab: Tab, number: int, answers: list[Answer | None]) -> str:

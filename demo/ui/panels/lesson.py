@@ -58,7 +58,7 @@ def priced(tab: Tab) -> list[tuple[Row, float, float]]:
     specs = [tab.memory_of(pane, len(experiment.turns)) for pane in experiment.panes]
 
     def work_out() -> list[tuple[Row, float, float]]:
-        what_if = WhatIf(experiment, experiment.panes[0], tab.chat.counter)
+        what_if = WhatIf(experiment, live=tab.chat.counter)
         cached, listed = Prices(model), Prices(model, with_cache=False)
         strategies = [parse_memory(spec) for spec in specs]
         rows = what_if.rows(strategies) if all(map(what_if.has_notes, strategies)) else []

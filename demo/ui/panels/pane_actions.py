@@ -9,7 +9,7 @@ from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.controls import changed
-from demo.ui.shown import answers_to, chosen_turn, moment_of
+from demo.ui.shown import answers_to, chosen_turn, counter_on, moment_of
 from demo.ui.tab import Tab, Trial
 
 
@@ -27,7 +27,7 @@ def try_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0
     if setting:
         number = chosen_turn(tab)
         spec, moment = tab.memory_of(chosen, number), moment_of(tab, chosen, number)
-        memory = changed(spec, setting, value, moment, tab.chat.counter)
+        memory = changed(spec, setting, value, moment, counter_on(tab, chosen, number))
     else:
         memory = chosen.specs.get(value) or parse_memory(value).spec
     tab.view.trying[pane] = Trial(memory, chosen.memory)
@@ -63,9 +63,8 @@ def undo_memory(tab: Tab, pane: str) -> None:
 def ask_again(tab: Tab, pane: str, memory: str, turn: str) -> None:
     chosen, number = named(tab, pane), int(turn) - 1
     if answers_to(tab, chosen, number):
-        tab.visitor.start(
-            tab.chat, asides.ask_again(tab.chat, number, {chosen: parse_memory(memory)})
-        )
+        asked = {chosen: parse_memory(memory)}
+        tab.visitor.start(tab.chat, asides.ask_again(tab.chat, number, asked, tab.context_window))
 
 
 def add_pane(tab: Tab) -> None:

@@ -5,8 +5,7 @@ import asyncio
 from demo.analysis.across import Across
 from demo.analysis.colours import letter
 from demo.analysis.plots import Plots
-from demo.analysis.prices import prices_of
-from demo.analysis.scoreboard import Scoreboard, scoreboards, usual_pane
+from demo.analysis.scoreboard import Scoreboard, scoreboards
 from demo.analysis.what_if import WhatIf
 from demo.exchange.handouts import board_values
 from demo.lab import batches
@@ -15,7 +14,7 @@ from demo.lab.limits import MOST_PANES
 from demo.lab.pane import Pane
 from demo.lab.specs import kind_of, notes_key, parse_memory
 from demo.lessons.consultations import all_consultations
-from demo.lessons.scored_ahead import scored
+from demo.lessons.scored_ahead import scored, scored_under
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
@@ -33,19 +32,15 @@ def add(page: Page) -> None:
     page.actions(try_also, hold_replies, stop_scoring, go_on_scoring, on_thread=False)
 
 
-def held_pane(tab: Tab) -> Pane:
-    """The one whose replies every memory is scored on."""
-    chosen = (pane for pane in tab.experiment.panes if pane.id == tab.view.replies_of)
-    return next(chosen, None) or usual_pane(tab.experiment)
+def held_pane(tab: Tab) -> Pane | None:
+    """The one whose replies every memory is scored on, if the user has chosen one."""
+    return next((pane for pane in tab.experiment.panes if pane.id == tab.view.replies_of), None)
 
 
 def what_if_for(tab: Tab) -> WhatIf:
     """With all the rows that are known already."""
-    experiment, pane, counter = tab.experiment, held_pane(tab), tab.chat.counter
-    context = tab.visitor.model.context
-    if all(answer.given for answer in pane.answers.values()):  # the lab's model had no part in it
-        context = prices_of(experiment).context
-    what_if = WhatIf(experiment, pane, counter, context)
+    experiment, counter = tab.experiment, tab.chat.counter
+    what_if = WhatIf(experiment, held_pane(tab), counter)
     if (name := experiment.settings.consultation) in all_consultations():
         what_if.reuse_rows_of(scored(name, tab.language, counter).what_if)
     if tab.view.what_if:
@@ -73,8 +68,7 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
 
 
 def across_for(tab: Tab, board: Scoreboard) -> Across:
-    chats = {name: scored(name, tab.language, tab.chat.counter) for name in all_consultations()}
-    return Across(board, chats)
+    return Across(board, scored_under(board.what_if.limit, tab.language, tab.chat.counter))
 
 
 def draw(tab: Tab) -> str:
@@ -97,6 +91,7 @@ def _draw(tab: Tab, check: Check) -> str:
     if board is None:
         return ""
     choices = [(pane.id, f"{letter(place)} · {pane.memory}") for place, pane in enumerate(every)]
+    choices.insert(0, ("", tab.t("replies_of_each")))
     alike = all(pane.history == every[0].history for pane in every)
     values = board_values(board, across_for(tab, board), tab.language) | prices.controls(tab)
     return render("scoreboard_panel.html", tab, **values, panes=[] if alike else choices)
@@ -149,7 +144,10 @@ async def use_row(tab: Tab, memory: str) -> None:
 def pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
     """It must have the replies and notes that the row was scored on, or it would show another."""
     every, key = tab.experiment.panes, notes_key(strategy)
-    twins = what_if.twins(key)
+    replies = what_if.replies_for(strategy)
+    if replies.pane in every and replies.was_run_by(strategy):
+        return replies.pane.id
+    twins = replies.twins(key)
     able = [pane for pane in twins if len(pane.updates_of(key)) == len(twins[0].updates_of(key))]
     on_screen = [pane for pane in every if pane in able]
     for pane in on_screen:
@@ -159,7 +157,7 @@ def pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
         new = PaneSetting(id=new_id(), memory=strategy.spec, copy_of=able[0].id)
         tab.change(panes=[*tab.experiment.settings.panes, new])
         return new.id
-    return (on_screen or [what_if.pane])[-1].id
+    return (on_screen or [replies.pane])[-1].id
 
 
 def write_notes(tab: Tab, pane: str, memory: str) -> None:

@@ -87,7 +87,7 @@ async def run_live(tab: Tab, turn: str) -> None:
     every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
     asked = {shown.pane: parse_memory(shown.memory) for shown in every if shown.answer}
     if asked:
-        tab.visitor.start(tab.chat, asides.ask_again(tab.chat, number, asked))
+        tab.visitor.start(tab.chat, asides.ask_again(tab.chat, number, asked, tab.context_window))
         tab.chat.prefers = "live"
 
 

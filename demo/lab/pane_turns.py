@@ -1,0 +1,164 @@
+"""A pane's conversation, as the turns that `replay` reads.
+
+A pane may have been removed for a while. A "step" counts only the turns that it had.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
+from demo.lab.profiles import Profiles, store_of, within_sight
+from demo.lab.prompts import Moment, Prompt, lacks_notes
+from demo.lab.replay import ReplayedCall, Turn, replay
+from demo.lab.specs import notes_key
+from demo.models.call import Call, TokenCache
+from memory_strategies import Buffer, Conversation, Strategy, counter_for
+from memory_strategies.strategy import Notes
+from memory_strategies.tokens import TokenCounter
+
+
+class TurnNotes(NamedTuple):
+    """What a memory that needs the model had for one turn, and the calls that it then made."""
+
+    notes: Notes
+    calls: list[Call]
+
+
+class PaneTurns:
+    """Each turn keeps the tokenizer that counted it in the log, whatever the model is now.
+
+    `live` is the present model's. If it is that same tokenizer, it counts what the log does not.
+    """
+
+    def __init__(
+        self, experiment: Experiment, pane: Pane, live: TokenCounter | None = None
+    ) -> None:
+        self.experiment, self.pane, self._live = experiment, pane, live
+        self.numbers = [n for n, turn in enumerate(experiment.turns) if turn.turn in pane.answers]
+        self.answers = [pane.answers[experiment.turns[n].turn] for n in self.numbers]
+        self.notes_by_step = cache(self._find_notes)
+        self._counter_named = cache(self._make_counter)
+        # Strategies that are replayed in step share one, and the slow work that they do on it.
+        self.conversation = lru_cache(maxsize=1)(self._make_conversation)
+
+    def turns(self, strategy: Strategy) -> Iterator[Turn]:
+        return (self._turn(strategy, step) for step in range(len(self.answers)))
+
+    def next_turn(self, strategy: Strategy, question: str) -> Turn:
+        conversation = replace(self._now, question=question, counter=self.counter(-1))
+        return Turn(self._as_seen_by(strategy, len(self.answers), conversation))
+
+    def call_on(self, number: int, strategy: Strategy, context_window: int | None) -> ReplayedCall:
+        """On one of the experiment's turns, from 0."""
+        step = self.numbers.index(number)
+        # Earlier turns matter only if one is refused. Replaying them all would slow a slider.
+        first = 0 if self._may_refuse(strategy, step, context_window) else max(step - 1, 0)
+        turns = (self._turn(strategy, earlier) for earlier in range(first, step + 1))
+        *_, call = replay(turns, strategy, context_window)
+        return call
+
+    def prompt_of(self, call: ReplayedCall, number: int) -> Prompt:
+        moment = Moment.at(self.experiment, self.pane, number)
+        notes = {notes_key(call.strategy): call.conversation.notes}
+        return call.prompt(replace(moment, notes=notes) if call.strategy.needs_model else moment)
+
+    def has_notes(self, strategy: Strategy) -> bool:
+        """Whether, on every turn, it had all the notes that it would have asked for."""
+        if not strategy.needs_model or self.was_run_by(strategy):
+            return True
+        return not any(lacks_notes(strategy, turn.conversation) for turn in self.turns(strategy))
+
+    def was_run_by(self, strategy: Strategy) -> bool:
+        """Whether that setting really answered every turn."""
+        return all(answer.memory == strategy.spec and not answer.given for answer in self.answers)
+
+    def twins(self, key: str) -> list[Pane]:
+        """The panes whose replies were the same as this one's, those with most such notes first."""
+        same = self.pane.history, self.pane.answers.keys()
+        panes = [self.pane, *self.experiment.panes_by_id.values()]
+        twins = [pane for pane in panes if (pane.history, pane.answers.keys()) == same]
+        return sorted(dict.fromkeys(twins), key=lambda twin: -len(twin.updates_of(key)))
+
+    def counter(self, step: int) -> TokenCounter:
+        answer, turn = self.answers[step], self.experiment.turns[self.numbers[step]]
+        return self._counter_named((answer.reply or turn.user).counter, answer.primer)
+
+    def _may_refuse(self, strategy: Strategy, step: int, context_window: int | None) -> bool:
+        """Not if the chat fits the window twice over, and its longest question fits the budget."""
+        if context_window and context_window < 2 * self.conversation(step).tokens:
+            return True
+
+        def asked_tokens(earlier: int) -> int:
+            system = self.answers[earlier].system
+            question = self.experiment.turns[self.numbers[earlier]].user
+            return question.tokens + (system.tokens if system else 0)
+
+        [longest] = replay([self._turn(strategy, max(range(step + 1), key=asked_tokens))], strategy)
+        return not longest.fits
+
+    def _turn(self, strategy: Strategy, step: int) -> Turn:
+        conversation = self._as_seen_by(strategy, step, self.conversation(step))
+        calls = self.notes_by_step(notes_key(strategy))[step].calls if strategy.needs_model else []
+        return Turn(conversation, self.answers[step], calls)
+
+    def _make_counter(self, name: str, primer: int) -> TokenCounter:
+        at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
+        named = (counter for counter in at_hand if counter and counter.name == name)
+        counter = next(named, counter_for("any other"))
+        logged = list(self.experiment.state.packer.messages.values())
+        return TokenCache.of(
+            (message for message in logged if message.counter == name),
+            replace(counter, primer=primer or counter.primer),
+            self._now.history,
+        )
+
+    @cached_property
+    def _now(self) -> Conversation:
+        moment = Moment.now(self.experiment, self.pane, "", Profiles())
+        return moment.conversation(Buffer(), counter_for())
+
+    def _make_conversation(self, step: int) -> Conversation:
+        """As it was at that step, with no memory's notes."""
+        answer = self.answers[step]
+        return replace(
+            self._now,
+            history=self._now.history[: answer.history_count],
+            question=self.experiment.turns[self.numbers[step]].user.content,
+            system=answer.system.content if answer.system else "",
+            counter=self.counter(step),
+        )
+
+    def _as_seen_by(self, strategy: Strategy, step: int, shared: Conversation) -> Conversation:
+        is_shipped = type(strategy).__module__.startswith("memory_strategies.")
+        if is_shipped and not (strategy.needs_model or strategy.uses_store):
+            return shared
+        # A student's strategy may change its list, which the others must not see.
+        own = replace(shared, history=list(shared.history))
+        if strategy.needs_model:
+            own = replace(own, notes=self.notes_by_step(notes_key(strategy))[step].notes)
+        if strategy.uses_store:
+            profile = within_sight(self.experiment.state.profile, self.experiment.subject)
+            if step < len(self.answers):
+                turn = self.experiment.turns[self.numbers[step]]
+                profile = self.twins(notes_key(strategy))[0].answers[turn.turn].profile
+            own = replace(own, store=store_of(profile))
+        return own
+
+    def _find_notes(self, key: str) -> list[TurnNotes]:
+        """For each step, and for the turn to come. Only a twin's notes fit this pane's replies."""
+        pane = self.twins(key)[0]
+        updates, noted = pane.updates_of(key), []
+        notes: Notes = {}
+        starts = [answer.history_count for answer in self.answers]
+        for start, end in zip(starts, [*starts[1:], len(pane.history)], strict=False):
+            calls, before = [], notes
+            while updates and updates[0].history_count <= end:
+                update = updates.pop(0)
+                calls += update.calls
+                notes = notes if update.error else update.notes
+                before = notes if update.history_count <= start else before
+            noted.append(TurnNotes(before, calls))
+        return [*noted, TurnNotes(notes, [])]

@@ -1,0 +1,125 @@
+"""What a strategy would send on each call of a conversation. No model is called.
+
+The slider's preview, the scoreboard, the projection, the class, `sweep` and the exports all read
+`replay`, so they cannot disagree. `pane_turns.py` gives it a pane's conversation.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from langchain_core.messages import BaseMessage
+
+from demo.lab.events import Answer
+from demo.lab.prompts import Moment, Prompt, best_scores, build_prompt, count_prompt, lacks_notes
+from demo.lab.sources import trace
+from demo.models.call import Call, Message
+from demo.texts import Notice, Problem
+from memory_strategies import Conversation, Strategy
+
+
+class Turn(NamedTuple):
+    """A question, and all that a strategy may look at to answer it. Its reply is held fixed."""
+
+    conversation: Conversation  # with the tokenizer, and the strategy's notes
+    answer: Answer | None = None  # None if the question is yet to be asked
+    memory_calls: Sequence[Call] = ()  # those that the strategy made for itself on this turn
+
+
+@dataclass(eq=False)
+class ReplayedCall:
+    strategy: Strategy
+    turn: Turn
+    conversation: Conversation  # the turn's, less any exchange that this strategy could not send
+    previous: list[
+        Message
+    ]  # the last prompt that was sent, whose prefix a provider may have cached
+    built: list[BaseMessage] = field(default_factory=list)  # as the strategy gave them
+    messages: list[Message] = field(default_factory=list)
+    tokens: int = 0
+    estimated: bool = False
+    fits: bool = False
+    record: Call | None = None  # if this very strategy really made this call
+    problem: Notice | None = None  # why there is no prompt
+
+    def prompt(self, moment: Moment) -> Prompt:
+        """With the source of each message, which takes too long to trace for a whole scoreboard."""
+        if self.problem:
+            raise Problem(self.problem.key, **self.problem.values)
+        if self.record and self.turn.answer:
+            return Prompt.sent(self.record, moment, self.turn.answer.scores)
+        whole = self.turn.conversation
+        places = {message.id: place for place, message in enumerate(whole.history)}
+        own = dict(enumerate(places[message.id] for message in self.conversation.history))
+        scores = best_scores(self.strategy, self.conversation)
+        scores = {own[place]: score for place, score in scores.items() if place in own}
+        sources = trace(self.built, whole)
+        return Prompt(
+            moment, self.messages, sources, self.tokens, self.estimated, scores, self.built
+        )
+
+
+def replay(
+    turns: Iterable[Turn], strategy: Strategy, context_window: int | None = None
+) -> Iterator[ReplayedCall]:
+    """A call for each turn. `context_window` is the most tokens that a prompt may have.
+
+    >>> from memory_strategies import Buffer
+    >>> turns = [Turn(Conversation([], question)) for question in ("Hi", "Hi " * 20)]
+    >>> [(call.tokens, call.fits) for call in replay(turns, Buffer(), context_window=10)]
+    [(8, True), (28, False)]
+    """
+    previous: list[Message] = []
+    # After a refusal: the history up to it, and the place at which the turn's own history resumes.
+    said: Sequence[BaseMessage] = []
+    resumes_at = 0
+    for turn in turns:
+        conversation = turn.conversation
+        if resumes_at:
+            conversation = replace(
+                conversation, history=[*said, *conversation.history[resumes_at:]]
+            )
+        call = ReplayedCall(strategy, turn, conversation, previous)
+        try:
+            _fill_in(call)
+            call.fits = context_window is None or call.tokens <= context_window
+        except Problem as problem:
+            call.problem = problem.notice
+        yield call
+
+        if call.fits and turn.answer:
+            previous = call.messages
+        elif turn.answer and turn.answer.reply and not strategy.needs_model:
+            # As in a real pane, a refused question and its reply never join the history. Notes
+            # fit only the history that they were written for, so a memory with notes keeps it all.
+            said, resumes_at = conversation.history, len(turn.conversation.history) + 2
+
+
+def _fill_in(call: ReplayedCall) -> None:
+    """What really happened if this strategy answered the turn, and else what it would send."""
+    strategy, answer, conversation = call.strategy, call.turn.answer, call.conversation
+    sent = answer.call if answer else None
+    if (
+        answer
+        and sent
+        and answer.memory == strategy.spec
+        and conversation is call.turn.conversation
+    ):
+        call.record, call.messages = sent, sent.messages
+        call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
+        return
+    if strategy.needs_model and lacks_notes(strategy, conversation):
+        raise Problem("preview_needs_notes")
+    call.built = build_prompt(strategy, conversation)
+    call.messages = Message.each_of(call.built, conversation.counter)
+    call.tokens, call.estimated = count_prompt(call.messages, conversation.counter)
+    if sent and has_same_texts(call.messages, sent.messages):
+        call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
+    elif sent and sent.rendered:  # the model's own template may add to the messages' tokens
+        call.estimated = True
+
+
+def has_same_texts(one: list[Message], other: list[Message]) -> bool:
+    if len(one) != len(other):
+        return False
+    return [message.content for message in one] == [message.content for message in other]
