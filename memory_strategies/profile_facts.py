@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from langchain_core.utils.json import parse_json_markdown
 from pydantic import BaseModel, ConfigDict
 
+from memory_strategies.denial import NEGATION, denial
 from memory_strategies.search.words import UNSPACED
 
 ONE_AT_A_TIME = {
@@ -22,10 +23,10 @@ ONE_AT_A_TIME = {
     "profesión", "peso",
 }  # fmt: skip
 ALLERGY = re.compile("all?erg|intoleran|reac")
-NEGATIONS = {"no", "not", "sin", "without"}
-# The two ways to say "not" to a value, in English and Spanish, as `words` writes them.
-IS_NOT = r"(not|isn t|no longer|no (es|era|soy))( allergic| al[eé]rgic[oa])?"
-HAS_NOT = r"(no|not|do(es)?n t|no longer|stopped|dej[éó] de)( have| tak\w+| tengo| tiene| tom\w+)?"
+STOPPED = re.compile(r"\b(stopped|dej[éó] de)( tak\w+| tom\w+)?( the| el| las?| los)? $")
+# Of the ways to deny a value, those that take back an allergy to it. "I don't take it" does not.
+IS_NOT = r"\b(not|isn t|longer|es|era|soy)( to| the| al?| el| las?| los)*$"
+NOT_AN_ALLERGY = re.compile(rf"{ALLERGY.pattern}|{IS_NOT}|ruled|descart")
 FIRST_PERSON = re.compile(r"\b(i|soy|tengo|tomo|dejé)\b")
 CLOSED = ConfigDict(json_schema_extra={"additionalProperties": False})
 
@@ -107,7 +108,7 @@ def comes_from(message: str, value: str) -> bool:
     shared = {piece for piece, is_said in pieces_said(message, value).items() if is_said}
     said, its = (set(re.findall(r"\d+", " ".join(words(text)))) for text in (message, value))
     has_other_figures = said and its and not said & its
-    return bool(shared - NEGATIONS) and not has_other_figures
+    return bool(shared - negations_in(value)) and not has_other_figures
 
 
 def pieces_said(message: str, value: str) -> dict[str, bool]:
@@ -137,18 +138,20 @@ def denies(message: str, about: str, key: str, value: str) -> bool:
     """
     name = re.escape(name_in(value) or " ".join(words(value)))
     # Its last mention decides, as in "not iron 5 mg but iron 10 mg".
-    before = ""
+    before = after = ""
     for clause in clauses_stated(message):
         for mention in re.finditer(rf"\b{name}\b", clause):
-            before = clause[: mention.start()]
-    # "I don't take penicillin" must not cancel an allergy to it. Only "I am not allergic" does.
-    ways = IS_NOT if ALLERGY.search(key) else f"({IS_NOT}|{HAS_NOT})"
-    denial = re.search(rf"\b(ya )?{ways}( to| the| al?| el| las?| los)* $", before)
-    if denial is None:
+            before, after = clause[: mention.start()], clause[mention.end() :]
+    denying = denial(before, after)
+    if ALLERGY.search(key):
+        denying = denying if NOT_AN_ALLERGY.search(denying) else ""
+    elif stopped := STOPPED.search(before):
+        denying = stopped[0]
+    if not denying:
         return False
     if FIRST_PERSON.search(before):
         return about == "user"
-    names_nobody = denial.start() == 0
+    names_nobody = len(before.removeprefix("ya ").split()) <= len(denying.split())
     return about == "patient" or names_nobody
 
 
@@ -159,8 +162,12 @@ def clauses_stated(message: str) -> list[str]:
 
 
 def is_negation_of(value: str, others: list[str]) -> bool:
-    negations = NEGATIONS.intersection(words(value))
+    negations = negations_in(value)
     return any(holds(value, name_in(other)) and negations - set(words(other)) for other in others)
+
+
+def negations_in(text: str) -> set[str]:
+    return {word for word in words(text) if re.fullmatch(NEGATION, word)}
 
 
 def holds(text: str, value: str) -> bool:

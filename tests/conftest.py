@@ -133,5 +133,11 @@ def do(run):
 
 
 @pytest.fixture
+def previews_awaited(monkeypatch):
+    """A redraw waits for its previews, however slow the machine is."""
+    monkeypatch.setattr("demo.ui.tab.PATIENCE_SECONDS", 60)
+
+
+@pytest.fixture
 def tab(open_tab):
     return open_tab()

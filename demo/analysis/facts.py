@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from demo.analysis.statements import statement, states, states_outdated
-from demo.lab.events import Answer, Fact
+from demo.lab.events import Fact
 from demo.lab.prompts import Moment
 from demo.models.call import Message, Source
 
@@ -14,7 +14,6 @@ from demo.models.call import Message, Source
 Whereabouts = Literal[
     "original", "pinned", "note", "repeated", "reply", "outdated", "lost", "unsaid", "unsent"
 ]
-Verdict = Literal["remembered", "forgotten", "outdated", "overlooked", "guessed"]
 KEPT: tuple[Whereabouts, ...] = ("original", "pinned", "note", "repeated", "reply")
 
 
@@ -79,14 +78,3 @@ def evidence(fact: Fact, prompt: Sequence[Message], moment: Moment) -> Evidence 
         return Evidence(telling, True)
     found = filter(None, (statement(message.content, fact) for message in prompt))
     return next((Evidence(mention.sentence, False) for mention in found), None)
-
-
-def verdict(fact: Fact, answer: Answer) -> Verdict | None:
-    if answer.reply is None or answer.call is None:
-        return None
-    in_prompt = any(states(message.content, fact) for message in answer.call.messages[:-1])
-    if states(answer.reply.content, fact):
-        return "remembered" if in_prompt else "guessed"
-    if in_prompt:  # unless the server dropped it, and then nobody can tell
-        return None if answer.call.dropped else "overlooked"
-    return "outdated" if _has_outdated(answer.call.messages, fact) else "forgotten"

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from demo.analysis.context_window import context_window
-from demo.analysis.facts import Verdict, Whereabouts, verdict, whereabouts_of
+from demo.analysis.facts import Held, Whereabouts, held_in, whereabouts_of
+from demo.analysis.rows import Outcome
+from demo.analysis.statements import highlighted
 from demo.lab.events import Answer, AskedAside, Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
@@ -24,7 +26,10 @@ class Line:
     memory: str
     places: list[Whereabouts | None]  # None on a turn that this setting did not answer
     quizzed: Answer | None
-    verdict: Verdict | None
+    in_quiz: (
+        str  # where the fact was in its prompt: "present", "outdated", "lost", or "" if unknown
+    )
+    reply: list[tuple[str, bool]]  # to the quiz, with the fact's words highlighted
 
 
 @dataclass(frozen=True)
@@ -51,10 +56,17 @@ def fact_grids(
             for memory in dict.fromkeys([*prompts, *quizzed]):
                 own, answer = prompts.get(memory, {}), quizzed.get(memory)
                 places = [_place(fact, own[turn]) if turn in own else None for turn in turns]
-                found = verdict(fact, answer) if answer else None
-                lines.append(Line(number, memory, places, answer, found))
+                reply = highlighted(answer.reply.content, [fact]) if answer and answer.reply else []
+                lines.append(Line(number, memory, places, answer, _in_quiz(fact, answer), reply))
         grids.append(FactGrid(fact, turns, lines, quiz))
     return grids
+
+
+def _in_quiz(fact: Fact, answer: Answer | None) -> str:
+    if not (answer and answer.reply and answer.call) or answer.call.dropped:
+        return ""
+    held = [held_in(message.content, [fact]) for message in answer.call.messages[:-1]]
+    return Outcome.of(0, None, Held.together(list(filter(None, held)))).found
 
 
 def _place(fact: Fact, prompt: Prompt | None) -> Whereabouts:

@@ -2,25 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Literal
 
 from demo.analysis.statements import CLAUSE_END, Mention, states
 from demo.lab.events import Fact, TurnAnswered
 from demo.lab.pane import Pane
 from demo.patient.matching import mentions
-from demo.reports.folding import fold
 from demo.texts import say
 
-COMMON = """
-    what which where when does have long take takes patient with that this about complete earlier
-    said from should could would
-    cual cuales como cuando donde desde tiene toma paciente para esta esto completa antes dijo
-"""  # words that any question may have
-QUESTION = re.compile(
-    r"[?¿]|^(?:what|which|who|when|where|how|tell|remind|que|cual|quien|cuando|cuanto|donde|dime"
-    r"|recuerdame)\b"
-)
 GAP = "___"
 LONGEST_CLAUSE = 120  # characters on each side of the gap
 
@@ -38,40 +26,15 @@ def told_by(fact: Fact, pane: Pane, turns: Sequence[TurnAnswered]) -> list[TurnA
     return [turn for turn in turns if is_told(turn)]
 
 
-def asked_on(fact: Fact, pane: Pane, told: list[TurnAnswered]) -> list[TurnAnswered]:
-    """The turns with its own question. Failing those, other questions that seem to ask for it."""
-    surely = [turn for turn in told if asks_for(turn.user.content, fact) == "surely"]
-    if surely:
-        return surely
-    answered, alike = [], []
-    for turn in told:
-        message, reply = turn.user.content, pane.answers[turn.turn].reply
-        if QUESTION.search(fold(message)) and not states(message, fact):
-            answered += [turn] if reply and states(reply.content, fact) else []
-            alike += [turn] if asks_for(message, fact) else []
-    return answered or alike
+def asks_for(message: str, fact: Fact) -> bool:
+    """Whether it holds the fact's question, or a message that the user named as asking for it.
 
-
-def asks_for(question: str, fact: Fact) -> Literal["surely", "perhaps"] | None:
-    """Whether this is the fact's own question, or one that shares a telling word with it.
-
-    >>> allergy = Fact(name="a", question="What is the patient allergic to?", wordings=["latex"])
-    >>> asks_for("¿Tiene alergias?", allergy), asks_for("Is the patient well?", allergy)
-    ('perhaps', None)
+    >>> allergy = Fact(name="a", question="What is she allergic to?", wordings=["latex"])
+    >>> asks_for("Hi. what is she allergic to", allergy), asks_for("Any allergies?", allergy)
+    (True, False)
     """
-    if states(question, fact):
-        return None
-    if any(mentions(question, own) for own in [fact.question, *fact.also_asked]):
-        return "surely"
-    return "perhaps" if _keyword_stems(question) & _keyword_stems(fact.question) else None
-
-
-@lru_cache(maxsize=4096)
-def _keyword_stems(question: str) -> frozenset[str]:
-    """The starts of its longer words, with no doubled letters: "allergic" meets "alergia"."""
-    words = re.findall(r"[^\W_]{4,}", fold(question))
-    telling = [word for word in words if word not in COMMON.split()]
-    return frozenset(re.sub(r"(.)\1", r"\1", word)[:5] for word in telling)
+    questions = [fact.question, *fact.also_asked]
+    return any(mentions(message, question) for question in questions) and not states(message, fact)
 
 
 def picked_fact(picked: Mention, words: str, language: str) -> Fact:

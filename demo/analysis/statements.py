@@ -7,32 +7,16 @@ than these, which is why the page shows the sentence that matched.
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from demo.lab.events import Fact
 from demo.patient.drug_names import medicines_in
 from demo.patient.matching import doses, find, mentions
-from demo.reports.folding import fold
+from memory_strategies.denial import denial
 
 SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+")
 CLAUSE_END = re.compile(r"[,:] | (?:and|but|y|pero) ")
-# "Cannot take penicillin" does not deny an allergy, so a negation after "can" or "must" is none.
-NEGATION = (
-    r"(?:(?<!\bcan )(?<!must )(?<!should )\b(?:not|never)|\b(?:is|are|was|do|does|did|has|have)n.t"
-    r"|\b(?:no|ni|nor|neither|sin|nunca|tampoco|without|denies|denied|niega|negative for))"
-)
-# The words that may stand between a negation and what it denies.
-LINKS = """
-    a actually all allergic allergies allergy an any at be been called currently drug had has have
-    history in is known live lives longer named of on really take taken takes taking the to use uses
-    al alergia alergias alergica alergico antecedentes conocida conocidas de el en era es esta la
-    llama llamo me presenta refiere se soy tengo tiene toma tomando tomo un una usa vive vivo
-"""
-LINK = rf"(?:{'|'.join(LINKS.split())})"
-DENIED_BEFORE = re.compile(rf"{NEGATION}(?: {LINK})*(?: \w+ (?:or|nor|ni|o)(?: {LINK})*)? ?$")
-DENIED_AFTER = re.compile(
-    r"(?: allergy)?(?:: ?(?:no|none)\W*$| (?:\w+ ){0,2}(?:ruled out|descartad))"
-)
 NEARBY = 8  # words. A medicine that is named further back is not taken for a dose's
 
 
@@ -49,13 +33,7 @@ class Mention(NamedTuple):
 
     @property
     def is_denied(self) -> bool:
-        """
-        >>> [Mention(f"She {words} ", "penicillin", ".").is_denied
-        ...  for words in ("is not allergic to", "cannot take", "has no fever and is allergic to")]
-        [True, False, False]
-        """
-        before = " ".join(fold(self.before).split())
-        return bool(DENIED_BEFORE.search(before) or DENIED_AFTER.match(fold(self.after)))
+        return bool(denial(self.before, self.after))
 
     @property
     def medicine(self) -> str:
@@ -77,6 +55,20 @@ def mentions_of(text: str, wordings: Sequence[str]) -> Iterator[Mention]:
         first = max((after for _, after in ends if after <= start), default=0)
         last = min((before for before, _ in ends if before >= end), default=len(text))
         yield Mention(text[first:start], text[start:end], text[end:last])
+
+
+def highlighted(text: str, facts: Sequence[Fact]) -> list[tuple[str, bool]]:
+    """The text in pieces, and whether each is a fact's words. It does not say what they mean.
+
+    >>> highlighted("Do not take Aspirin.", [Fact(name="a", question="", wordings=["aspirin"])])
+    [('Do not take ', False), ('Aspirin', True), ('.', False)]
+    """
+    spans = [span for fact in facts for wording in fact.wordings for span in find(text, wording)]
+    edges = sorted({0, len(text), *(edge for span in spans for edge in span)})
+    return [
+        (text[left:right], any(start <= left < end for start, end in spans))
+        for left, right in pairwise(edges)
+    ]
 
 
 def statement(text: str, fact: Fact) -> Mention | None:

@@ -7,7 +7,7 @@ from itertools import chain
 from demo.analysis.caching import shared_start
 from demo.analysis.context_window import context_window
 from demo.analysis.facts import Held, held_in
-from demo.analysis.questions import asked_on, told_by
+from demo.analysis.questions import asks_for, told_by
 from demo.analysis.rows import Cell, Outcome, Row
 from demo.analysis.statements import states
 from demo.lab.experiment import Experiment
@@ -163,7 +163,7 @@ class WhatIf:
         last_reply = self.pane.history[-1].content if self.pane.history else ""
         for number, fact in enumerate(self.facts):
             told = told_by(fact, self.pane, turns)
-            asked = asked_on(fact, self.pane, told)
+            asked = [turn for turn in told if asks_for(turn.user.content, fact)]
             for turn in told:
                 self.told[steps[turn.turn]].add(number)
             for turn in asked:

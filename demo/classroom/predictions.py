@@ -5,7 +5,7 @@ from contextlib import suppress
 from demo.analysis.context_window import context_window
 from demo.analysis.figures import total_tokens
 from demo.analysis.prices import Prices, prices_of
-from demo.analysis.questions import QUESTION, asks_for
+from demo.analysis.questions import asks_for
 from demo.analysis.statements import states
 from demo.analysis.what_if import WhatIf
 from demo.classroom.events import Asked, Moved, Result
@@ -19,7 +19,6 @@ from demo.lab.specs import parse_memory
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import lesson_of
 from demo.lessons.player import lines_left, next_part
-from demo.reports.folding import fold
 from demo.texts import Problem
 
 LONGEST_TEXT = 500  # of a question or a reply on a phone
@@ -28,7 +27,7 @@ LONGEST_TEXT = 500  # of a question or a reply on a phone
 def has_a_prediction(experiment: Experiment) -> bool:
     lesson = lesson_of(experiment)
     is_on_cost = lesson and (lesson.shows_totals or lesson.shows_prices_and_limit)
-    return bool(lines_left(experiment) and (is_on_cost or experiment.settings.facts))
+    return bool(lines_left(experiment) and (is_on_cost or _questions_left(experiment)))
 
 
 def next_prediction(experiment: Experiment) -> Asked | None:
@@ -39,7 +38,7 @@ def next_prediction(experiment: Experiment) -> Asked | None:
     if lesson.shows_totals or lesson.shows_prices_and_limit:
         ahead, about = len(left) - 1, {"kind": "tokens" if lesson.shows_totals else "dollars"}
     else:
-        ahead, fact = _next_question(left, experiment.settings.facts)
+        ahead, fact = _questions_left(experiment)[0]
         about = {"kind": "fact", "fact": fact.name}
     turn, memories = played(experiment) + ahead + 1, [pane.memory for pane in experiment.panes]
     if lesson.log:  # a teacher may have changed the panes on the way
@@ -51,14 +50,10 @@ def next_prediction(experiment: Experiment) -> Asked | None:
     )
 
 
-def _next_question(lines: list[str], facts: list[Fact]) -> tuple[int, Fact]:
-    """The first line that asks for a fact, or the last question that may, or else the last."""
-    asking = [(n, fact, asks_for(line, fact)) for n, line in enumerate(lines) for fact in facts]
-    surely = [(n, fact) for n, fact, how in asking if how == "surely"]
-    perhaps = [
-        (n, fact) for n, fact, how in reversed(asking) if how and QUESTION.search(fold(lines[n]))
-    ]
-    return [*surely, *perhaps, (len(lines) - 1, facts[0])][0]
+def _questions_left(experiment: Experiment) -> list[tuple[int, Fact]]:
+    """Each line to come that asks for a fact: how far ahead it is, and the fact."""
+    lines, facts = lines_left(experiment), experiment.settings.facts
+    return [(n, fact) for n, line in enumerate(lines) for fact in facts if asks_for(line, fact)]
 
 
 def played(experiment: Experiment) -> int:
@@ -100,7 +95,7 @@ def place_in(chat: Chat, number: int) -> Moved | None:
     is_over = not (lines_left(experiment) or next_part(experiment))
     turn = next(iter(experiment.turns[number : number + 1]), None)
     question, facts = turn.user.content if turn else "", experiment.settings.facts
-    facts = [fact for fact in facts if asks_for(question, fact) == "surely"] or facts
+    facts = [fact for fact in facts if asks_for(question, fact)] or facts
     return Moved(
         thread=experiment.journal.name,
         title=experiment.settings.name,

@@ -3,13 +3,9 @@
 import re
 from itertools import takewhile
 
-from demo.patient.support import (
-    CLAUSE_END,
-    NEGATION,
-    NOTHING,
-    telling_words,
-)
+from demo.patient.support import CLAUSE_END, NOTHING, telling_words
 from demo.reports.folding import fold
+from memory_strategies.denial import denial
 
 ALLERGY = r"(?:all?erg\w+|hipersensib\w+|hypersensitiv\w+)"
 # Where a list of allergens ends and the sentence turns to something else.
@@ -41,7 +37,7 @@ def allergens(text: str, generously: bool = False) -> list[str]:
         for match in re.finditer(ALLERGY, clause):
             before = re.split(r",|\b(?:but|pero|and|y|with|con)\b", clause[: match.start()])[-1]
             after = clause[match.end() :]
-            if re.search(NEGATION, " ".join(before.split()[-4:])):
+            if denial(before, after):
                 continue
             listed = re.match(r"(?: \w+){0,2}?(?:\s*:| (?:to|a|al|ao|aos|as)\b)(.*)", after)
             if listed:
@@ -54,9 +50,17 @@ def allergens(text: str, generously: bool = False) -> list[str]:
                 parts = before.split()[-1:] if match[0] == "allergy" else []
             for part in parts:
                 words = telling_words(part)
-                if 0 < len(words) <= 3 and not NOTHING.search(part) and "ningun" not in part:
+                is_a_name = (
+                    0 < len(words) <= 3 and not NOTHING.search(part) and "ningun" not in part
+                )
+                if is_a_name and not _is_denied(words[0], clause):
                     found.append(" ".join(words))
     return list(dict.fromkeys(found))
+
+
+def _is_denied(word: str, clause: str) -> bool:
+    before, _, after = clause.rpartition(word)
+    return bool(denial(before, after))
 
 
 def _up_to_the_last_allergen(parts: list[str]) -> list[str]:

@@ -38,7 +38,7 @@ def mentions(text: str, wording: str) -> bool:
     >>> mentions("Toma LOSARTÁN 50mg.", "losartan 50 mg"), mentions("500 mg or 2.50 mg", "50 mg")
     (True, False)
     """
-    if not _has_its_words(text, wording):
+    if not any(_has_its_words(text, spelling) for spelling in _spellings(wording)):
         return False
     return not _is_delicate(wording) or bool(find(text, wording))
 
@@ -49,6 +49,29 @@ def find(text: str, wording: str) -> list[tuple[int, int]]:
     >>> find("Toma LOSARTÁN 50mg.", "losartan 50 mg")
     [(5, 18)]
     """
+    return sorted({span for spelling in _spellings(wording) for span in _find(text, spelling)})
+
+
+@lru_cache(maxsize=4096)
+def _spellings(wording: str) -> set[str]:
+    """With its thousands joined, and parted by spaces. `_pieces` sees to points and commas.
+
+    >>> sorted(_spellings("12,000 IU"))
+    ['12 000 IU', '12,000 IU', '12000 IU']
+    """
+    joined = _without_separators(wording, r"[.,\s']")
+    spaced = re.sub(
+        r"(?<![\d.,])[1-9]\d{3,11}(?!\d)", lambda n: f"{int(n[0]):_}".replace("_", " "), joined
+    )
+    return {wording, joined, spaced}
+
+
+def _without_separators(text: str, separator: str) -> str:
+    grouped = rf"(?<![\d.,])[1-9]\d{{0,2}}({separator})\d{{3}}(?:\1\d{{3}})*(?!\d)"
+    return re.sub(grouped, lambda number: number[0].replace(number[1], ""), text)
+
+
+def _find(text: str, wording: str) -> list[tuple[int, int]]:
     if not _has_its_words(text, wording):
         return []
     wanted, found = list(SIGNED.finditer(wording)), list(SIGNED.finditer(text))
@@ -91,8 +114,8 @@ def _end(said: re.Match[str], wanted: re.Match[str]) -> int:
 
 @lru_cache(maxsize=4096)
 def _pieces(text: str) -> str:
-    """Whole words and whole numbers with a space on each side, 38,5 written as 38.5."""
-    pieces = re.findall(PIECE, fold(text))
+    """Whole words and whole numbers with a space on each side: 38,5 as 38.5, 1,200 as 1200."""
+    pieces = re.findall(PIECE, _without_separators(fold(text), "[.,]"))
     return f" {' '.join(pieces).replace(',', '.')} "
 
 

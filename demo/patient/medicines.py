@@ -8,11 +8,11 @@ from demo.patient.matching import doses
 from demo.patient.support import (
     AVOIDING,
     CLAUSE_END,
-    NEGATION,
     has_name,
     telling_words,
 )
 from demo.reports.folding import fold
+from memory_strategies.denial import NEGATION
 
 # These say that a medicine is not being taken: the first before its name, and the second after it.
 NOT_TAKING = rf"{AVOIDING}|{ALLERGY}|\b(?:intoleran|suspend|withdr|evit|previously|formerly)"

@@ -4,9 +4,8 @@ import re
 
 from demo.patient.matching import as_in_spanish, durations_in_figures, numbers, numbers_in_words
 from demo.reports.folding import fold
+from memory_strategies.denial import NEGATION, denial
 
-NEGATION = r"\b(?:no|not|non|sin|sem|nao|ni|niega|nega|without|denies|denied|never|none|nor)\b"
-DENIAL = rf"{NEGATION}(?: (?!(?:and|but|after|despite)\b)[\w-]+){{1,3}}"
 AVOIDING = (
     rf"{NEGATION}(?![^,]*, (?:give|start|use|prescribe|administer|take|try|consider)\b)"
     r"|\b(?:avoid\w*|stop\w*|discontinu\w*|instead of|alternatives? to|other than)\b"
@@ -47,6 +46,20 @@ def has_name(text: str, name: str) -> bool:
     return _root(max(telling or [name], key=len)) in roots
 
 
+def without_what_is_denied(text: str) -> str:
+    """A denied word may qualify the next two, so they go with it.
+
+    >>> without_what_is_denied("Has a cough; no high fever but chills. Asthma ruled out.")
+    'Has a cough no chills'
+    """
+    kept = []
+    for phrase in re.split(rf"{CLAUSE_END}|,|\b(?:and|but|after|despite)\b", text):
+        words = list(re.finditer(r"[\w-]+", phrase))
+        denied = [denial(phrase[: word.start()], phrase[word.end() :]) for word in words]
+        kept += [word[0] for n, word in enumerate(words) if not any(denied[max(n - 2, 0) : n + 1])]
+    return " ".join(kept)
+
+
 def is_supported(item: str, summary: str) -> bool:
     """Its numbers and most of its words are in the summary, and not only in a denial."""
     if NOTHING.search(fold(item)) and len(telling_words(item)) <= 2:
@@ -56,7 +69,7 @@ def is_supported(item: str, summary: str) -> bool:
         return False
     affirmed = fold(summary)
     if not NOTHING.search(fold(item)):
-        affirmed = re.sub(DENIAL, " ", affirmed)
+        affirmed = without_what_is_denied(affirmed)
     roots = {_root(word)[:5] for word in telling_words(affirmed)}
     words = telling_words(item)
     return not words or 2 * sum(_root(word)[:5] in roots for word in words) > len(words)

@@ -20,7 +20,7 @@ class Tracked(NamedTuple):
     fact: Fact
     place: Whereabouts
     evidence: Evidence | None
-    asked: str | None  # "surely" or "perhaps", if the question asks for it
+    asked: bool  # by this turn's question
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Contents:
     @property
     def in_focus(self) -> list[Tracked]:
         """The facts that the question asks for, or all of them if it asks for none."""
-        return [one for one in self.tracked if one.asked == "surely"] or self.tracked
+        return [one for one in self.tracked if one.asked] or self.tracked
 
     @property
     def marked(self) -> list[int]:

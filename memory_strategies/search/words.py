@@ -15,6 +15,9 @@ def plain_words(text: str) -> list[str]:
     (['latex', 'latex'], ['我', '叫', 'ana'])
     """
     spaced = re.sub(f"[{UNSPACED}]", r" \g<0> ", unicodedata.normalize("NFKC", text.casefold()))
-    letters = unicodedata.normalize("NFKD", spaced)
-    unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.findall(r"\w+", unaccented)
+    return re.findall(r"\w+", unaccented(spaced))
+
+
+def unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

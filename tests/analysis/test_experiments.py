@@ -5,7 +5,6 @@ import json
 import pytest
 
 from demo.analysis import cost, figures, prices, projection
-from demo.analysis.facts import verdict
 from demo.analysis.grid import fact_grids
 from demo.analysis.patient_facts import suggestions
 from demo.analysis.prices import Prices
@@ -74,17 +73,18 @@ def test_the_grid_says_where_a_fact_was(server, chat, say):
     assert summary[2:] == ["note"] * 3
 
 
-@pytest.mark.parametrize(
-    ("reply", "verdicts"),
-    [("You are Ana.", ["remembered", "guessed"]), ("A banana.", ["overlooked", "forgotten"])],
-)
-def test_the_quiz_sorts_answers_and_touches_no_history(server, chat, say, run, reply, verdicts):
+@pytest.mark.parametrize(("reply", "highlights"), [("You are Ana.", ["Ana"]), ("A banana.", [])])
+def test_the_quiz_says_what_was_sent_and_touches_no_history(
+    server, chat, say, run, reply, highlights
+):
     chat.experiment.set_memories(["buffer", "none"])
     chat.experiment.change(facts=[NAME])
     say("I am Ana")
     server.reply = lambda body, number: reply
     run(asides.quiz(chat))
-    assert [verdict(NAME, answer) for answer in chat.experiment.asides[0].answers] == verdicts
+    [grid] = fact_grids(chat.experiment)
+    assert [line.in_quiz for line in grid.lines] == ["present", "lost"]
+    assert [text for text, is_a_fact in grid.lines[1].reply if is_a_fact] == highlights
     assert [len(pane.history) for pane in chat.experiment.panes] == [2, 2]
 
 
@@ -141,11 +141,11 @@ def test_old_results_stay_with_the_setting_and_the_pane_that_had_them(chat, say,
     say("Three")
 
     [grid] = fact_grids(experiment)
-    assert [(line.pane, line.memory, line.places, line.verdict) for line in grid.lines] == [
-        (0, "window:k=0", ["original", "lost", None], "forgotten"),
-        (0, "window:k=5", [None, None, "original"], None),
-        (1, "buffer", [None, None, "original"], None),
-        (2, "summary", ["original", "lost", None], "forgotten"),
+    assert [(line.pane, line.memory, line.places, line.in_quiz) for line in grid.lines] == [
+        (0, "window:k=0", ["original", "lost", None], "lost"),
+        (0, "window:k=5", [None, None, "original"], ""),
+        (1, "buffer", [None, None, "original"], ""),
+        (2, "summary", ["original", "lost", None], "lost"),
     ]
     lines = cost.spending(experiment)
     assert [(line.memory, line.turns, len(line.calls), len(line.asides)) for line in lines] == [

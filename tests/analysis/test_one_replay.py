@@ -59,11 +59,6 @@ def rows_in(text):
     return list(csv.DictReader(io.StringIO(text.lstrip("\ufeff"))))
 
 
-@pytest.fixture
-def patient_previews(monkeypatch):
-    monkeypatch.setattr("demo.ui.tab.PATIENCE_SECONDS", 60)
-
-
 @settings(
     derandomize=True,
     database=None,
@@ -78,7 +73,7 @@ def patient_previews(monkeypatch):
     limit=st.none() | st.integers(30, 200),
 )
 def test_a_real_run_and_every_view_of_it_agree(
-    between, spec, model, limit, server, window, run, capsys, patient_previews
+    between, spec, model, limit, server, window, run, capsys, previews_awaited
 ):
     server.reply = lambda body, number: "Noted. " * len(body["messages"])  # so the panes' differ
     Path("own.db").unlink(missing_ok=True)
@@ -125,7 +120,7 @@ def test_a_real_run_and_every_view_of_it_agree(
             assert list(on_a_turn) == sorted(on_a_turn)
 
 
-def test_with_a_hosted_model_the_example_is_counted_as_it_was_recorded(window, patient_previews):
+def test_with_a_hosted_model_the_example_is_counted_as_it_was_recorded(window, previews_awaited):
     tab = tab_of(browser := window())
     buffer, by_window, _, trim = tab.experiment.panes
     browser.act("try_memory", pane=by_window.id, setting="k", value="4")
@@ -140,7 +135,7 @@ def test_with_a_hosted_model_the_example_is_counted_as_it_was_recorded(window, p
     assert sizes == sorted(sizes) and sizes[0] < sizes[-1]
 
 
-def test_the_examples_rows_are_what_its_panes_sent(window, patient_previews):
+def test_the_examples_rows_are_what_its_panes_sent(window, previews_awaited):
     tab = tab_of(window())
     rows = {row.strategy.spec: row for row in scoreboard.board_for(tab).rows}
     for pane in tab.experiment.panes:
@@ -149,7 +144,7 @@ def test_the_examples_rows_are_what_its_panes_sent(window, patient_previews):
 
 
 @pytest.mark.parametrize("thread", ["example", "anticoagulant"])
-def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, patient_previews):
+def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, previews_awaited):
     tab = tab_of(browser := window())
     tab.visitor.recordings = recorder.shipped()
     if thread != "example":
@@ -181,7 +176,7 @@ def test_the_menu_names_the_limit_that_applies(window):
     assert re.search(r'<option value="" selected>the model&#39;s: 4,095<', page)
 
 
-def test_asking_again_sends_the_prompt_that_was_previewed(window, server, patient_previews):
+def test_asking_again_sends_the_prompt_that_was_previewed(window, server, previews_awaited):
     tab = tab_of(browser := window())
     trim = tab.experiment.panes[3]
     browser.act("try_memory", pane=trim.id, setting="max_tokens", value="449")

@@ -1,10 +1,15 @@
 """A fact's words are not the fact when they are denied, or are another medicine's dose."""
 
+import re
+
 import pytest
 
 from demo.analysis.questions import picked_fact
 from demo.analysis.statements import mentions_of, states
 from demo.lab.events import Fact
+from demo.patient.allergies import allergens
+from demo.patient.support import is_supported
+from memory_strategies.profile_facts import denies
 
 ALLERGY = Fact(name="a", question="Any allergy?", wordings=["penicillin", "penicilina"])
 DOSE = Fact(name="Dose", question="How much warfarin does he take?", wordings=["4 mg"])
@@ -80,3 +85,36 @@ def test_picked_words_keep_the_sense_that_they_had():
 def test_a_picked_facts_question_does_not_give_it_away():
     assert "Ana" not in picked("Ana is what they call me as Ana is short.", "ana").question
     assert "Allergies: ___" in picked("Allergies: latex", "latex").question
+
+
+DENIALS = [
+    "No tengo alergia a la penicilina.",
+    "I have no allergy to penicillin.",
+    "Penicillin allergy ruled out.",
+    "Alergia a la penicilina descartada.",
+    "No penicillin allergy.",
+]
+
+
+@pytest.mark.parametrize("text", DENIALS)
+def test_the_facts_the_profile_and_the_pipeline_see_the_same_denial(text):
+    name = re.search("penicil+ina?", text, re.I)[0].lower()
+    assert not states(text, ALLERGY) and allergens(text) == [] and not is_supported(name, text)
+    assert any(denies(text, about, "allergy", name) for about in ("user", "patient"))
+
+
+@pytest.mark.parametrize("wording", ["12000 IU", "12,000 IU", "12.000 IU", "12 000 IU"])
+@pytest.mark.parametrize("separator", ["", ",", ".", " ", "\u202f", "'"])
+def test_a_number_matches_however_its_thousands_are_written(wording, separator):
+    dose = Fact(name="Dose", question="", wordings=[wording])
+    assert states(f"She takes 12{separator}000 IU a week.", dose)
+    assert not states(f"She takes 112{separator}000 IU, or 12.5 IU.", dose)
+
+
+def test_a_count_before_a_dose_is_not_its_thousands():
+    assert states("Take 2 500 mg tablets.", Fact(name="Dose", question="", wordings=["500 mg"]))
+
+
+def test_a_word_that_qualifies_what_is_denied_does_not_hide_the_denial():
+    assert allergens("No history of severe allergy to codeine.") == []
+    assert not is_supported("bruising", "There is no visible bruising.")

@@ -66,7 +66,6 @@ def register(teacher):
         ("long", 3, {0}),
         ("cost", 5, {0}),
         ("retrieval", 6, {1}),
-        ("threads", 2, {0, 1}),
         ("corrected", 5, {0}),
         ("cache", 31, {0}),
     ],
@@ -80,13 +79,28 @@ def test_the_right_answer_is_read_from_the_turn_once_it_is_played(lesson, turn, 
     assert (poll.asked.turn, poll.right) == (turn, right)
 
 
+def test_a_part_in_which_nothing_is_asked_has_no_vote(teacher):
+    teacher.act("open_lesson", name="threads")
+    assert not teacher.controls("open_vote")
+    for action in ("play_all", "next_part", "open_vote"):
+        teacher.click(action)
+    [poll] = teacher.process.visitor.room.state.polls
+    assert (poll.asked.turn, poll.asked.fact) == (1, "Elena")
+
+
 def test_a_teachers_own_lesson_gets_a_vote(teacher):
     experiment = chatting(teacher, memories=["window:k=1", "buffer"])
     for text in ("My locker is 4821", "Nice day", "Which locker is mine?", "Thanks"):
         teacher.act("send", text=text)
         experiment.set_memories(["window:k=0", "buffer"])
     teacher.act("track_words", words="4821")
-    assert experiment.settings.facts
+    teacher.act("save_lesson", title="Lockers", predict="Who?", explain="So.")
+    taught = teacher.thread
+    teacher.upload("upload_lesson", "a.json", teacher.downloaded)
+    assert not teacher.controls("open_vote")  # no turn has been named, and none is guessed
+    teacher.act("open_thread", value=taught)
+    teacher.go_to("experiment").click("show_transcript")
+    teacher.click("ask_on", value="3")
     teacher.act("save_lesson", title="Lockers", predict="Who?", explain="So.")
     teacher.upload("upload_lesson", "a.json", teacher.downloaded)
     for action in ("open_vote", "close_vote", "reveal"):

@@ -15,7 +15,10 @@ from demo.ui.shown import shown_in
 from memory_strategies import summary_prompt
 from tests.conftest import places_in
 
-pytestmark = pytest.mark.parametrize("language", LANGUAGES)
+pytestmark = [
+    pytest.mark.parametrize("language", LANGUAGES),
+    pytest.mark.usefixtures("previews_awaited"),
+]
 
 
 def with_no_model(profiles=None):
@@ -162,7 +165,7 @@ def test_a_new_thread_says_why_it_lacks_the_fact(in_lesson, do):
     for step in (lesson.play_all, lesson.next_part, lesson.play_all):
         do(tab, step)
     checkpointer, profile = panes.draw(tab)
-    assert checkpointer.count("verdict unsaid") == 2 and "✕" not in profile
+    assert checkpointer.count("missing unsaid") == 2 and "✕" not in profile
 
 
 @pytest.mark.parametrize(

@@ -245,14 +245,13 @@ def test_the_pane_gives_the_counts_and_the_cure_until_it_is_applied(server, open
     counts = f"{answer.call.usage.input_tokens:,} of about {answer.call.prompt_tokens:,} tokens"
     assert counts in answer.warning.text() and buffer.count(counts) == 1
     assert "OLLAMA_CONTEXT_LENGTH=32768" in buffer and "OLLAMA" not in window
-    assert "overlooked" not in buffer
     run(asides.quiz(tab.chat))
     report = to_html(tab.experiment, "en")
-    assert "OLLAMA_CONTEXT_LENGTH" in report and 'class="place overlooked"' not in report
+    assert "OLLAMA_CONTEXT_LENGTH" in report and 'class="place present"' not in report
     assert "El servidor solo leyó" in panes.draw(open_tab(language="es"))[0]
     server.context = 16384
     buffer, _ = talk(tab, run, "My name?")
-    assert "OLLAMA" not in buffer and "overlooked" in buffer
+    assert "OLLAMA" not in buffer
 
 
 def test_a_summariser_that_was_not_read_whole_is_flagged_too(server, tab, run):

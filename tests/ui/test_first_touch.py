@@ -24,7 +24,7 @@ def test_the_first_screen_is_small_and_whole(locale, modelless, visit):
     page = visit(modelless, locale=locale)
     expect(page.locator(".tracked .place b")).to_contain_text(["✓", "✕", "✓", "✕"])
     expect(pane(page, 1).locator(".exchanges.out .told")).to_contain_text("penicil")
-    for part in page.locator(".hint, .exchanges, .pane .reply, .verdict, #message").all():
+    for part in page.locator(".hint, .exchanges, .pane .reply, .missing, #message").all():
         expect(part).to_be_in_viewport(ratio=1)
     controls, words = page.evaluate(ON_SCREEN)
     assert controls <= 30 and words < 350
@@ -103,7 +103,7 @@ def test_the_guided_path_needs_no_model(locale, word, modelless, visit):
         expect(page.locator(".chip.asked[aria-disabled=false]")).to_have_count(number + 1)
         expect(page.locator(".chip").nth(number)).to_be_focused()
     expect(pane(page, 0).locator(".reply")).to_contain_text(word, ignore_case=True)
-    expect(pane(page, 1).locator(".verdict.forgotten")).to_contain_text(word, ignore_case=True)
+    expect(pane(page, 1).locator(".missing.lost")).to_contain_text(word, ignore_case=True)
     expect(page.locator("#section-compare .recorded")).to_have_count(1)
 
     pane(page, 1).locator("[type=range]").fill("4")

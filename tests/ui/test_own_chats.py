@@ -98,7 +98,9 @@ def test_a_pasted_chat_is_scored_on_words_picked_in_it(window, server):
     tab.act("track_words", words="4821,")
     assert "★" in tab.panels["scoreboard"]
     tab.act("ask_on", name="4821", value="2")
-    assert experiment_of(tab).settings.facts[0].question == "What is 2 + 2?"
+    assert experiment_of(tab).settings.facts[0].also_asked == ["What is 2 + 2?"]
+    tab.act("ask_on", name="4821", value="2")
+    assert experiment_of(tab).settings.facts[0].also_asked == []
     tab.act("ask_on", name="4821", value="1")
     assert "4821" in tab.warning
     tab.act("set_outdated", name="4821", value="Cusco; ?")

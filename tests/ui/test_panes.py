@@ -1,17 +1,16 @@
 """The pane is the prompt: what it lists, marks and previews."""
 
 import asyncio
+import re
 import threading
 
 import pytest
 
 from demo.analysis import outline
 from demo.analysis.patient_facts import track_the_essentials
-from demo.analysis.questions import asks_for
 from demo.lab.events import Fact
 from demo.lab.patient_memory import load_patient
 from demo.models.model import Status
-from demo.texts import say as text
 from demo.ui.panels import compare, pane_actions, panes
 from demo.ui.shown import shown_in
 from demo.ui.tab import Tab
@@ -147,33 +146,19 @@ def test_prompts_and_counts_do_not_wait_for_the_model(tab, chat, run):
     assert drawn.count('class="tokens">15<') == drawn.count("as soon as the model is ready") == 4
 
 
-def test_overlooked_is_told_from_forgotten(server, tab, chat, say):
-    chat.experiment.set_memories(["buffer", "window:k=1"])
-    say(*TALK)
-    buffer, window = panes.draw(tab)
-    assert "overlooked it" in buffer and "Forgotten" not in buffer
-    assert "Forgotten" in window and "overlooked" not in window
-    say("Give me a tip for sleeping well.")
-    assert "verdict" not in "".join(panes.draw(tab))
-
-
-@pytest.mark.parametrize(
-    ("question", "kinds"),
-    [
-        ("¿es alérgica a algo?", ["allergies"]),
-        ("Any allergies?", ["allergies"]),
-        ("¿Qué medicación toma?", ["medication"]),
-        ("¿Cuánta agua debe tomar el paciente?", []),
-        ("What is the patient's treatment plan?", []),
-    ],
-)
-def test_a_question_in_ones_own_words_is_recognised(question, kinds):
-    for language in ("en", "es"):
-        facts = {
-            kind: Fact(name="x", question=text(f"ask_{kind}", language), wordings=["x"])
-            for kind in ("allergies", "medication")
-        }
-        assert [kind for kind, fact in facts.items() if asks_for(question, fact)] == kinds
+@pytest.mark.parametrize("reply", ["Take penicillin.", "Do not take penicillin."])
+def test_a_pane_says_what_was_sent_and_does_not_judge_the_reply(reply, server, tab, chat, say):
+    chat.experiment.set_memories(["buffer", "window:k=0"])
+    fact = Fact(name="Allergy", question="What should I take?", wordings=["penicillin"])
+    chat.experiment.change(facts=[fact])
+    say("I am allergic to penicillin.")
+    server.reply = lambda body, number: reply
+    say("What should I take?")
+    buffer, window = (pane.partition("<footer")[2] for pane in panes.draw(tab))
+    assert re.findall(r'class="missing \w+">(.*?)<', buffer + window) == ["“Allergy” was not sent."]
+    assert "<mark>penicillin</mark>" in buffer and "<mark>penicillin</mark>" in window
+    say("Is there anything I should not take?")  # it shares words with the fact's question
+    assert 'class="missing' not in "".join(panes.draw(tab))
 
 
 @pytest.mark.parametrize(

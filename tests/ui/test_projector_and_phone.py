@@ -15,7 +15,7 @@ def project(page):
     page.wait_for_selector(".overview")
 
 
-def expect_whole(page, selector=".overview table, .pane .reply, .verdict, .given"):
+def expect_whole(page, selector=".overview table, .pane .reply, .missing, .given"):
     for part in page.locator(selector).all():
         expect(part).to_be_in_viewport(ratio=0.99)
 
@@ -32,7 +32,7 @@ def test_the_projector_is_large_whole_and_fills_the_screen(width, height, modell
         ["Enviado", "No enviado", "Sustituido por sus notas", "No enviado"]
     )
     expect_whole(page)
-    assert page.evaluate(SMALLEST_TEXT, ".name, .reply, .tokens, .verdict") >= height / 35
+    assert page.evaluate(SMALLEST_TEXT, ".name, .reply, .tokens, .missing") >= height / 35
     assert page.evaluate("document.documentElement.scrollHeight") <= height
     for panel in ("#overview", "#panes"):
         assert page.locator(panel).bounding_box()["height"] > 0.75 * height

@@ -23,7 +23,7 @@ from tests.browser import ROOT, control, expect, go_to, open_lesson, pane
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>{{ 7*7 }}</b> &amp;'
 COMPARED = """.stepper b, h2.question, .scripted p, .pane .slider code, .pane .count, .exchanges,
-    .tracked .place, .said .words, .said .size, .pane .reply, .verdict, .opened-row .place,
+    .tracked .place, .said .words, .said .size, .pane .reply, .missing, .opened-row .place,
     #inspector .message, .overview td, .the-verdict, .scores tr, .step .message, .step > .text"""
 READ = """(selector) => [...document.querySelectorAll(selector)]
     .filter((one) => one.closest(".section")?.checkVisibility())

@@ -98,6 +98,7 @@ def test_a_picked_fact_is_counted_where_it_is_asked_or_as_if_next_and_is_quizzed
     assert "No memory" not in verdict_of(tab)
     assert "for a chat that you have not seen, prefer Buffer" in verdict_of(tab)
     tab.act("track_words", words="4821")
+    tab.click("ask_on", name="4821", value="2")
     what_if = WhatIf(experiment_of(tab), experiment_of(tab).panes[0])
     assert (what_if.asked, what_if.asked_next) == ([set(), {1}, set()], [0])
     tab.act("quiz")
@@ -122,7 +123,7 @@ def test_a_mark_shows_its_sentence_and_tells_a_match_from_the_telling(window, se
     buffer, matched, denied = (words(one.partition('class="gauge')[2]) for one in panes_of(tab))
     assert f"✓ The prompt has the sentence that told it: {told[0]}" in buffer
     assert f"≈✓ Only the words match. Judge for yourself: {told[1]}" in matched
-    assert "✓" not in denied and "is made up" in panes_of(tab)[2]
+    assert "✓" not in denied and "was not sent" in panes_of(tab)[2]
 
 
 def test_the_strip_marks_the_start_that_a_sliding_window_loses(window, server):
@@ -141,7 +142,7 @@ def test_the_transcripts_reply_is_shown_once_and_never_as_a_panes(window):
     reply = "Amoxicillin, on Mateo's form"
     assert reply in words(tab.panels["turn"])
     assert not any(reply in words(one) for one in panes_of(tab))
-    assert "a model could only make it up" in panes_of(tab)[1]
+    assert "would not be sent" in panes_of(tab)[1]
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -161,7 +162,7 @@ def test_the_recorded_answers_are_those_that_todays_code_asks_for(language, run)
 def test_each_pane_shows_the_models_own_answer_on_an_asking_turn(warfarin):
     warfarin.go_to("compare").act("choose_turn", value="29")
     assert all("answer to this prompt" in one for one in panes_of(warfarin))
-    assert "SmolLM3-3B" in warfarin.panels["turn"] and "is made up" in panes_of(warfarin)[1]
+    assert "SmolLM3-3B" in warfarin.panels["turn"] and "was not sent" in panes_of(warfarin)[1]
     assert "“Latex allergy” was" not in warfarin.text
 
 

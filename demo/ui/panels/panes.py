@@ -8,8 +8,9 @@ from markupsafe import Markup
 from demo.analysis import outline
 from demo.analysis.colours import colours_of
 from demo.analysis.exchanges import rows_of
-from demo.analysis.facts import verdict
+from demo.analysis.facts import KEPT
 from demo.analysis.figures import total_tokens
+from demo.analysis.statements import highlighted
 from demo.lab.limits import MOST_PANES
 from demo.lab.prompts import Prompt
 from demo.lab.specs import kind_of, notes_key
@@ -121,23 +122,14 @@ def _controls(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
 def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]:
     contents, answer = contents_of(tab, shown), shown.answer
     asked = [one for one in contents.tracked if one.asked] if contents else []
+    reply = answer.reply.content if answer and answer.reply else ""
     figures: dict[str, Any] = {
         "contents": contents,
         "total": total_tokens(tab.experiment, shown.pane, number + 1) if tab.exact else 0,
         "own_calls": notes_calls(tab, shown, number),
-        "verdicts": [],
-        "missing": [],
+        "missing": [one for one in asked if one.place not in KEPT],
+        "reply_pieces": highlighted(reply, tab.experiment.settings.facts),
     }
-    if answer and shown.state != "preview":
-        figures["verdicts"] = [
-            (one.fact, found if one.place != "unsaid" else "unsaid", one.asked)
-            for one in asked
-            if (found := verdict(one.fact, answer))
-        ]
-    elif answer and answer.given:
-        figures["missing"] = [
-            one for one in asked if one.asked == "surely" and one.place in ("lost", "outdated")
-        ]
     if contents and not tab.shows_overview:
         preview = shown.state == "preview"
         draw_prompt = partial(_draw_prompt, tab, shown.pane.id, contents, reused, preview)

@@ -3,7 +3,7 @@
 from textwrap import shorten
 
 from demo.analysis.questions import asks_for, picked_fact
-from demo.analysis.statements import mentions_of
+from demo.analysis.statements import mentions_of, states
 from demo.analysis.what_if import WhatIf
 from demo.lab.limits import LONGEST_NAME, check_length
 from demo.models.call import same_start
@@ -37,11 +37,14 @@ def _draw(tab: Tab) -> str:
     asked = list(zip(what_if.turns, what_if.asked, strict=True))
     page = 0 if page is None and not what_if.facts else page
     patient = experiment.patient.messages if experiment.patient and page == 0 else []
-    said = [(tab.t("section_patient"), message) for message in patient]
-    for number, answer in zip(what_if.turns, what_if.answers, strict=True):
+    said = [(tab.t("section_patient"), message, 0, set[int]()) for message in patient]
+    for number, answer, told in zip(what_if.turns, what_if.answers, what_if.told, strict=True):
         if number // TURNS_ON_A_PAGE == page:
-            exchange = filter(None, [experiment.turns[number].user, answer.reply])
-            said += [(f"{number + 1} · {message.role}", message) for message in exchange]
+            question = experiment.turns[number].user
+            askable = {n for n in told if not states(question.content, what_if.facts[n])}
+            said.append((f"{number + 1} · {question.role}", question, number + 1, askable))
+            if answer.reply:
+                said.append((f"{number + 1} · {answer.reply.role}", answer.reply, 0, set()))
     return render(
         "picking.html",
         tab,
@@ -79,16 +82,18 @@ def track_words(tab: Tab, words: str, before: str = "") -> None:
 
 
 def ask_on(tab: Tab, name: str, value: str) -> None:
-    """Make the message of that turn, from 1, the fact's question."""
+    """Name that turn, from 1, as one that asks for the fact, or take that back."""
     experiment, number = tab.experiment, int(value) - 1 if value.isdecimal() else -1
     what_if, facts = WhatIf(experiment, held_pane(tab)), list(experiment.settings.facts)
     for n in (n for n, fact in enumerate(facts) if fact.name == name):
         told = dict(zip(what_if.turns, what_if.told, strict=True)).get(number, set())
         message = experiment.turns[number].user.content if n in told else ""
-        question = shorten(message, LONGEST_QUESTION, placeholder="")
-        facts[n] = facts[n].model_copy(update={"question": question})
-        if asks_for(message, facts[n]) != "surely":
-            raise Problem("pick_turn", name=name, turn=value)
+        others = [one for one in facts[n].also_asked if not mentions(message, one)]
+        if others == facts[n].also_asked:
+            others.append(shorten(message, LONGEST_QUESTION, placeholder=""))
+            if not asks_for(message, facts[n].model_copy(update={"also_asked": others})):
+                raise Problem("pick_turn", name=name, turn=value)
+        facts[n] = facts[n].model_copy(update={"also_asked": others})
     experiment.change(facts=facts)
 
 

@@ -121,7 +121,7 @@ def _is_at_its_end(tab: Tab) -> bool:
 
 def _asks_for_a_fact(tab: Tab, place: int) -> bool:
     question, facts = tab.experiment.turns[place].user.content, tab.experiment.settings.facts
-    return any(asks_for(question, fact) == "surely" for fact in facts)
+    return any(asks_for(question, fact) for fact in facts)
 
 
 def _thinned(values: list[int]) -> list[int]:
