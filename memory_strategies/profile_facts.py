@@ -144,7 +144,8 @@ def denies(message: str, about: str, key: str, value: str) -> bool:
             before, after = clause[: mention.start()], clause[mention.end() :]
     denying = denial(before, after)
     if ALLERGY.search(key):
-        denying = denying if NOT_AN_ALLERGY.search(denying) else ""
+        if not (NOT_AN_ALLERGY.search(denying) or ALLERGY.match(after.strip())):
+            return False
     elif stopped := STOPPED.search(before):
         denying = stopped[0]
     if not denying:

@@ -141,13 +141,12 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
 
 def _shows_a_row(tab: Tab, pane: Pane, own: Answer) -> bool:
     """Whether it was opened from a row that was scored under another limit than it ran with."""
-    opened = tab.view.opened_row
+    opened = tab.opened_row
     if opened is None or (opened.pane, opened.row.strategy.spec) != (pane.id, own.memory):
         return False
-    was_refused = own.call is None
-    return own.context_limit != tab.experiment.settings.context_limit and (
-        was_refused or bool(opened.row.unsent)
-    )
+    if own.context_limit == tab.experiment.settings.context_limit:
+        return False
+    return own.call is None or opened.row.unsent > 0
 
 
 def _replayed(tab: Tab, pane: Pane, number: int, memory: str, answers: list[Answer]) -> Shown:

@@ -151,6 +151,15 @@ class Tab:
         return self.remembered("model's window", None, lambda: models_window(self.experiment))
 
     @property
+    def opened_row(self) -> OpenedRow | None:
+        """The scoreboard's row that was clicked, for as long as it is true of this thread."""
+        opened, experiment = self.view.opened_row, self.experiment
+        now = len(experiment.turns), experiment.settings.facts
+        if opened and (opened.turn_count, opened.facts) == now:
+            return opened if opened.row.holds_under(self.context_window) else None
+        return None
+
+    @property
     def is_closed(self) -> bool:
         return bool(self.session) and self.visitor.tabs.get(self.session) is not self
 

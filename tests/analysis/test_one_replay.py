@@ -153,6 +153,10 @@ def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, previews_a
     browser.act("use_row", memory="buffer")
     row = tab.view.opened_row.row
     assert row.unsent and in_panes(tab, tab.experiment.panes[0]) == in_row(row)
+    browser.act("try_limit", value="8192")
+    assert tab.opened_row is None and all(
+        tokens for tokens, _ in in_panes(tab, tab.experiment.panes[0])
+    )
 
 
 @pytest.mark.parametrize("limit", [500, 1000])

@@ -60,10 +60,8 @@ def draw_origin(tab: Tab) -> str:
 
 def _opened_row(tab: Tab, number: int) -> tuple[int, Row] | None:
     """The scoreboard's row and its pane's place, for as long as the row is true of that pane."""
-    opened, experiment = tab.view.opened_row, tab.experiment
-    now = len(experiment.turns), experiment.settings.facts
-    if opened and opened.row.outcomes and (opened.turn_count, opened.facts) == now:
-        for place, pane in enumerate(experiment.panes):
+    if (opened := tab.opened_row) and opened.row.outcomes:
+        for place, pane in enumerate(tab.experiment.panes):
             if pane.id == opened.pane and tab.memory_of(pane, number) == opened.row.strategy.spec:
                 return place, opened.row
     return None
