@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from demo.analysis.context_window import context_window
-from demo.analysis.facts import Held, Whereabouts, held_in, whereabouts_of
-from demo.analysis.rows import Outcome
-from demo.analysis.statements import highlighted
+from demo.analysis.facts import Whereabouts, whereabouts_of
+from demo.analysis.statements import highlighted, states, states_outdated
 from demo.lab.events import Answer, AskedAside, Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
@@ -26,9 +25,7 @@ class Line:
     memory: str
     places: list[Whereabouts | None]  # None on a turn that this setting did not answer
     quizzed: Answer | None
-    in_quiz: (
-        str  # where the fact was in its prompt: "present", "outdated", "lost", or "" if unknown
-    )
+    in_quiz: str  # where the fact was in the quiz's prompt
     reply: list[tuple[str, bool]]  # to the quiz, with the fact's words highlighted
 
 
@@ -63,10 +60,13 @@ def fact_grids(
 
 
 def _in_quiz(fact: Fact, answer: Answer | None) -> str:
+    """It is empty if there was no reply, or the server dropped some of the prompt."""
     if not (answer and answer.reply and answer.call) or answer.call.dropped:
         return ""
-    held = [held_in(message.content, [fact]) for message in answer.call.messages[:-1]]
-    return Outcome.of(0, None, Held.together(list(filter(None, held)))).found
+    texts = [message.content for message in answer.call.messages[:-1]]
+    if any(states(text, fact) for text in texts):
+        return "present"
+    return "outdated" if any(states_outdated(text, fact) for text in texts) else "lost"
 
 
 def _place(fact: Fact, prompt: Prompt | None) -> Whereabouts:
@@ -88,14 +88,16 @@ def _prompts(
             found[answer.memory][number] = Prompt.sent(call, moment, {}) if call else None
     if not any(answer.given for answer in pane_turns.answers):
         return found
-    with suppress(Problem):  # an imported thread may name a strategy that is not loaded here
+    try:
         strategy = pane.strategy
-        calls = replay(pane_turns.turns(strategy), strategy, context_window(experiment))
-        for number, answer, replayed in zip(
-            pane_turns.numbers, pane_turns.answers, calls, strict=True
-        ):
-            after_turn()
-            if number in turns and answer.given:
-                prompt = pane_turns.prompt_of(replayed, number) if replayed.fits else None
-                found[pane.memory][number] = prompt
+    except Problem:  # an imported thread may name a strategy that is not loaded here
+        return found
+    calls = replay(pane_turns.turns(strategy), strategy, context_window(experiment))
+    for number, answer, replayed in zip(pane_turns.numbers, pane_turns.answers, calls, strict=True):
+        after_turn()
+        if number in turns and answer.given:
+            found[pane.memory][number] = None
+            with suppress(Problem):  # a student's strategy may fail to score its messages
+                if replayed.fits:
+                    found[pane.memory][number] = pane_turns.prompt_of(replayed, number)
     return found

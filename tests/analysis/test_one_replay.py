@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from demo.analysis.grid import fact_grids
 from demo.cli import main
 from demo.lab.events import Fact
 from demo.lab.pane_turns import PaneTurns
@@ -19,6 +20,7 @@ from demo.models.model import Model
 from demo.ui.contents import contents_of
 from demo.ui.panels import scoreboard
 from demo.ui.shown import shown_in
+from demo.ui.slow_work import Unwanted
 from memory_strategies import Trim, Window, from_spec
 from tests.screens import Process, chatting
 from tests.screens import Window as Browser
@@ -191,3 +193,11 @@ def test_asking_again_sends_the_prompt_that_was_previewed(window, server, previe
         m.content for m in previewed.messages
     ]
     assert (shown.state, shown.prompt.tokens) == ("sent", previewed.tokens)
+
+
+def test_the_facts_grid_of_an_imported_chat_can_be_stopped():
+    def stop():
+        raise Unwanted
+
+    with pytest.raises(Unwanted):
+        fact_grids(recorder.consultation("twins", "en"), stop)
