@@ -93,5 +93,7 @@ def test_what_the_user_set_outlasts_a_lesson_and_a_restart_until_it_is_reset(win
 
 def test_the_examples_sliders_are_only_tried(window):
     (tab := window()).act("set_memory", pane="1", setting="k", value="4")
+    tab.act("set_memory", pane="3", setting="max_tokens", value="300")
+    tab.act("undo_memory", pane="3")
     start_a_thread(tab)
     assert memories_of(tab) == DEFAULT_MEMORIES

@@ -4,7 +4,7 @@ from demo.lab import asides
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
 from demo.lab.pane import Pane
-from demo.lab.specs import parse_memory
+from demo.lab.specs import kind_of, parse_memory
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
@@ -39,8 +39,7 @@ def set_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0
     if not tab.in_lesson and tab.view.turn is None and pane in tab.view.trying:
         tab.keep_what_is_tried(pane)
         tab.chat.look_ahead()
-        if not (setting and tab.experiment.settings.example):  # its sliders are there to be tried
-            _keep_for_new_threads(tab)
+        _keep_for_new_threads(tab, only_a_setting=bool(setting))
 
 
 def use_memory(tab: Tab, pane: str, memory: str) -> None:
@@ -56,8 +55,9 @@ def undo_memory(tab: Tab, pane: str) -> None:
     if tab.view.turn is not None:
         tab.view.trying.pop(pane, None)
     elif answers:
+        was_of_its_kind = kind_of(named(tab, pane).memory) == kind_of(answers[0].memory)
         use_memory(tab, pane, answers[0].memory)
-        _keep_for_new_threads(tab)
+        _keep_for_new_threads(tab, only_a_setting=was_of_its_kind)
 
 
 def ask_again(tab: Tab, pane: str, memory: str, turn: str) -> None:
@@ -96,9 +96,11 @@ def restore_pane(tab: Tab, pane: str) -> None:
     _keep_for_new_threads(tab)
 
 
-def _keep_for_new_threads(tab: Tab) -> None:
+def _keep_for_new_threads(tab: Tab, only_a_setting: bool = False) -> None:
     """The user has arranged these panes, unless they were a lesson's."""
     settings = tab.experiment.settings
+    if only_a_setting and settings.example:  # its sliders are there to be tried
+        return
     if not (settings.lesson or settings.branch_of) and len(settings.panes) <= MOST_PANES:
         tab.visitor.preferences.choose("panes", settings)
 
