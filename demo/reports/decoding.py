@@ -20,6 +20,8 @@ INVISIBLE = [*map(chr, [*range(9), *range(14, 27)]), "\ufeff"]  # controls, and 
 # Macintosh and MS-DOS code pages are left out: a detector cannot tell them from Windows-1252 in a
 # text with few accents, and would read its "50 µg" as "50 Ág".
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Their accents, read as Windows-1252, are symbols in the middle of a word: "Ni¤a", "tor‡cico".
+OTHER_CODE_PAGE = re.compile("[a-z][‚‡Ž¡¢£¤][a-z]")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -46,9 +48,11 @@ def decode(data: bytes, allow_json: bool = False) -> str:
         if re.match(signature, data, re.DOTALL):
             raise Problem(key)
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(encoding := encoding_of(data))
     except UnicodeDecodeError as error:
         raise Problem("file_encoding", line=data.count(b"\n", 0, error.start) + 1) from None
+    if encoding == "Windows-1252" and (garbled := OTHER_CODE_PAGE.search(text)):
+        raise Problem("file_code_page", line=text.count("\n", 0, garbled.start()) + 1)
     for character in INVISIBLE:  # on a large file, one pattern would keep other visitors waiting
         text = text.replace(character, "")
     if MARKUP.match(text[:10_000]) or (JSON.match(text[:10_000]) and not allow_json):

@@ -329,6 +329,7 @@ REFUSED = {
     "old_office": [b"\xd0\xcf\x11\xe0\xa1\xb1"],
     "document": [as_zip({"word/document.xml": ""}), "{\\rtf1", "<!DOCTYPE html>", '[{"a": 1}]'],
     "encoding": ["Informe\nNiña\n".encode("utf-16")[:-1]],
+    "code_page": [as_csv([HEADER, *ROWS]).encode(name) for name in ("mac_roman", "cp850")],
     "binary": [random.Random(0).randbytes(2000)],
     "workbook": [as_xlsx(ROWS)[:900], with_sheet_edited(as_xlsx(ROWS), b"</sheetData>", b"")],
     "quote": ['id,Informe\n1,"Tos\n2,Dolor\n', 'id,Informe\n1,"Tos\n2,"Dolor, mareo"\n'],
