@@ -31,9 +31,7 @@ class ReplayedCall:
     strategy: Strategy
     turn: Turn
     conversation: Conversation  # the turn's, less any exchange that this strategy could not send
-    previous: list[
-        Message
-    ]  # the last prompt that was sent, whose prefix a provider may have cached
+    previous: list[Message]  # the last prompt that was sent, whose prefix may be cached
     built: list[BaseMessage] = field(default_factory=list)  # as the strategy gave them
     messages: list[Message] = field(default_factory=list)
     tokens: int = 0
@@ -49,10 +47,13 @@ class ReplayedCall:
         if self.record and self.turn.answer:
             return Prompt.sent(self.record, moment, self.turn.answer.scores)
         whole = self.turn.conversation
+        # A strategy scores the history that it was given, which may lack a refused exchange.
         places = {message.id: place for place, message in enumerate(whole.history)}
-        own = dict(enumerate(places[message.id] for message in self.conversation.history))
-        scores = best_scores(self.strategy, self.conversation)
-        scores = {own[place]: score for place, score in scores.items() if place in own}
+        given = {n: places.get(message.id) for n, message in enumerate(self.conversation.history)}
+        scores = {}
+        for n, score in best_scores(self.strategy, self.conversation).items():
+            if (place := given.get(n)) is not None:
+                scores[place] = score
         sources = trace(self.built, whole)
         return Prompt(
             moment, self.messages, sources, self.tokens, self.estimated, scores, self.built
@@ -92,19 +93,16 @@ def replay(
         elif turn.answer and turn.answer.reply and not strategy.needs_model:
             # As in a real pane, a refused question and its reply never join the history. Notes
             # fit only the history that they were written for, so a memory with notes keeps it all.
-            said, resumes_at = conversation.history, len(turn.conversation.history) + 2
+            said, resumes_at = conversation.history, turn.answer.history_count + 2
 
 
 def _fill_in(call: ReplayedCall) -> None:
     """What really happened if this strategy answered the turn, and else what it would send."""
     strategy, answer, conversation = call.strategy, call.turn.answer, call.conversation
     sent = answer.call if answer else None
-    if (
-        answer
-        and sent
-        and answer.memory == strategy.spec
-        and conversation is call.turn.conversation
-    ):
+    was_this_strategy = answer is not None and answer.memory == strategy.spec
+    has_its_history = conversation is call.turn.conversation  # no exchange has been taken out
+    if sent and was_this_strategy and has_its_history:
         call.record, call.messages = sent, sent.messages
         call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
         return
