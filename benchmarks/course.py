@@ -53,7 +53,7 @@ def play_as_the_course_does(
     ]
     told, results = loaded.panes[0].history
     for memory in memories:
-        memory.save_context({"input": told.content}, {"output": results.content})
+        memory.save_context({"input": told.text}, {"output": results.text})
 
     llm.callbacks = [usage := UsageMetadataCallbackHandler()]
     waits = []

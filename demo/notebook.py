@@ -78,6 +78,6 @@ async def rerun(experiment: Experiment, memories: list[str] | None = None) -> Ex
     await chat.model.ready()
     with only_asked_for_tracing():
         for turn in experiment.turns:
-            await chat.send(turn.user.content)
+            await chat.send(turn.question)
         await chat.settle()
     return again

@@ -44,10 +44,13 @@ _loading = threading.Lock()
 
 def role_of(message: BaseMessage) -> str:
     """The role as a chat API spells it: LangChain's "human" is "user"."""
+    if message.type in ROLES:
+        return ROLES[message.type]
     message = as_usual(message)
-    return (
-        message.role if isinstance(message, ChatMessage) else ROLES.get(message.type, message.type)
-    )
+    if isinstance(message, ChatMessage):
+        return message.role
+    # LangChain keeps OpenAI's "developer" role as a mark on a system message.
+    return message.additional_kwargs.get("__openai_role__") or ROLES.get(message.type, message.type)
 
 
 @dataclass(frozen=True)

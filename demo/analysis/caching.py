@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from os.path import commonprefix
 from typing import NamedTuple
 
-from demo.models.call import Message
+from langchain_core.messages import BaseMessage
+
+from demo.models.messages import texts_of
 
 
 class Start(NamedTuple):
@@ -20,18 +22,20 @@ class Start(NamedTuple):
     to_breakpoint: int = 0  # of those: all of the earlier prompt, or else its system prompt
 
 
-def shared_start(before: Sequence[Message], now: Sequence[Message]) -> Start:
-    """Of the first message that differs, the share of its characters that are the same counts."""
+def shared_start(
+    before: Sequence[BaseMessage], now: Sequence[BaseMessage], message_tokens: Sequence[int]
+) -> Start:
+    """`message_tokens` are those of `now`. The first message that differs counts in part."""
     shared = system = 0
-    for old, new in zip(before, now, strict=False):
-        if old is not new and old.role != new.role:
+    for old, new, tokens in zip(before, now, message_tokens, strict=False):
+        if old is not new and old.type != new.type:
             return Start(shared, system)
         if old is not new and old.content != new.content:
-            same = len(commonprefix([old.content, new.content]))
-            return Start(shared + new.tokens * same // max(len(new.content), 1), system)
-        if not shared and new.role in ("system", "developer"):
-            system = new.tokens
-        shared += new.tokens
+            same_length = len(commonprefix(texts_of([old, new])))
+            return Start(shared + tokens * same_length // max(len(new.content), 1), system)
+        if not shared and new.type == "system":
+            system = tokens
+        shared += tokens
     return Start(shared, shared if len(before) <= len(now) else system)
 
 

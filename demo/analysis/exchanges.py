@@ -42,22 +42,22 @@ def column_of(
     experiment: Experiment, pane: Pane, prompt: Prompt, lines: list[Line], keeps_notes: bool
 ) -> Column:
     facts, turn_at = experiment.settings.facts, _turns_by_place(experiment, pane)
-    notes = [line.message.content for line in lines if keeps_notes and line.kind == "note"]
+    notes = [line.message.text for line in lines if keeps_notes and line.kind == "note"]
     in_notes = [n for n, fact in enumerate(facts) if any(states(note, fact) for note in notes)]
     line_at = {line.place: line for line in lines}
 
     kinds, marks = defaultdict(set), defaultdict(list)
-    for place, message in enumerate(prompt.moment.history):
+    for place, message in enumerate(prompt.conversation.history):
         turn = turn_at.get(place, REPORT)
         if line := line_at.get(place):
             kinds[turn].add(line.kind)
             for number in line.facts:
-                is_there = line.sent and states(line.message.content, facts[number])
+                is_there = line.sent and states(line.message.text, facts[number])
                 marks[turn].append(Mark(number, is_there or number in in_notes))
         else:  # a note quotes it whole
             kinds[turn].add("history")
             marks[turn] += [
-                Mark(n, True) for n, fact in enumerate(facts) if states(message.content, fact)
+                Mark(n, True) for n, fact in enumerate(facts) if states(message.text, fact)
             ]
 
     column: Column = {}
@@ -68,7 +68,7 @@ def column_of(
             column[turn] = Cell("sent" if found == {"history"} else "part", tuple(marks[turn]))
     if notes and not any(cell.fate == "noted" for cell in column.values()):
         column[NOTES] = Cell("sent", tuple(Mark(number, True) for number in in_notes))
-    if pinned := [n for n, fact in enumerate(facts) if states(prompt.moment.system, fact)]:
+    if pinned := [n for n, fact in enumerate(facts) if states(prompt.conversation.system, fact)]:
         sent = any(source.kind == "system" for source in prompt.sources)
         column[PINNED] = Cell("sent" if sent else "out", tuple(Mark(n, sent) for n in pinned))
     return column
@@ -76,10 +76,12 @@ def column_of(
 
 def _turns_by_place(experiment: Experiment, pane: Pane) -> dict[int, int]:
     """A turn that got no reply is not in the pane's history, so places cannot just be counted."""
-    turn_at = {}
+    turn_at: dict[int, int] = {}
     for number, turn in enumerate(experiment.turns, 1):
         if (answer := pane.answers.get(turn.turn)) and answer.reply:
-            turn_at[answer.history_count] = turn_at[answer.history_count + 1] = number
+            turn_at |= dict.fromkeys(
+                range(answer.history_count, answer.history_count_after), number
+            )
     return turn_at
 
 
@@ -106,5 +108,5 @@ def _cell(column: Column, turn: int, marked: Collection[int]) -> Cell:
 def name_of(experiment: Experiment, turn: int) -> str:
     """What the user said in that row, which is the same for every pane."""
     if turn == REPORT and experiment.patient:
-        return experiment.patient.messages[0].content
-    return experiment.turns[turn - 1].user.content if turn > REPORT else ""
+        return experiment.patient.messages[0].text
+    return experiment.turns[turn - 1].question if turn > REPORT else ""

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from demo.analysis.statements import statement, states, states_outdated
 from demo.lab.events import Fact
-from demo.lab.prompts import Moment
-from demo.models.call import Message, Source
+from demo.lab.prompts import Prompt
+from demo.models.messages import texts_of
 
 # Where a fact is: in the message that first told it, the system prompt, the memory's own words, a
 # later message or a reply. Or it is not there: only its old form is, it was left out, it had not
@@ -35,46 +35,36 @@ def held_in(text: str, facts: Sequence[Fact]) -> Held | None:
     return Held(present, outdated - present) if present or outdated else None
 
 
-def whereabouts_of(
-    fact: Fact, prompt: Sequence[Message], sources: Sequence[Source], moment: Moment
-) -> Whereabouts:
-    """The most direct of the places in `prompt` that hold the fact."""
-    said = [*(message.content for message in moment.history), moment.question]
+def whereabouts_of(fact: Fact, prompt: Prompt) -> Whereabouts:
+    """The most direct of the places in the prompt that hold the fact."""
+    conversation = prompt.conversation
+    said = [*texts_of(conversation.history), conversation.question]
     original = next((place for place, text in enumerate(said) if states(text, fact)), None)
+    in_system = states(conversation.system, fact)
+    texts = texts_of(prompt.messages)
     found: set[Whereabouts] = set()
-    for message, source in zip(prompt, sources, strict=True):
-        if not states(message.content, fact):
+    for message, text, source in zip(prompt.messages, texts, prompt.sources, strict=True):
+        if not states(text, fact):
             continue
-        place = len(moment.history) if source.kind == "question" else source.place  # in `said`
-        if source.kind == "system" and states(moment.system, fact):
+        place = len(said) - 1 if source.kind == "question" else source.place
+        if source.kind == "system" and in_system:
             found.add("pinned")
         elif place is None or not any(states(text, fact) for text in said[place : place + 1]):
             found.add("note")  # the memory wrote it, alone or into another message
         elif place == original:
             found.add("original")
         else:
-            found.add("repeated" if message.role == "user" else "reply")
+            found.add("repeated" if message.type == "human" else "reply")
     if found:
         return min(found, key=KEPT.index)
-    if original is None and not states(moment.system, fact):
+    if original is None and not in_system:
         return "unsaid"
-    return "outdated" if _has_outdated(prompt, fact) else "lost"
+    return "outdated" if any(states_outdated(text, fact) for text in texts) else "lost"
 
 
-def _has_outdated(prompt: Sequence[Message], fact: Fact) -> bool:
-    return any(states_outdated(message.content, fact) for message in prompt)
-
-
-class Evidence(NamedTuple):
-    sentence: str  # of the prompt, that states the fact
-    is_the_telling: bool  # it is the one that first told it; if not, only the words match
-
-
-def evidence(fact: Fact, prompt: Sequence[Message], moment: Moment) -> Evidence | None:
-    said = [moment.system, *(message.content for message in moment.history), moment.question]
-    tellings = filter(None, (statement(text, fact) for text in said))
-    telling = next((mention.sentence for mention in tellings), None)
-    if telling and any(telling in message.content for message in prompt):
-        return Evidence(telling, True)
-    found = filter(None, (statement(message.content, fact) for message in prompt))
-    return next((Evidence(mention.sentence, False) for mention in found), None)
+def sentence_stating(fact: Fact, prompt: Prompt) -> str:
+    """The first of the prompt's sentences that has the fact's words, if any does."""
+    for text in texts_of(prompt.messages):
+        if mention := statement(text, fact):
+            return mention.sentence
+    return ""

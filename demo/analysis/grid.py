@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from demo.analysis.context_window import context_window
 from demo.analysis.facts import Whereabouts, whereabouts_of
 from demo.analysis.statements import highlighted, states, states_outdated
+from demo.lab.conversations import conversation_at
 from demo.lab.events import Answer, AskedAside, Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.lab.replay import replay
+from demo.models.messages import texts_of
 from demo.texts import Problem
 
 TURNS_IN_THE_GRID = 40
@@ -53,7 +55,7 @@ def fact_grids(
             for memory in dict.fromkeys([*prompts, *quizzed]):
                 own, answer = prompts.get(memory, {}), quizzed.get(memory)
                 places = [_place(fact, own[turn]) if turn in own else None for turn in turns]
-                reply = highlighted(answer.reply.content, [fact]) if answer and answer.reply else []
+                reply = highlighted(answer.reply.text, [fact]) if answer and answer.reply else []
                 lines.append(Line(number, memory, places, answer, _in_quiz(fact, answer), reply))
         grids.append(FactGrid(fact, turns, lines, quiz))
     return grids
@@ -63,7 +65,7 @@ def _in_quiz(fact: Fact, answer: Answer | None) -> str:
     """It is empty if there was no reply, or the server dropped some of the prompt."""
     if not (answer and answer.reply and answer.call) or answer.call.dropped:
         return ""
-    texts = [message.content for message in answer.call.messages[:-1]]
+    texts = texts_of(answer.call.messages[:-1])
     if any(states(text, fact) for text in texts):
         return "present"
     return "outdated" if any(states_outdated(text, fact) for text in texts) else "lost"
@@ -72,7 +74,7 @@ def _in_quiz(fact: Fact, answer: Answer | None) -> str:
 def _place(fact: Fact, prompt: Prompt | None) -> Whereabouts:
     if prompt is None:
         return "unsent"
-    return whereabouts_of(fact, prompt.messages, prompt.sources, prompt.moment)
+    return whereabouts_of(fact, prompt)
 
 
 def _prompts(
@@ -84,8 +86,8 @@ def _prompts(
     for number, answer in zip(pane_turns.numbers, pane_turns.answers, strict=True):
         if number in turns and not answer.given and pane.own_answer(experiment.turns[number]):
             after_turn()
-            call, moment = answer.call, Moment.at(experiment, pane, number)
-            found[answer.memory][number] = Prompt.sent(call, moment, {}) if call else None
+            call, then = answer.call, conversation_at(experiment, pane, number)
+            found[answer.memory][number] = Prompt.sent(call, then, {}) if call else None
     if not any(answer.given for answer in pane_turns.answers):
         return found
     try:
@@ -99,5 +101,5 @@ def _prompts(
             found[pane.memory][number] = None
             with suppress(Problem):  # a student's strategy may fail to score its messages
                 if replayed.fits:
-                    found[pane.memory][number] = pane_turns.prompt_of(replayed, number)
+                    found[pane.memory][number] = replayed.prompt()
     return found

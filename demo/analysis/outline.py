@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
+from langchain_core.messages import BaseMessage
+
 from demo.analysis.statements import states
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
-from demo.models.call import Message
 from demo.patient.matching import find
 
 LINES_IN_A_RUN = 12  # of a longer run, only the end is listed, and the lines that hold a fact
@@ -19,9 +20,10 @@ LEAD_IN = 45  # characters shown before the point of a folded message
 @dataclass
 class Line:
     kind: str  # a Source's kind, or "out" for a message that was not sent
-    message: Message  # as it was sent, if it was
+    message: BaseMessage  # as it was sent, if it was
+    tokens: int
     place: int | None = None  # in the history
-    whole: Message | None = None  # of a part: the message that it was cut from
+    whole: BaseMessage | None = None  # of a part: the message that it was cut from
     span: tuple[int, int] | None = None  # and its characters there
     facts: list[int] = field(default_factory=list)  # those marked here, by their numbers
     score: float | None = None  # unless it only repeats that of the message before
@@ -62,7 +64,7 @@ def lines_of(prompt: Prompt, facts: Sequence[Fact]) -> list[Line]:
     for number, fact in enumerate(facts):
         # A fact is marked where it was first said, and if that was left out, where it lives on.
         first = next((line for line in lines if states(_text(line), fact)), None)
-        kept = next((n for n in lines if n.sent and states(n.message.content, fact)), None)
+        kept = next((n for n in lines if n.sent and states(n.message.text, fact)), None)
         for line in filter(None, [first, kept if kept is not first else None]):
             line.facts.append(number)
     _mark_scores(lines, prompt)
@@ -80,7 +82,7 @@ def runs_of(lines: list[Line]) -> list[Run]:
                 listed[-1] += 1
             else:
                 listed.append(1)
-        runs.append(Run(sent, len(run), sum(line.message.tokens for line in run), listed))
+        runs.append(Run(sent, len(run), sum(line.tokens for line in run), listed))
     return runs
 
 
@@ -133,7 +135,8 @@ def pieces(line: Line, facts: Sequence[Fact], system: str) -> list[tuple[str, li
 
 
 def _in_place(prompt: Prompt) -> Iterator[Line]:
-    history, sources = prompt.moment.history, prompt.sources
+    history, sources = prompt.conversation.history, prompt.sources
+    count = prompt.conversation.counter.message
     places = {source.place for source in sources}
     for message, source in zip(prompt.messages, sources, strict=True):
         if source.kind == "note" or source.with_note:
@@ -145,44 +148,54 @@ def _in_place(prompt: Prompt) -> Iterator[Line]:
             upto = next((place for place in later if place is not None), len(history))
             while left_out and left_out[-1] < upto:
                 place = left_out.pop()
-                yield Line("out", history[place], place)
+                yield Line("out", history[place], count(history[place]), place)
         noted = source.kind == "system" and source.with_note
         whole = history[source.place] if source.span and source.place is not None else None
-        yield Line("note" if noted else source.kind, message, source.place, whole, source.span)
-    yield from (Line("out", history[place], place) for place in reversed(left_out))
+        kind, tokens = "note" if noted else source.kind, prompt.message_tokens[number]
+        yield Line(kind, message, tokens, source.place, whole, source.span)
+    yield from (
+        Line("out", history[place], count(history[place]), place) for place in reversed(left_out)
+    )
 
 
-def _quoted_in(note: Message, history: Sequence[Message]) -> Iterator[int]:
+def _quoted_in(note: BaseMessage, history: Sequence[BaseMessage]) -> Iterator[int]:
     """The places of the messages that a note holds whole and in order, as its paragraphs."""
-    rest = f"\n\n{note.content}\n\n" if "\n\n" in note.content else ""
+    rest = f"\n\n{note.text}\n\n" if "\n\n" in note.text else ""
     for place, message in enumerate(history if rest else []):
-        _, found, after = rest.partition(f"\n\n{message.content}\n\n")
-        if found and note.role in (message.role, "system"):
+        _, found, after = rest.partition(f"\n\n{message.text}\n\n")
+        if found and note.type in (message.type, "system"):
             rest = f"\n\n{after}"
             yield place
 
 
 def _mark_scores(lines: list[Line], prompt: Prompt) -> None:
     """The latest exchange is sent whatever its score, so it is no measure."""
-    history, scores = prompt.moment.history, prompt.scores
+    scores = prompt.scores
     ranked = [
         (line, line.place) for line in lines if line.place is not None and line.place in scores
     ]
-    sent = [scores[place] for line, place in ranked if line.sent and place < len(history) - 2]
+    earlier_count = sum(map(len, prompt.conversation.exchanges[:-1]))
+    sent = [scores[place] for line, place in ranked if line.sent and place < earlier_count]
     lowest, before = min(sent, default=math.inf), None
     for line, place in ranked:
-        if line.message.role == "user" or before != (line.sent, scores[place]):
+        if line.message.type == "human" or before != (line.sent, scores[place]):
             line.score, line.passed_over = scores[place], not line.sent and scores[place] > lowest
         before = line.sent, scores[place]
 
 
 def _segments(line: Line) -> list[Segment]:
-    sent = Segment(line.kind, line.message.tokens, line.facts)
+    sent = Segment(line.kind, line.tokens, line.facts)
     if not (line.whole and line.span):
         return [sent]
-    rest = Segment("out", max(line.whole.tokens - sent.tokens, 0), [])
+    rest = Segment(
+        "out",
+        line.tokens
+        * (len(line.whole.text) - len(line.message.text))
+        // max(len(line.message.text), 1),
+        [],
+    )
     return [rest, sent] if line.span[0] else [sent, rest]
 
 
 def _text(line: Line) -> str:
-    return (line.whole or line.message).content
+    return (line.whole or line.message).text

@@ -25,7 +25,7 @@ def suggestions(experiment: Experiment, language: str, kinds: Sequence[str] = KI
     patient = experiment.patient
     if patient is None:
         return []
-    report, facts = patient.original or patient.messages[0].content, []
+    report, facts = patient.original or patient.messages[0].text, []
     for kind in kinds:
         value = patient.indicators.get(kind) or []
         items = value if isinstance(value, list) else [value]

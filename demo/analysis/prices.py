@@ -62,7 +62,8 @@ class Prices:
             read = min(call.cached_tokens, prompt)
             written = min(call.cache_written_tokens, prompt - read)
             return self._bill(prompt, call.reply_tokens, read, written)
-        start = shared_start(before.messages, call.messages) if before and prompt else Start()
+        previous = before.messages if before and prompt else []
+        start = shared_start(previous, call.messages, call.message_tokens)
         return self.bill(prompt, call.reply_tokens, start)
 
     def _is_reported_in(self, call: Call) -> bool:

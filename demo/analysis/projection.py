@@ -15,7 +15,7 @@ from demo.lab.pane_turns import PaneTurns
 from demo.lab.prompts import count_prompt
 from demo.lab.replay import Turn, replay
 from demo.lab.specs import notes_key
-from demo.models.call import Call, Message
+from demo.models.call import Call
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy, Summary, SummaryBuffer
 
@@ -44,9 +44,8 @@ def projection(
             return None
         reply_tokens = call.turn.answer.reply_tokens
         tokens += call.tokens + reply_tokens
-        usd += prices.bill(
-            call.tokens, reply_tokens, shared_start(call.previous, call.messages)
-        ).usd
+        start = shared_start(call.previous, call.messages, call.message_tokens)
+        usd += prices.bill(call.tokens, reply_tokens, start).usd
         for own in call.turn.memory_calls:
             tokens += own.tokens
             usd += prices.bill_call(own, last_own).usd
@@ -57,7 +56,7 @@ def projection(
 
 def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
     """The notes that a memory has written stand for those that it would write."""
-    experiment, counter = so_far.experiment, so_far.counter(-1)
+    counter = so_far.counter(-1)
     updates = so_far.pane.updates_of(notes_key(strategy))
     calls = [call for update in updates for call in update.calls if call.reply.strip()]
     word_count = getattr(strategy, "max_words", 0)
@@ -68,13 +67,14 @@ def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
         while strategy.needs_model and (job := strategy.next_job(talk)):
             note, note_tokens = next(notes)
             talk = replace(talk, notes=job.finish(note))
-            sent = Message.each_of(job.messages, counter)
-            tokens, _ = count_prompt(sent, counter)
+            message_tokens, tokens, _ = count_prompt(job.messages, counter)
             made.append(
                 Call(
                     purpose=job.purpose,
                     model="",
-                    messages=sent,
+                    messages=job.messages,
+                    message_tokens=message_tokens,
+                    tokenizer=counter.name,
                     prompt_tokens=tokens,
                     reply_tokens=note_tokens,
                 )
@@ -85,10 +85,9 @@ def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
     made: list[Call] = []  # a patient may come before the first turn
     talk = brought_up_to_date(replace(so_far.conversation(steps[0]), counter=counter), made)
     for step in islice(cycle(steps), max(PROJECTED_TURNS, len(steps))):
-        answer, question = so_far.answers[step], experiment.turns[so_far.numbers[step]].user
-        system = answer.system.content if answer.system else ""
-        asked = replace(talk, question=question.content, system=system)
-        exchange = [message.langchain for message in (question, answer.reply) if message]
+        answer, then = so_far.answers[step], so_far.conversation(step)
+        asked = replace(talk, question=then.question, system=then.system)
+        exchange = so_far.pane.history[answer.history_count : answer.history_count_after]
         talk = brought_up_to_date(replace(asked, history=[*talk.history, *exchange]), made)
         # Only its reply is repeated: the call that it records was made on a shorter history.
         reply = answer.model_copy(update={"calls": [], "given_tokens": answer.reply_tokens})

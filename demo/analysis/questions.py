@@ -15,13 +15,13 @@ LONGEST_CLAUSE = 120  # characters on each side of the gap
 
 def told_by(fact: Fact, pane: Pane, turns: Sequence[TurnAnswered]) -> list[TurnAnswered]:
     """The turns on which the fact had been said: before, in the system prompt or just then."""
-    places = (place for place, said in enumerate(pane.history) if states(said.content, fact))
+    places = (place for place, said in enumerate(pane.history) if states(said.text, fact))
     first_place = next(places, len(pane.history))
 
     def is_told(turn: TurnAnswered) -> bool:
         answer = pane.answers[turn.turn]
-        in_system = answer.system is not None and states(answer.system.content, fact)
-        return first_place < answer.history_count or in_system or states(turn.user.content, fact)
+        in_system = states(answer.system_prompt, fact)
+        return first_place < answer.history_count or in_system or states(turn.question, fact)
 
     return [turn for turn in turns if is_told(turn)]
 

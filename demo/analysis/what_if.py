@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain
 
+from langchain_core.messages import BaseMessage
+
 from demo.analysis.caching import shared_start
 from demo.analysis.context_window import context_window
 from demo.analysis.facts import Held, held_in
@@ -15,7 +17,7 @@ from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
 from demo.lab.replay import ReplayedCall, replay
 from demo.lab.specs import kind_of
-from demo.models.call import Message
+from demo.models.messages import texts_of
 from memory_strategies import Strategy
 from memory_strategies.tokens import TokenCounter
 
@@ -64,7 +66,7 @@ class WhatIf:
     @property
     def mixes_replies(self) -> bool:
         """Whether the rows stand on the replies of several panes, which differ."""
-        return any(pane.history != self.pane.history for pane in self._panes)
+        return not all(pane.has_history_of(self.pane) for pane in self._panes)
 
     def replies_for(self, strategy: Strategy) -> PaneTurns:
         """Of the pane that really ran it, or else of one that answered most and said most facts.
@@ -132,14 +134,14 @@ class WhatIf:
         return Cell(
             call.tokens,
             answer.reply_tokens if answer else 0,
-            shared_start(call.previous, call.messages),
+            shared_start(call.previous, call.messages, call.message_tokens),
             own_calls,
             call.estimated,
             self._facts_in(call.messages),
         )
 
-    def _facts_in(self, messages: list[Message]) -> Held:
-        texts = [message.content for message in messages] if self.facts else []
+    def _facts_in(self, messages: list[BaseMessage]) -> Held:
+        texts = texts_of(messages) if self.facts else []
         return Held.together(list(set(filter(None, map(self._held_in, texts)))))
 
     def _row(self, strategy: Strategy, cells: list[Cell], sizes: list[int]) -> Row:
@@ -160,10 +162,10 @@ class WhatIf:
     def _find_questions(self) -> None:
         turns = [self.experiment.turns[number] for number in self.turns]
         steps = {turn.turn: step for step, turn in enumerate(turns)}
-        last_reply = self.pane.history[-1].content if self.pane.history else ""
+        last_reply = self.pane.history[-1].text if self.pane.history else ""
         for number, fact in enumerate(self.facts):
             told = told_by(fact, self.pane, turns)
-            asked = [turn for turn in told if asks_for(turn.user.content, fact)]
+            asked = [turn for turn in told if asks_for(turn.question, fact)]
             for turn in told:
                 self.told[steps[turn.turn]].add(number)
             for turn in asked:

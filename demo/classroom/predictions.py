@@ -10,15 +10,17 @@ from demo.analysis.statements import states
 from demo.analysis.what_if import WhatIf
 from demo.classroom.events import Asked, Moved, Result
 from demo.lab.chat import Chat
+from demo.lab.conversations import conversation_at
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.lab.specs import parse_memory
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import lesson_of
 from demo.lessons.player import lines_left, next_part
+from demo.models.messages import texts_of
 from demo.texts import Problem
 
 LONGEST_TEXT = 500  # of a question or a reply on a phone
@@ -94,7 +96,7 @@ def place_in(chat: Chat, number: int) -> Moved | None:
         return None
     is_over = not (lines_left(experiment) or next_part(experiment))
     turn = next(iter(experiment.turns[number : number + 1]), None)
-    question, facts = turn.user.content if turn else "", experiment.settings.facts
+    question, facts = turn.question if turn else "", experiment.settings.facts
     facts = [fact for fact in facts if asks_for(question, fact)] or facts
     return Moved(
         thread=experiment.journal.name,
@@ -110,7 +112,7 @@ def place_in(chat: Chat, number: int) -> Moved | None:
 def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
     answer, prompt = pane.answers.get(chat.experiment.turns[number].turn), None
     if answer and answer.call:
-        prompt = Prompt.sent(answer.call, Moment.at(chat.experiment, pane, number), {})
+        prompt = Prompt.sent(answer.call, conversation_at(chat.experiment, pane, number), {})
     elif answer and answer.given:
         with suppress(Problem):
             turns, window = (
@@ -118,15 +120,15 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
                 context_window(chat.experiment),
             )
             call = turns.call_on(number, parse_memory(answer.memory), window)
-            prompt = turns.prompt_of(call, number) if call.fits else None
-    sent = [message.content for message in prompt.messages] if prompt else []
+            prompt = call.prompt() if call.fits else None
+    sent = texts_of(prompt.messages) if prompt else []
     return Result(
         memory=answer.memory if answer else pane.memory,
         tokens=prompt.tokens if prompt else None,
         estimated=bool(prompt and prompt.estimated),
         previewed=bool(answer and answer.given),
         facts={fact.name: any(states(text, fact) for text in sent) for fact in facts},
-        reply=_short(answer.reply.content) if answer and answer.reply and answer.call else "",
+        reply=_short(answer.reply.text) if answer and answer.reply and answer.call else "",
     )
 
 

@@ -71,7 +71,7 @@ def score_of(memory: str, trial: Trial) -> Score:
     for number, turn, found in row.outcomes:
         if found != "present":
             fact = what_if.facts[number]
-            question = fact.question if turn is None else experiment.turns[turn].user.content
+            question = fact.question if turn is None else experiment.turns[turn].question
             asked_on = None if turn is None else turn + 1
             losses.append(Loss(fact.name, asked_on, question, found == "outdated"))
     dollars = CHATS * row.bill(prices_of(experiment)).usd

@@ -324,7 +324,7 @@ def _print_turns(experiment: Experiment, options: Namespace) -> None:
             answer = pane.answers[turn.turn]
             said = answer.error.text() if answer.error else answer.call and answer.call.reply
             prompt = f"{row.prompt} (estimate)" if row.estimated else row.prompt
-            lines.append(vars(row) | {"user": turn.user.content, "answer": said, "prompt": prompt})
+            lines.append(vars(row) | {"user": turn.question, "answer": said, "prompt": prompt})
     lines.sort(key=lambda line: line["turn"])
     _print(lines, options, ["turn", "user", "memory", "answer", "prompt", "total"])
 

@@ -27,7 +27,7 @@ def to_document(experiment: Experiment) -> dict[str, Any]:
     panes = sorted(experiment.panes_by_id.values(), key=lambda pane: order.get(pane.id, len(order)))
     turns = [
         {
-            "user": turn.user.content,
+            "user": turn.question,
             "recorded": turn.recorded,
             "panes": [
                 {"pane": pane.id, **written_out(answer, pane.upkeep.get(turn.turn, []))}

@@ -14,7 +14,8 @@ from demo.analysis.scoreboard import Scoreboard
 from demo.analysis.verdict import verdict
 from demo.exchange.templating import templates_in, wording
 from demo.lab.experiment import Experiment
-from demo.models.call import Call, Message
+from demo.models.call import Call
+from demo.models.messages import MessageKey, key_of
 
 LONGEST_RUN = 12  # of repeated messages that the report writes out
 
@@ -23,18 +24,19 @@ class Abridger:
     """A buffer says it all again on each turn. Written out, that grows with the turns squared."""
 
     def __init__(self) -> None:
-        self._before: dict[tuple[str, str], set[str]] = {}
+        self._before: dict[tuple[str, str], set[MessageKey]] = {}
 
-    def abridged(self, call: Call, pane: str) -> list[Message | list[Message]]:
-        """The call's messages. An inner list is the middle of a run that the last prompt had."""
+    def abridged(self, call: Call, pane: str) -> list[list[int]]:
+        """The places of the call's messages. Several together were in the last prompt too."""
+        keys = list(map(key_of, call.messages))
         before = self._before.get((pane, call.purpose), set())
-        self._before[pane, call.purpose] = {message.id for message in call.messages}
-        listed: list[Message | list[Message]] = []
-        for repeated, group in groupby(call.messages, lambda message: message.id in before):
-            run = list(group)
-            listed += (
-                [*run[:2], run[2:-2], *run[-2:]] if repeated and len(run) > LONGEST_RUN else run
-            )
+        self._before[pane, call.purpose] = set(keys)
+        listed: list[list[int]] = []
+        for is_repeated, group in groupby(range(len(keys)), lambda place: keys[place] in before):
+            run = [[place] for place in group]
+            if is_repeated and len(run) > LONGEST_RUN:
+                run[2:-2] = [[place for [place] in run[2:-2]]]
+            listed += run
         return listed
 
 

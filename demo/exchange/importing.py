@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from demo.exchange.chats import OtherChat, check_size
@@ -15,7 +16,9 @@ from demo.lab.events import Answer, TurnAnswered
 from demo.lab.experiment import Experiment
 from demo.lab.given import add_exchanges
 from demo.lab.upgrade import spec_with_batch
-from demo.models.call import Call, Count, Message, Usage, new_id
+from demo.models.call import Call, Count, Usage, new_id
+from demo.models.messages import from_dict
+from demo.models.token_cache import count_each
 from demo.reports.decoding import read_bytes
 from demo.storage.journal import DAMAGED, Journal, as_valid_unicode
 from demo.texts import Problem, notice
@@ -139,21 +142,34 @@ def _from_turns(written: list[Any]) -> Experiment:
     experiment.change(system=system)
     for turn in turns:
         experiment.set_memories([spec_with_batch(pane.memory) for pane in turn.panes])
-        answers = []
+        user, answers = HumanMessage(turn.user), []
         for pane, given in zip(experiment.panes, turn.panes, strict=True):
             answer = Answer(pane=pane.id, memory=pane.memory)
             answer.history_count = len(pane.history)
-            answer.system = Message.counted("system", system, counter) if system else None
+            answer.system = SystemMessage(system) if system else None
             if given.answer:
-                answer.reply = Message.counted("assistant", given.answer, counter)
+                answer.messages = [AIMessage(given.answer)]
             else:
                 answer.error = notice("imported_error", reason=given.error or "")
-            for call in sorted(given.calls, key=lambda call: call.purpose == "answer"):
-                sent = [Message.counted(m.role, m.content, counter) for m in call.messages]
-                tokens = call.usage.output_tokens if call.usage else 0
-                figures: dict[str, Any] = dict(call) | {"messages": sent, "reply_tokens": tokens}
-                answer.calls.append(Call(**figures, estimated=not counter.exact))
+            answer.count_tokens(user, counter)
+            calls = sorted(given.calls, key=lambda call: call.purpose == "answer")
+            answer.calls = [_as_call(call, counter) for call in calls]
             answers.append(answer)
-        user = Message.counted("user", turn.user, counter)
         experiment.add(TurnAnswered(turn=new_id(), user=user, answers=answers))
     return experiment
+
+
+def _as_call(written: _Call, counter: TokenCounter) -> Call:
+    messages = [from_dict(dict(message)) for message in written.messages]
+    message_tokens, tokenizer = count_each(messages, counter)
+    return Call(
+        purpose=written.purpose,
+        model=written.model,
+        messages=messages,
+        prompt_tokens=written.prompt_tokens,
+        usage=written.usage,
+        message_tokens=message_tokens,
+        tokenizer=tokenizer,
+        reply_tokens=written.usage.output_tokens if written.usage else 0,
+        estimated=not counter.exact,
+    )

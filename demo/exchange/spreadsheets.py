@@ -34,7 +34,7 @@ def figure_records(
                 "turn": row.turn,
                 "pane": letter(place),
                 "memory": pane.memory if answer.given else row.memory,
-                "user": turn.user.content,
+                "user": turn.question,
                 "answer": answer.reply.content if answer.reply else "",
                 "error": answer.error.text() if answer.error else "",
                 "prompt_tokens": row.prompt,
@@ -84,8 +84,7 @@ def _given_figures(what_if: WhatIf, model: str) -> dict[int, dict[str, Any]]:
     cached, listed = row.bills(Prices(model)), row.bills(Prices(model, with_cache=False))
     for step, cell in enumerate(row.cells):
         answer, own_tokens = what_if.answers[step], sum(call.tokens for call in cell.own_calls)
-        system = answer.system.tokens if answer.system else 0
-        question = what_if.experiment.turns[what_if.turns[step]].user.tokens + answer.primer
+        system, question = answer.system_tokens, answer.question_tokens + answer.primer
         if cell.prompt_tokens:
             figures[what_if.turns[step]] = {
                 "prompt_tokens": cell.prompt_tokens,

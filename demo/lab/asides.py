@@ -6,10 +6,11 @@ from functools import partial
 
 from demo.lab.asking import LiveTurn, closed, together
 from demo.lab.chat import Chat
+from demo.lab.conversations import conversation_at
 from demo.lab.events import Answer, AskedAside
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.models.failures import is_lasting
 from demo.texts import Problem
 from memory_strategies import Strategy
@@ -38,16 +39,19 @@ async def ask_again(
 
     def replayed(pane: Pane, strategy: Strategy) -> Prompt:
         turns = PaneTurns(experiment, pane, chat.counter)
-        return turns.prompt_of(turns.call_on(number, strategy, context_window), number)
+        return turns.call_on(number, strategy, context_window).prompt()
 
     async with chat.one_at_a_time:
         turn, round_ = experiment.turns[number], chat.new_round()
         answers, work = {}, []
         for pane, strategy in strategies.items():
             answers[pane.id] = answer = Answer(pane=pane.id, memory=strategy.spec)
-            moment, prompt = Moment.at(experiment, pane, number), partial(replayed, pane, strategy)
-            work.append(round_.answer(answer, strategy, moment, settings, "what_if", prompt))
-        question = turn.user.content
+            if strategy.uses_store:
+                answer.profile = pane.answers[turn.turn].profile
+            conversation = conversation_at(experiment, pane, number)
+            prompt = partial(replayed, pane, strategy)
+            work.append(round_.answer(answer, strategy, conversation, settings, "what_if", prompt))
+        question = turn.question
         chat.live = LiveTurn(turn.turn, question, answers, round_, again=number)
         asked = list(answers.values())
         aside = AskedAside(kind="what_if", question=question, turns=number, answers=asked)

@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from langchain_core.messages import AIMessage
 
 from demo.lab.events import Answer, Settings
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.lab.sources import in_runs
-from demo.models.call import Call, Message, Request, new_id
+from demo.models.call import Call, Request, new_id
 from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.texts import Problem, notice
-from memory_strategies import Strategy
+from memory_strategies import Conversation, Strategy
 from memory_strategies.tokens import TokenCounter
 
 PATIENCE_SECONDS = 1
@@ -66,7 +68,7 @@ class Round:
         self,
         answer: Answer,
         strategy: Strategy,
-        moment: Moment,
+        conversation: Conversation,
         settings: Settings,
         purpose: str = "answer",
         previewed: Callable[[], Prompt] | None = None,
@@ -74,20 +76,21 @@ class Round:
         """Fill in `answer` with a reply or an error. A `previewed` prompt is sent as it is."""
 
         def prepare(counter: TokenCounter) -> Request:
-            answer.history_count = len(moment.history)
+            answer.history_count = len(conversation.history)
+            answer.system = next(iter(conversation.system_messages), None)
             answer.primer = counter.primer
             answer.context_limit = limit = settings.context_limit
-            if moment.system:
-                answer.system = Message.counted("system", moment.system, counter)
-            if strategy.uses_store:
-                answer.profile = moment.profile
-            prompt = previewed() if previewed else Prompt.build(strategy, moment, counter)
+            answer.count_tokens(conversation.question_message, counter)
+            if previewed:
+                prompt = previewed()
+            else:
+                prompt = Prompt.build(strategy, replace(conversation, counter=counter))
             self.prompts[answer.pane], answer.scores = prompt, prompt.scores
             if limit and prompt.tokens > limit:
                 raise Problem("memory_over_limit", tokens=prompt.tokens, limit=limit)
             return Request(
                 purpose,
-                prompt.built,
+                prompt.messages,
                 settings.reply_limit,
                 settings.temperature,
                 visitor=self.visitor,
@@ -108,7 +111,8 @@ class Round:
             return
         answer.error = call.error
         if not call.error:
-            answer.reply = Message.counted("assistant", call.reply, counter)
+            answer.messages = [AIMessage(call.reply)]
+            answer.count_tokens(conversation.question_message, counter)
             answer.warning = call.drop_warning or answer.warning or call.cut_warning
 
     async def _build_with_the_others(

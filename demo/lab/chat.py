@@ -5,17 +5,19 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
+from langchain_core.messages import HumanMessage
+
 from demo.lab.asking import LiveTurn, Round, closed, together
+from demo.lab.conversations import conversation_now
 from demo.lab.events import Answer, TurnAnswered
 from demo.lab.experiment import Experiment
 from demo.lab.forecast import next_starts
 from demo.lab.limits import check_message
 from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles
-from demo.lab.prompts import Moment
 from demo.lab.specs import parse_memory
 from demo.lab.upkeep import Upkeep
-from demo.models.call import Message, new_id
+from demo.models.call import new_id
 from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.texts import Problem, notice
@@ -65,7 +67,7 @@ class Chat:
         async with self.one_at_a_time:
             if panes := self.experiment.failed_panes:
                 last = self.experiment.turns[-1]
-                await self._turn(last.turn, last.user.content, panes)
+                await self._turn(last.turn, last.question, panes)
 
     async def _turn(self, turn_id: str, question: str, panes: list[Pane]) -> None:
         answers = {pane.id: Answer(pane=pane.id, memory=pane.memory) for pane in panes}
@@ -77,7 +79,7 @@ class Chat:
             calls = [call for answer in answers.values() for call in answer.calls]
             turn = TurnAnswered(
                 turn=turn_id,
-                user=Message.counted("user", question, round_.counter),
+                user=HumanMessage(question),
                 answers=closed(answers.values()),
                 at=asked_at,
                 recorded=bool(calls) and all(call.recorded for call in calls),
@@ -101,8 +103,12 @@ class Chat:
         if strategy.needs_model and not await self.upkeep.catch_up(answer.pane, strategy, round_):
             answer.warning = notice("memory_behind")
         pane = self.experiment.panes_by_id[answer.pane]
-        moment = Moment.now(self.experiment, pane, question, self.profiles)
-        await round_.answer(answer, strategy, moment, self.experiment.settings, purpose)
+        if strategy.uses_store:
+            answer.profile = self.profiles.facts_for(self.experiment)
+        conversation = conversation_now(
+            self.experiment, pane, strategy, round_.counter, question, answer.profile
+        )
+        await round_.answer(answer, strategy, conversation, self.experiment.settings, purpose)
 
     def new_round(self, awaited: Callable[[], bool] = lambda: True) -> Round:
         return Round(self.model, self.visitor, self.playable, awaited)

@@ -1,9 +1,10 @@
 """Reading on after a damaged entry of the log. It may have held a turn, or the settings."""
 
+from langchain_core.messages import AIMessage, HumanMessage
+
 from demo.lab.events import Answer, PaneSetting, Settings, TurnAnswered
 from demo.lab.packing import LOST
 from demo.lab.pane import Pane
-from demo.models.call import Message
 
 
 def settings_shown_by(turn: TurnAnswered, before: Settings, has_pinned_patient: bool) -> Settings:
@@ -30,11 +31,6 @@ def fit_to_history(answer: Answer, pane: Pane) -> None:
 def give_lost_messages_a_role(turn: TurnAnswered) -> None:
     """A text that is said twice stands once in the log, so a whole turn may have lost one."""
     if turn.user is LOST:
-        turn.user = _lost("user")
+        turn.user = HumanMessage(LOST.content)
     for answer in turn.answers:
-        if answer.reply is LOST:
-            answer.reply = _lost("assistant")
-
-
-def _lost(role: str) -> Message:
-    return Message.model_validate(LOST.model_dump() | {"role": role})
+        answer.messages = [AIMessage(m.content) if m is LOST else m for m in answer.messages]

@@ -2,11 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
+from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, Field, TypeAdapter, field_validator
 
 from demo.lab.packing import PackedCall, PackedMessage
 from demo.models.call import Call, Count
+from demo.models.token_cache import ESTIMATE, count_each
 from demo.texts import Notice
+from memory_strategies.tokens import TokenCounter
 
 DEFAULT_MEMORIES = ("buffer", "window:k=2", "summary", "trim:max_tokens=450")
 
@@ -111,6 +114,8 @@ class PatientLoaded(BaseModel):
     original: str = ""  # the report, if the first message has its translation too
     pinned: bool = False
     messages: list[PackedMessage] = Field(min_length=1)
+    message_tokens: list[Count]
+    tokenizer: str
     at: float | None = None  # as `time.time()`
     indicators: dict[str, list[str] | str | None] = {}
 
@@ -130,13 +135,36 @@ class Answer(BaseModel, serialize_by_alias=True):
     history_count: Count = Field(default=0, alias="history")  # the messages that the pane had
     primer: Count = 0  # the tokens that open a reply, which every prompt pays for
     context_limit: Count | None = None
-    reply: PackedMessage | None = None
+    messages: list[PackedMessage] = []  # what followed the question. The last is the reply
+    tokenizer: str = ESTIMATE  # it gave the next three
+    system_tokens: Count = 0
+    question_tokens: Count = 0
+    message_tokens: list[Count] = []
     given_tokens: Count | None = None  # of a reply that came with the chat, and from no call
     calls: list[PackedCall] = []
     error: Notice | None = None
     warning: Notice | None = None
     scores: dict[int, float] = {}  # by place in the history
     profile: list[ProfileFact] = []  # what a profile knew at the time
+
+    def count_tokens(self, question: BaseMessage, counter: TokenCounter) -> None:
+        system = [self.system] if self.system else []
+        tokens, self.tokenizer = count_each([*system, question, *self.messages], counter)
+        self.system_tokens = tokens.pop(0) if self.system else 0
+        self.question_tokens, *self.message_tokens = tokens
+
+    @property
+    def system_prompt(self) -> str:
+        return str(self.system.content) if self.system else ""
+
+    @property
+    def reply(self) -> BaseMessage | None:
+        return self.messages[-1] if self.messages else None
+
+    @property
+    def history_count_after(self) -> int:
+        """A question that got no reply does not join the history."""
+        return self.history_count + (1 + len(self.messages) if self.messages else 0)
 
     @property
     def call(self) -> Call | None:
@@ -161,6 +189,10 @@ class TurnAnswered(BaseModel):
     answers: list[Answer]
     at: float | None = None  # as `time.time()`
     recorded: bool = False  # all of its calls were played from recordings
+
+    @property
+    def question(self) -> str:
+        return str(self.user.content)
 
 
 class MemoryUpdated(BaseModel, serialize_by_alias=True):

@@ -80,7 +80,7 @@ class Experiment:
     @property
     def system(self) -> str:
         pinned = self.patient.messages if self.patient and self.patient.pinned else []
-        return "\n\n".join(filter(None, [self.settings.system, *(m.content for m in pinned)]))
+        return "\n\n".join(filter(None, [self.settings.system, *(m.text for m in pinned)]))
 
     @property
     def subject(self) -> str:

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
+from demo.lab.conversations import conversation_now
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles
-from demo.lab.prompts import Moment, build_prompt
-from demo.models.call import Message, same_start
+from demo.lab.prompts import build_prompt
+from demo.models.messages import common_prefix_length
 from demo.patient.prompts import EXTRACT
-from memory_strategies import Strategy
+from memory_strategies import Conversation, Strategy
 from memory_strategies.tokens import TokenCounter
 
 
@@ -29,28 +30,23 @@ def next_starts(
 ) -> list[list[BaseMessage]]:
     """Those of every pane's next answer, and then those of the memories' own calls."""
     # Trim needs to know the question's length, so the last one stands in for it.
-    question = experiment.turns[-1].user.content[:100] if experiment.turns else "?"
+    question = experiment.turns[-1].question[:100] if experiment.turns else "?"
     answers, jobs = [], []
     for pane in experiment.panes:
         with suppress(Exception):  # a strategy that fails will say so when it is asked
-            moment = Moment.now(experiment, pane, question, profiles)
-            if not (pane.strategy.needs_model and is_updating(pane)):
-                answers.append(answer_start(pane.strategy, moment, counter))
-            jobs.append(job_start(pane.strategy, moment, counter))
+            strategy, profile = pane.strategy, profiles.facts_for(experiment)
+            conversation = conversation_now(experiment, pane, strategy, counter, question, profile)
+            if not (strategy.needs_model and is_updating(pane)):
+                answers.append(build_prompt(strategy, conversation)[:-1])
+            jobs.append(job_start(strategy, conversation))
     return [start for start in [*answers, *jobs] if start]
 
 
-def answer_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> list[BaseMessage]:
-    """All but the question."""
-    return build_prompt(strategy, moment.conversation(strategy, counter))[:-1]
-
-
-def job_start(strategy: Strategy, moment: Moment, counter: TokenCounter) -> list[BaseMessage]:
+def job_start(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:
     """The memory's own call after one more turn, as far as it does not depend on that turn."""
     prompts = []
     for words in ("?", "!"):
-        turn = [Message.counted(role, words, counter) for role in ("user", "assistant")]
-        later = replace(moment, history=[*moment.history, *turn])
-        job = strategy.next_job(later.conversation(strategy, counter))
+        history = [*conversation.history, HumanMessage(words), AIMessage(words)]
+        job = strategy.next_job(replace(conversation, history=history))
         prompts.append(job.messages[:-1] if job else [])
-    return prompts[0][: same_start(*prompts)]
+    return prompts[0][: common_prefix_length(*prompts)]

@@ -31,8 +31,8 @@ def check_imported(experiment: Experiment) -> None:
     if len(settings.facts) > MOST_FACTS:
         raise Problem("import_facts", count=len(settings.facts), most=MOST_FACTS)
     answers = [answer for some in rounds for answer in some]
-    said = [m for answer in answers for m in (answer.system, answer.reply) if m]
-    texts = {
+    said = [m for answer in answers for m in (answer.system, *answer.messages) if m]
+    texts: dict[str, tuple[int, list[str]]] = {
         "name": (LONGEST_SPEC, [settings.name, patient.label if patient else ""]),
         "system": (LONGEST_MESSAGE, [settings.system]),
         "memory": (LONGEST_SPEC, [p.memory for p in settings.panes] + [a.memory for a in answers]),
@@ -40,10 +40,10 @@ def check_imported(experiment: Experiment) -> None:
             LONGEST_MESSAGE,
             [f.name + f.question + "".join(f.wordings) for f in settings.facts],
         ),
-        "user": (LONGEST_MESSAGE, [turn.user.content for turn in experiment.turns]),
+        "user": (LONGEST_MESSAGE, [turn.question for turn in experiment.turns]),
         "messages": (
             LONGEST_ANY,
-            [m.content for m in said + (patient.messages if patient else [])],
+            [m.text for m in said + (patient.messages if patient else [])],
         ),
     }
     known = [f for some in answers for f in some.profile]

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from langchain_core.messages import BaseMessage
+
 from demo.lab.events import Answer, MemoryUpdated, PaneSetting, TurnAnswered
 from demo.lab.specs import parse_memory
-from demo.models.call import Call, Message
+from demo.models.call import Call
+from demo.models.messages import texts_of
 from demo.texts import Notice
 from memory_strategies import Strategy
 from memory_strategies.strategy import Notes
@@ -14,7 +17,7 @@ from memory_strategies.strategy import Notes
 class Pane:
     id: str
     memory: str  # a spec, such as "window:k=2"
-    history: list[Message] = field(default_factory=list)
+    history: list[BaseMessage] = field(default_factory=list)
     said_at: list[float] = field(default_factory=list)  # when each exchange was said
     notes: dict[str, Notes] = field(default_factory=dict)  # by `notes_key`
     # These three are by turn id. `upkeep[None]` holds the calls made ahead of the next turn.
@@ -35,8 +38,12 @@ class Pane:
     @property
     def dated_messages(self) -> list[tuple[float, str]]:
         """What the user said, and when."""
-        texts = [message.content for message in self.history if message.role == "user"]
+        texts = [str(message.content) for message in self.history if message.type == "human"]
         return list(zip(self.said_at, texts, strict=False))
+
+    def has_history_of(self, other: "Pane", count: int | None = None) -> bool:
+        """Whether their histories are the same, or their first `count` messages are."""
+        return texts_of(self.history[:count]) == texts_of(other.history[:count])
 
     def own_answer(self, turn: TurnAnswered) -> Answer | None:
         return None if turn.turn in self.copied else self.answers.get(turn.turn)
@@ -70,9 +77,11 @@ class Pane:
             copied=frozenset(self.answers),
         )
 
-    def hear(self, exchange: list[Message], at: float | None) -> None:
+    def hear(self, exchange: list[BaseMessage], at: float | None) -> None:
         """An exchange with no date gets its number, which sorts in order before any real time."""
-        self.history += exchange
+        for message in exchange:
+            # LangChain gives a new message its own id, so one that is said twice has two.
+            self.history.append(type(message)(**message.model_dump(exclude={"id"})))
         self.said_at.append(at or len(self.said_at))
 
     def take_answer(self, turn: TurnAnswered, answer: Answer) -> None:
@@ -83,7 +92,7 @@ class Pane:
         self.notes_at[turn.turn] = self.notes
         self.upkeep.setdefault(turn.turn, []).extend(self.upkeep.pop(None, []))
         if answer.reply:
-            self.hear([turn.user, answer.reply], turn.at)
+            self.hear([turn.user, *answer.messages], turn.at)
 
     def take_update(self, update: MemoryUpdated, keep_notes: bool) -> None:
         self.updates.append(update)

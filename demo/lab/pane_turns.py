@@ -8,14 +8,18 @@ from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
+from langchain_core.messages import BaseMessage
+
+from demo.lab.conversations import conversation_now
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
-from demo.lab.profiles import Profiles, store_of, within_sight
-from demo.lab.prompts import Moment, Prompt, lacks_notes
+from demo.lab.profiles import store_of, within_sight
+from demo.lab.prompts import lacks_notes
 from demo.lab.replay import ReplayedCall, Turn, replay
-from demo.lab.specs import notes_key
-from demo.models.call import Call, TokenCache
-from memory_strategies import Buffer, Conversation, Strategy, counter_for
+from demo.lab.specs import is_shipped, notes_key
+from demo.models.call import Call
+from demo.models.token_cache import TokenCache
+from memory_strategies import Conversation, Strategy, counter_for
 from memory_strategies.strategy import Notes
 from memory_strategies.tokens import TokenCounter
 
@@ -60,11 +64,6 @@ class PaneTurns:
         *_, call = replay(turns, strategy, context_window)
         return call
 
-    def prompt_of(self, call: ReplayedCall, number: int) -> Prompt:
-        moment = Moment.at(self.experiment, self.pane, number)
-        notes = {notes_key(call.strategy): call.conversation.notes}
-        return call.prompt(replace(moment, notes=notes) if call.strategy.needs_model else moment)
-
     def has_notes(self, strategy: Strategy) -> bool:
         """Whether, on every turn, it had all the notes that it would have asked for."""
         if not strategy.needs_model or self.was_run_by(strategy):
@@ -77,14 +76,13 @@ class PaneTurns:
 
     def twins(self, key: str) -> list[Pane]:
         """The panes whose replies were the same as this one's, those with most such notes first."""
-        same = self.pane.history, self.pane.answers.keys()
         panes = [self.pane, *self.experiment.panes_by_id.values()]
-        twins = [pane for pane in panes if (pane.history, pane.answers.keys()) == same]
+        same_turns = [pane for pane in panes if pane.answers.keys() == self.pane.answers.keys()]
+        twins = [pane for pane in same_turns if pane.has_history_of(self.pane)]
         return sorted(dict.fromkeys(twins), key=lambda twin: -len(twin.updates_of(key)))
 
     def counter(self, step: int) -> TokenCounter:
-        answer, turn = self.answers[step], self.experiment.turns[self.numbers[step]]
-        return self._counter_named((answer.reply or turn.user).counter, answer.primer)
+        return self._counter_named(self.answers[step].tokenizer, self.answers[step].primer)
 
     def _may_refuse(self, strategy: Strategy, step: int, context_window: int | None) -> bool:
         """Not if the chat fits the window twice over, and its longest question fits the budget."""
@@ -92,9 +90,7 @@ class PaneTurns:
             return True
 
         def asked_tokens(earlier: int) -> int:
-            system = self.answers[earlier].system
-            question = self.experiment.turns[self.numbers[earlier]].user
-            return question.tokens + (system.tokens if system else 0)
+            return self.answers[earlier].system_tokens + self.answers[earlier].question_tokens
 
         [longest] = replay([self._turn(strategy, max(range(step + 1), key=asked_tokens))], strategy)
         return not longest.fits
@@ -108,17 +104,17 @@ class PaneTurns:
         at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
         named = (counter for counter in at_hand if counter and counter.name == name)
         counter = next(named, counter_for("any other"))
-        logged = list(self.experiment.state.packer.messages.values())
-        return TokenCache.of(
-            (message for message in logged if message.counter == name),
-            replace(counter, primer=primer or counter.primer),
-            self._now.history,
-        )
+        fallback = replace(counter, primer=primer or counter.primer)
+        known = self.experiment.state.packer.token_counts.get(name, {})
+        return TokenCache.of(name, known, fallback, self._now.history)
 
     @cached_property
     def _now(self) -> Conversation:
-        moment = Moment.now(self.experiment, self.pane, "", Profiles())
-        return moment.conversation(Buffer(), counter_for())
+        return conversation_now(self.experiment, self.pane)
+
+    @cached_property
+    def _copied_history(self) -> list[BaseMessage]:
+        return [message.model_copy() for message in self._now.history]
 
     def _make_conversation(self, step: int) -> Conversation:
         """As it was at that step, with no memory's notes."""
@@ -126,17 +122,15 @@ class PaneTurns:
         return replace(
             self._now,
             history=self._now.history[: answer.history_count],
-            question=self.experiment.turns[self.numbers[step]].user.content,
-            system=answer.system.content if answer.system else "",
+            question=self.experiment.turns[self.numbers[step]].question,
+            system=answer.system_prompt,
             counter=self.counter(step),
         )
 
     def _as_seen_by(self, strategy: Strategy, step: int, shared: Conversation) -> Conversation:
-        is_shipped = type(strategy).__module__.startswith("memory_strategies.")
-        if is_shipped and not (strategy.needs_model or strategy.uses_store):
-            return shared
-        # A student's strategy may change its list, which the others must not see.
-        own = replace(shared, history=list(shared.history))
+        own = shared
+        if not is_shipped(strategy):  # a student's may edit its messages, and no other must see it
+            own = replace(own, history=self._copied_history[: len(shared.history)])
         if strategy.needs_model:
             own = replace(own, notes=self.notes_by_step(notes_key(strategy))[step].notes)
         if strategy.uses_store:

@@ -3,9 +3,11 @@
 import hashlib
 import time
 
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
 from demo.lab.events import PatientLoaded
 from demo.lab.experiment import Experiment
-from demo.models.call import Message
+from demo.models.token_cache import count_each
 from demo.texts import LANGUAGES, say
 from memory_strategies.tokens import TokenCounter
 
@@ -40,9 +42,10 @@ def load_patient(
     told = report
     if chat == "en" and results.get("translation", report) != report:
         told = f"{results['translation']}\n{say('memory_original', chat)} {report}"
-    messages = [Message.counted("user", f"{say('memory_report', wording)} {told}", counter)]
+    messages: list[BaseMessage] = [HumanMessage(f"{say('memory_report', wording)} {told}")]
     if findings:
-        messages.append(Message.counted("assistant", "\n".join(findings), counter))
+        messages.append(AIMessage("\n".join(findings)))
+    message_tokens, tokenizer = count_each(messages, counter)
     label = " ".join(report.split()[:4]).rstrip(",.;")[:40]
     experiment.change(subject=_subject(report))
     experiment.add(
@@ -52,6 +55,8 @@ def load_patient(
             original=report if told != report else "",
             pinned=pinned,
             messages=messages,
+            message_tokens=message_tokens,
+            tokenizer=tokenizer,
             at=time.time(),
             indicators=found,
         )

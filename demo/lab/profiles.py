@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from demo.lab import upgrade
 from demo.lab.events import ProfileFact
+from demo.lab.experiment import Experiment
 from demo.storage.journal import Entry, Journal, replay
 from memory_strategies.profile_facts import words
 from memory_strategies.profile_store import patient_namespace
@@ -52,6 +53,10 @@ class Profiles:
     def facts(self, profile: str) -> list[ProfileFact]:
         latest = {noted.slot: noted for noted in self._noted() if noted.profile == profile}
         return [ProfileFact(**dict(noted)) for noted in latest.values() if noted.value]
+
+    def facts_for(self, experiment: Experiment) -> list[ProfileFact]:
+        """Those that a profile in this thread may be sent."""
+        return within_sight(self.facts(experiment.settings.profile), experiment.subject)
 
     def learn(
         self, profile: str, facts: list[ProfileFact], said: float = upgrade.LONG_AGO
@@ -137,7 +142,7 @@ def within_sight(facts: list[ProfileFact], subject: str) -> list[ProfileFact]:
     return [fact for fact in facts if fact.namespace[0] != "patient" or fact.namespace == own]
 
 
-def store_of(facts: list[ProfileFact]) -> "BaseStore":
+def store_of(facts: Iterable[ProfileFact]) -> "BaseStore":
     from langgraph.store.memory import InMemoryStore
 
     store = InMemoryStore()

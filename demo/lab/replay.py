@@ -11,9 +11,10 @@ from typing import NamedTuple
 from langchain_core.messages import BaseMessage
 
 from demo.lab.events import Answer
-from demo.lab.prompts import Moment, Prompt, best_scores, build_prompt, count_prompt, lacks_notes
+from demo.lab.prompts import Prompt, best_scores, build_prompt, count_prompt, lacks_notes
 from demo.lab.sources import trace
-from demo.models.call import Call, Message
+from demo.models.call import Call
+from demo.models.messages import texts_of
 from demo.texts import Notice, Problem
 from memory_strategies import Conversation, Strategy
 
@@ -31,22 +32,22 @@ class ReplayedCall:
     strategy: Strategy
     turn: Turn
     conversation: Conversation  # the turn's, less any exchange that this strategy could not send
-    previous: list[Message]  # the last prompt that was sent, whose prefix may be cached
-    built: list[BaseMessage] = field(default_factory=list)  # as the strategy gave them
-    messages: list[Message] = field(default_factory=list)
+    previous: list[BaseMessage]  # the last prompt that was sent, whose prefix may be cached
+    messages: list[BaseMessage] = field(default_factory=list)
+    message_tokens: list[int] = field(default_factory=list)
     tokens: int = 0
     estimated: bool = False
     fits: bool = False
     record: Call | None = None  # if this very strategy really made this call
     problem: Notice | None = None  # why there is no prompt
 
-    def prompt(self, moment: Moment) -> Prompt:
+    def prompt(self) -> Prompt:
         """With the source of each message, which takes too long to trace for a whole scoreboard."""
         if self.problem:
             raise Problem(self.problem.key, **self.problem.values)
-        if self.record and self.turn.answer:
-            return Prompt.sent(self.record, moment, self.turn.answer.scores)
         whole = self.turn.conversation
+        if self.record and self.turn.answer:
+            return Prompt.sent(self.record, whole, self.turn.answer.scores)
         # A strategy scores the history that it was given, which may lack a refused exchange.
         places = {message.id: place for place, message in enumerate(whole.history)}
         given = {n: places.get(message.id) for n, message in enumerate(self.conversation.history)}
@@ -54,10 +55,8 @@ class ReplayedCall:
         for n, score in best_scores(self.strategy, self.conversation).items():
             if (place := given.get(n)) is not None:
                 scores[place] = score
-        sources = trace(self.built, whole)
-        return Prompt(
-            moment, self.messages, sources, self.tokens, self.estimated, scores, self.built
-        )
+        counts = self.message_tokens, self.tokens, self.estimated
+        return Prompt(whole, self.messages, *counts, trace(self.messages, whole), scores)
 
 
 def replay(
@@ -70,7 +69,7 @@ def replay(
     >>> [(call.tokens, call.fits) for call in replay(turns, Buffer(), context_window=10)]
     [(8, True), (28, False)]
     """
-    previous: list[Message] = []
+    previous: list[BaseMessage] = []
     # After a refusal: the history up to it, and the place at which the turn's own history resumes.
     said: Sequence[BaseMessage] = []
     resumes_at = 0
@@ -93,7 +92,7 @@ def replay(
         elif turn.answer and turn.answer.reply and not strategy.needs_model:
             # As in a real pane, a refused question and its reply never join the history. Notes
             # fit only the history that they were written for, so a memory with notes keeps it all.
-            said, resumes_at = conversation.history, turn.answer.history_count + 2
+            said, resumes_at = conversation.history, turn.answer.history_count_after
 
 
 def _fill_in(call: ReplayedCall) -> None:
@@ -103,21 +102,19 @@ def _fill_in(call: ReplayedCall) -> None:
     was_this_strategy = answer is not None and answer.memory == strategy.spec
     has_its_history = conversation is call.turn.conversation  # no exchange has been taken out
     if sent and was_this_strategy and has_its_history:
-        call.record, call.messages = sent, sent.messages
+        call.record, call.messages, call.message_tokens = sent, sent.messages, sent.message_tokens
         call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
         return
     if strategy.needs_model and lacks_notes(strategy, conversation):
         raise Problem("preview_needs_notes")
-    call.built = build_prompt(strategy, conversation)
-    call.messages = Message.each_of(call.built, conversation.counter)
-    call.tokens, call.estimated = count_prompt(call.messages, conversation.counter)
+    call.messages = build_prompt(strategy, conversation)
+    counts = count_prompt(call.messages, conversation.counter)
+    call.message_tokens, call.tokens, call.estimated = counts
     if sent and has_same_texts(call.messages, sent.messages):
         call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
     elif sent and sent.rendered:  # the model's own template may add to the messages' tokens
         call.estimated = True
 
 
-def has_same_texts(one: list[Message], other: list[Message]) -> bool:
-    if len(one) != len(other):
-        return False
-    return [message.content for message in one] == [message.content for message in other]
+def has_same_texts(one: list[BaseMessage], other: list[BaseMessage]) -> bool:
+    return len(one) == len(other) and texts_of(one) == texts_of(other)

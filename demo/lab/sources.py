@@ -10,21 +10,12 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
-from demo.models.call import Message, Source, same_start
+from demo.models.call import Source
+from demo.models.messages import common_prefix_length
 from memory_strategies import Conversation
 from memory_strategies.tokens import role_of
 
 Said = tuple[str, str]  # a role and a text
-
-
-def with_own_ids(history: Sequence[Message]) -> list[BaseMessage]:
-    """The log holds a repeated message once, but each of its places needs a different id."""
-    seen: set[str] = set()
-    messages = []
-    for message in history:
-        messages.append(message.new_langchain() if message.id in seen else message.langchain)
-        seen.add(message.id)
-    return messages
 
 
 def trace(prompt: Sequence[BaseMessage], conversation: Conversation) -> list[Source]:
@@ -36,22 +27,16 @@ def trace(prompt: Sequence[BaseMessage], conversation: Conversation) -> list[Sou
     [('history', 2), ('question', None)]
     """
     places = {message.id: place for place, message in enumerate(conversation.history)}
-    return _sources(
-        [(role_of(message), str(message.text)) for message in prompt],
-        [places.get(message.id) for message in prompt],
-        [(role_of(message), str(message.content)) for message in conversation.history],
-        conversation.system,
-        conversation.question,
-    )
+    sent_places = [places.get(message.id) for message in prompt]
+    history = _said(conversation.history)
+    return _sources(_said(prompt), sent_places, history, conversation.system, conversation.question)
 
 
 def sources_by_words(
-    prompt: Sequence[Message], history: Sequence[Message], system: str, question: str
+    prompt: Sequence[BaseMessage], history: Sequence[BaseMessage], system: str, question: str
 ) -> list[Source]:
     """As `trace`, for a prompt that was sent with no record of where its messages came from."""
-    sent = [(message.role, message.content) for message in prompt]
-    said = [(message.role, message.content) for message in history]
-    return _sources(sent, [None] * len(sent), said, system, question)
+    return _sources(_said(prompt), [None] * len(prompt), _said(history), system, question)
 
 
 def in_runs(sources: Sequence[Source]) -> list[Source]:
@@ -63,6 +48,10 @@ def in_runs(sources: Sequence[Source]) -> list[Source]:
         else:
             runs.append([source])
     return [run[0].model_copy(update={"messages": len(run)}) for run in runs]
+
+
+def _said(messages: Sequence[BaseMessage]) -> list[Said]:
+    return [(role_of(message), str(message.content)) for message in messages]
 
 
 def _continues(before: Source, source: Source) -> bool:
@@ -114,7 +103,7 @@ def _quoted_from(sent: list[Said], n: int, history: list[Said], before: int | No
 
     def fit(place: int) -> tuple[object, ...]:
         """Where the same was said twice, the neighbours decide, and failing them the later wins."""
-        next_in_line = same_start(sent[n + 1 :], history[place + 1 :])
+        next_in_line = common_prefix_length(sent[n + 1 :], history[place + 1 :])
         return history[place] == sent[n], place == following, next_in_line, place
 
     return max(holding, key=fit, default=None)

@@ -34,3 +34,8 @@ def notes_key(strategy: Strategy) -> str:
     """Notes are filed under the settings that shaped them, so a new length starts afresh."""
     shaping = [f"{name}={getattr(strategy, name)}" for name in strategy.not_previewable]
     return ":".join([strategy.name, *shaping])
+
+
+def is_shipped(strategy: Strategy) -> bool:
+    """Whether it is one of the library's, and not a student's own."""
+    return type(strategy).__module__.startswith("memory_strategies.")

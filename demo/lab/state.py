@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
+from langchain_core.messages import BaseMessage
+
 from demo.lab import damage, upgrade
 from demo.lab.events import (
     EVENT,
+    Answer,
     AskedAside,
     Event,
     LessonAttached,
@@ -20,7 +23,6 @@ from demo.lab.events import (
 from demo.lab.packing import Packer
 from demo.lab.pane import Pane
 from demo.lab.specs import kind_of
-from demo.models.call import Message
 from demo.storage.journal import Entry, replay
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
@@ -40,6 +42,7 @@ class State:
         self.profile: list[ProfileFact] = []  # as far as this log has seen it
         self.filed_under = ""  # the first patient about whom a profile learned a fact here
         self.packer = Packer()
+        self._old_counts = upgrade.CountsInMessages()
         self._turn_ids: set[str] = set()
         self._after_damage = False  # an entry since the last turn was damaged
         self._take_settings(self.settings)
@@ -50,8 +53,8 @@ class State:
         return [self.panes_by_id[pane.id] for pane in self.settings.panes]
 
     def read(self, entry: Entry) -> None:
-        for message_id, message in entry.get("new_messages", {}).items():
-            self.packer.messages.setdefault(message_id, Message.model_validate(message))
+        entry = self._old_counts.moved_beside_the_messages(entry)
+        self.packer.take_messages(entry.get("new_messages", {}))
         event = EVENT.validate_python(entry, context=self.packer)
         match event:
             case SettingsChanged():
@@ -99,6 +102,7 @@ class State:
             self.removed = gone[0] if len(gone) == 1 else None
 
     def _take_patient(self, patient: PatientLoaded) -> None:
+        self.packer.take_counts(patient.messages, patient.message_tokens, patient.tokenizer)
         self.patient = patient
         if not patient.pinned:
             for pane in self.panes:
@@ -115,10 +119,11 @@ class State:
 
         panes = [self.panes_by_id[answer.pane] for answer in turn.answers]
         for pane, answer in zip(panes, turn.answers, strict=True):
+            self._take_counts(answer, turn.user)
             pane.lacks_a_turn = answer.history_count > len(pane.history)
             damage.fit_to_history(answer, pane)
             answer.memory = upgrade.spec_with_batch(answer.memory)
-            upgrade.add_sources(answer, pane, turn.user.content)
+            upgrade.add_sources(answer, pane, turn.question)
             pane.take_answer(turn, answer)
         if not is_retry:
             self._turn_ids.add(turn.turn)
@@ -126,6 +131,13 @@ class State:
         self.removed = None
         if (profile := _profile_sent(turn)) is not None:
             self.profile = profile
+
+    def _take_counts(self, answer: Answer, question: BaseMessage) -> None:
+        messages = [question, *answer.messages]
+        tokens = [answer.question_tokens, *answer.message_tokens]
+        self.packer.take_counts(messages, tokens, answer.tokenizer)
+        if answer.system:
+            self.packer.take_counts([answer.system], [answer.system_tokens], answer.tokenizer)
 
     def _take_update(self, update: MemoryUpdated) -> None:
         pane = self.panes_by_id[update.pane]
@@ -143,14 +155,15 @@ class State:
 
     def _take_update_made_afterwards(self, update: MemoryUpdated) -> None:
         """Its notes serve every pane whose history begins with the messages that it read."""
-        read = self.panes_by_id[update.pane].history[: update.history_count]
+        reader, count = self.panes_by_id[update.pane], update.history_count
         for pane in self.panes_by_id.values():
-            if len(read) == update.history_count and pane.history[: len(read)] == read:
+            if len(reader.history) >= count and pane.has_history_of(reader, count):
                 pane.afterwards.append(update)
         self.updates.append(update)
 
     def _take_aside(self, aside: AskedAside) -> None:
         for answer in aside.answers:
+            self.packer.take_counts(answer.messages, answer.message_tokens, answer.tokenizer)
             answer.memory = upgrade.spec_with_batch(answer.memory)
             if pane := self.panes_by_id.get(answer.pane):
                 damage.fit_to_history(answer, pane)

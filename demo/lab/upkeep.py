@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from demo.lab.asking import Round
+from demo.lab.conversations import conversation_now
 from demo.lab.events import MemoryUpdated, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles, as_fact, items_in
-from demo.lab.prompts import Moment
 from demo.lab.specs import notes_key
 from demo.models.call import Request
 from demo.texts import Problem, notice
@@ -81,18 +81,22 @@ class Upkeep:
         # The loop is bounded in case a student's `next_job` never returns None. A long message
         # may be read in parts, so it is allowed more jobs.
         history = experiment.panes_by_id[pane_id].history
-        most_jobs = 1 + len(history) + sum(message.tokens // 500 for message in history)
+        most_jobs = 1 + len(history) + sum(len(message.content) // 500 for message in history)
         for _ in range(most_jobs):
             pane = experiment.panes_by_id[pane_id]  # a sync may have built the panes anew
-            moment = Moment.now(experiment, pane, "", self.profiles)
-            if as_of is not None:
-                past = pane.history[:as_of]
-                moment = replace(moment, history=past, notes=pane.notes_afterwards(as_of))
             update = MemoryUpdated(pane=pane_id, key=notes_key(strategy), after_turn=after_turn)
-            update.history_count, update.afterwards = len(moment.history), as_of is not None
-            update.profile = moment.profile if strategy.uses_store else []
+            if strategy.uses_store:
+                update.profile = self.profiles.facts_for(experiment)
+            conversation = conversation_now(
+                experiment, pane, strategy, round_.counter, profile=update.profile
+            )
+            if as_of is not None:
+                notes = pane.notes_afterwards(as_of).get(update.key, {})
+                conversation = replace(
+                    conversation, history=conversation.history[:as_of], notes=notes
+                )
+            update.history_count, update.afterwards = len(conversation.history), as_of is not None
             try:
-                conversation = moment.conversation(strategy, round_.counter)
                 job = await asyncio.to_thread(strategy.next_job, conversation)
                 if job is None:
                     return True

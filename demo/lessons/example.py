@@ -4,8 +4,8 @@ from demo.analysis.patient_facts import track_the_essentials
 from demo.analysis.stops import distinct_values
 from demo.lab import asides
 from demo.lab.chat import Chat
+from demo.lab.conversations import conversation_at
 from demo.lab.patient_memory import load_patient
-from demo.lab.prompts import Moment
 from demo.patient.run import Run
 from demo.patient.samples import samples
 from demo.texts import Problem, say
@@ -36,7 +36,7 @@ async def run(chat: Chat, language: str) -> None:
     last = len(experiment.turns) - 1
     for pane in experiment.panes:
         strategy = pane.strategy
-        said = Moment.at(experiment, pane, last).conversation(strategy, chat.counter)
+        said = conversation_at(experiment, pane, last, strategy, chat.counter)
         if slider := strategy.slider_range(said):
             for value in distinct_values(strategy, slider, said):
                 moved = strategy.model_copy(update={slider.setting: value})

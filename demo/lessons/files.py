@@ -41,7 +41,7 @@ def from_file(data: bytes) -> LessonAttached:
     if not isinstance(texts := document.get("lesson"), dict):
         raise Problem("lesson_not_one")
     taught = taught_in(document)
-    script = [turn.user.content for turn in taught.turns]
+    script = [turn.question for turn in taught.turns]
     given: dict[str, Any] = {key: str(texts.get(key) or "").strip() for key in TEXTS}
     try:
         return LessonAttached(**given, script=script, log=taught.journal.entries)

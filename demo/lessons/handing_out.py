@@ -63,7 +63,7 @@ class OwnFacts:
     def __init__(self, experiment: Experiment) -> None:
         said = [turn.user for turn in experiment.turns]
         said += experiment.patient.messages if experiment.patient else []
-        self._texts = [_spelt_out(message.content) for message in said]
+        self._texts = [_spelt_out(message.text) for message in said]
         self._subject = experiment.subject
         self._learned: set[ProfileFact] = set()
         for update in experiment.updates:

@@ -84,7 +84,7 @@ def lines_left(experiment: Experiment) -> list[str]:
             pane.answers[turn.turn] for pane in experiment.panes if turn.turn in pane.answers
         ]
         failed = not chosen.log and any(map(failure, answers))
-        if left[:1] == [turn.user.content] and not failed:
+        if left[:1] == [turn.question] and not failed:
             del left[0]
     return left
 
@@ -94,7 +94,7 @@ def stuck(experiment: Experiment) -> bool:
     chosen = lesson_of(experiment)
     if chosen is None or chosen.log or not experiment.turns:
         return False
-    return lines_left(experiment)[:1] == [experiment.turns[-1].user.content]
+    return lines_left(experiment)[:1] == [experiment.turns[-1].question]
 
 
 def failure(answer: Answer) -> Notice | None:

@@ -1,5 +1,6 @@
 """Making the recordings, and reading them. A chat is an experiment file; the samples are calls."""
 
+import json
 from collections.abc import AsyncIterator
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from demo.analysis.scoreboard import score
 from demo.analysis.what_if import WhatIf
 from demo.exchange.document import log_as_json, to_json
 from demo.exchange.importing import from_json
-from demo.lab import asides, batches
+from demo.lab import asides, batches, upgrade
 from demo.lab.chat import Chat
 from demo.lab.events import AskedAside, LessonPart
 from demo.lab.experiment import Experiment
@@ -19,6 +20,7 @@ from demo.lab.profiles import Profiles
 from demo.lessons import consultations, example, lessons, player
 from demo.lessons.replay import as_recorded
 from demo.models.call import Call
+from demo.models.messages import MessageKey
 from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.patient.run import Run
@@ -156,9 +158,13 @@ def _read(folder: Path, model: str | None = None) -> Recordings:
     chats = [from_json(path.read_bytes()) for path in sorted(folder.glob("*.??.[0-9].json"))]
     calls = [call for chat in chats for call in chat.calls]
     for path in sorted(folder.glob(f"{PIPELINE}.*.jsonl")):
-        calls += map(Call.model_validate_json, path.read_bytes().splitlines())
-    said = (message for chat in chats for message in chat.state.packer.messages.values())
-    return Recordings((call for call in calls if model in (None, call.model)), said)
+        for line in path.read_bytes().splitlines():
+            calls.append(Call.model_validate(upgrade.call_with_counts(json.loads(line))))
+    calls = [call for call in calls if model in (None, call.model)]
+    token_counts: dict[MessageKey, int] = {}
+    for chat in chats if calls else []:
+        token_counts |= chat.state.packer.token_counts.get(calls[0].tokenizer, {})
+    return Recordings(calls, token_counts)
 
 
 def _failure(experiment: Experiment) -> Notice | None:

@@ -45,7 +45,7 @@ def _step_that_it_is_about(event: Event, steps: list[list[Event]]) -> list[Event
             if (event.kind, event.turns) == ("what_if", number) and answers and answers[0].given:
                 return step
         elif event.afterwards:
-            heard = [a.history_count + 2 for a in answers if a.pane == event.pane and a.reply]
+            heard = [a.history_count_after for a in answers if a.pane == event.pane and a.reply]
             if heard and event.history_count <= heard[0]:
                 return step
     return None

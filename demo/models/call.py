@@ -3,19 +3,17 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, Field, model_validator
 
 from demo.models.failures import BROKEN_OFF
+from demo.models.messages import MessageList, to_dict
 from demo.texts import Notice, notice
-from memory_strategies.tokens import TokenCounter, role_of
 
-KINDS = {"user": HumanMessage, "assistant": AIMessage}
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
@@ -23,87 +21,9 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
-def same_start(one: Sequence[object], other: Sequence[object]) -> int:
-    """How many items two prompts have in common before they part."""
-    differences = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
-
-
 def roomy_context(tokens: int) -> int:
     """A usual size of context, with room for a prompt of so many tokens to grow."""
     return max(2 ** (2 * tokens).bit_length(), 8192)
-
-
-class Message(BaseModel, frozen=True):
-    """A message, and its tokens (role markers included) by the counter that is named."""
-
-    role: str
-    content: str
-    tokens: Count
-    counter: str
-
-    @classmethod
-    def counted(cls, role: str, content: str, counter: TokenCounter) -> "Message":
-        if isinstance(counter, TokenCache) and (known := counter.known.get((role, content))):
-            return known
-        tokens = counter.framed(role, content)
-        return cls(role=role, content=content, tokens=tokens, counter=counter.name)
-
-    @classmethod
-    def each_of(cls, messages: Iterable[BaseMessage], counter: TokenCounter) -> list["Message"]:
-        by_id = counter.by_id if isinstance(counter, TokenCache) else {}
-        return [by_id.get(id(m)) or cls.counted(role_of(m), str(m.text), counter) for m in messages]
-
-    @cached_property
-    def id(self) -> str:
-        text = f"{self.counter}\n{self.role}\n{self.content}"
-        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-    @cached_property
-    def langchain(self) -> BaseMessage:
-        return self.new_langchain()
-
-    def new_langchain(self) -> BaseMessage:
-        """LangChain gives each new message an id of its own."""
-        return KINDS.get(self.role, SystemMessage)(self.content)
-
-
-def as_sent(messages: list[Message]) -> list[dict[str, str]]:
-    return [{"role": message.role, "content": message.content} for message in messages]
-
-
-@dataclass(frozen=True, eq=False)
-class TokenCache(TokenCounter):
-    """A counter that looks a message up before it counts it.
-
-    So a message keeps the count that its model gave it, even when that model is not here.
-    """
-
-    known: Mapping[tuple[str, str], Message]  # by role and text
-    by_id: dict[int, Message]  # by the `id()` of a LangChain message, which is quicker to look up
-    history: Sequence[BaseMessage]  # held here so that no other object can take one of those ids
-
-    @classmethod
-    def of(
-        cls, known: Iterable[Message], otherwise: TokenCounter, history: Sequence[BaseMessage] = ()
-    ) -> "TokenCache":
-        by_text = {(message.role, message.content): message for message in known}
-
-        def framed(role: str, content: str) -> int:
-            message = by_text.get((role, content))
-            return message.tokens if message else otherwise.framed(role, content)
-
-        own = otherwise.name, otherwise.exact, otherwise.primer, otherwise.text, framed
-        cache = cls(*own, by_text, {}, history)
-        cache.by_id.update(zip(map(id, history), Message.each_of(history, cache), strict=True))
-        return cache
-
-    def messages(self, messages: Iterable[BaseMessage]) -> int:
-        tokens = 0
-        for message in messages:
-            known = self.by_id.get(id(message))
-            tokens += known.tokens if known else self.message(message)
-        return tokens
 
 
 class Source(BaseModel, frozen=True):
@@ -148,7 +68,9 @@ class Call(BaseModel):
     id: str = Field(default_factory=new_id)
     purpose: str
     model: str
-    messages: list[Message] = Field(min_length=1)
+    messages: MessageList
+    message_tokens: list[Count] = Field(min_length=1)  # of each, role markers included
+    tokenizer: str  # the name of the counter that gave those
     sources: list[Source] = []  # of a pane's prompt; empty for other calls
     parameters: dict[str, Any] = {}  # the rest of the request's JSON
     template: str | None = None  # the embedded engine's chat template, when it is one of ours
@@ -217,15 +139,24 @@ class Call(BaseModel):
 
     def request(self) -> dict[str, Any]:
         """The request's JSON, as sent."""
-        return {"messages": as_sent(self.messages), **self.parameters}
+        return {"messages": list(map(to_dict, self.messages)), **self.parameters}
 
     def exported(self) -> dict[str, Any]:
-        figures = self.model_dump(exclude={"id", "messages", "rendered", "template", "error"})
+        internal = {
+            "id",
+            "messages",
+            "message_tokens",
+            "tokenizer",
+            "rendered",
+            "template",
+            "error",
+        }
+        figures = self.model_dump(exclude=internal)
         error = self.error.text() if self.error else None
         figures["sources"] = [
             s.model_dump(mode="json", exclude_defaults=True) for s in self.sources
         ]
-        return {"messages": as_sent(self.messages), **figures, "error": error}
+        return {"messages": list(map(to_dict, self.messages)), **figures, "error": error}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 
 import httpx
 
-from demo.models.call import Call, as_sent
+from demo.models.call import Call
+from demo.models.messages import to_dict
 from memory_strategies.tokens import TokenCounter, counter_for
 
 # An answer that is missing, or is not what llama-server would give.
@@ -33,7 +34,7 @@ class LlamaServer:
 
     def count_exactly(self, call: Call) -> None:
         """A template may add any words of its own, so only a whole prompt can be counted."""
-        call.rendered = self.apply_template(as_sent(call.messages))
+        call.rendered = self.apply_template(list(map(to_dict, call.messages)))
         call.prompt_tokens = len(self.tokenize(call.rendered, start=True))
         call.estimated = False
 

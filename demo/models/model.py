@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from langchain_core.messages import AIMessageChunk, BaseMessage, UsageMetadata
 
-from demo.models.call import Call, Message, Request, Usage
+from demo.models.call import Call, Request, Usage
 from demo.models.dropping import was_read_in_part
 from demo.models.failures import (
     SPENT_ON_THINKING,
@@ -23,9 +23,11 @@ from demo.models.failures import (
     refused_parameter,
     wants_lower_limit,
 )
+from demo.models.messages import from_dict, to_dict
 from demo.models.patience import Patience
 from demo.models.rate_limits import MOST_WAITS, TOKENS_A_MINUTE, Pause, in_full
 from demo.models.thinking import ROOM_TO_THINK, Room, Thinking
+from demo.models.token_cache import count_each
 from demo.texts import Notice, Problem, notice
 from memory_strategies.messages import was_cut
 from memory_strategies.tokens import TokenCounter, counter_for
@@ -186,14 +188,16 @@ class Model:
         return False
 
     def _open_record(self, request: Request) -> Call:
-        messages = Message.each_of(request.messages, self.counter)
+        message_tokens, tokenizer = count_each(request.messages, self.counter)
         profile = self._client.profile or {}
         return Call(
             purpose=request.purpose,
             model=self.name,
-            messages=messages,
+            messages=list(request.messages),
+            message_tokens=message_tokens,
+            tokenizer=tokenizer,
             sources=list(request.sources),
-            prompt_tokens=sum(message.tokens for message in messages) + self.counter.primer,
+            prompt_tokens=sum(message_tokens) + self.counter.primer,
             estimated=not self.counter.exact,
             context=self.context or profile.get("max_input_tokens"),
         )
@@ -251,10 +255,11 @@ class Model:
         call = _call_being_sent.get()
         call.parameters = json.loads(http_request.content)
         for place, sent in enumerate(call.parameters.pop("messages")):
-            message = call.messages[place]
-            if (message.role, message.content) != (sent["role"], sent["content"]):
-                call.messages[place] = Message.counted(sent["role"], sent["content"], self.counter)
-                call.prompt_tokens += call.messages[place].tokens - message.tokens
+            if to_dict(call.messages[place]) != sent:
+                call.messages[place] = from_dict(sent)
+                tokens = self.counter.message(call.messages[place])
+                call.prompt_tokens += tokens - call.message_tokens[place]
+                call.message_tokens[place] = tokens
 
 
 def _note_usage(usage: UsageMetadata, call: Call) -> None:

@@ -1,21 +1,25 @@
 """Real calls, made earlier. One stands in for a live call only if the request is the very same."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from demo.models.call import Call, Message, Request, TokenCache, new_id
+from demo.models.call import Call, Request, new_id
+from demo.models.messages import MessageKey, key_of
 from demo.models.model import Model
+from demo.models.token_cache import TokenCache
 from memory_strategies.tokens import TokenCounter, counter_for
 
 
 class Recordings:
     """The calls must all be of one model. With none, every request goes to the live model."""
 
-    def __init__(self, calls: Iterable[Call] = (), said: Iterable[Message] = ()) -> None:
-        self._said = list(said)  # messages that the model counted, though no call may hold them
+    def __init__(
+        self, calls: Iterable[Call] = (), token_counts: Mapping[MessageKey, int] | None = None
+    ) -> None:
+        self._token_counts = token_counts or {}  # the model's, also of messages in no call
         self._calls = {
             key: call for call in calls if not call.error and (key := _request_of(call).key)
         }
@@ -50,20 +54,20 @@ class Recordings:
 
     @cached_property
     def _recorded_counts(self) -> TokenCounter:
-        calls = list(self._calls.values())
-        primer = calls[0].prompt_tokens - sum(message.tokens for message in calls[0].messages)
+        known = dict(self._token_counts)
+        for call in self._calls.values():
+            known.update(zip(map(key_of, call.messages), call.message_tokens, strict=True))
+        first = next(iter(self._calls.values()))
+        primer = first.prompt_tokens - sum(first.message_tokens)
         estimate = replace(counter_for("any other"), primer=primer)
-        sent = [message for call in calls for message in call.messages]
-        return TokenCache.of(
-            [m for m in self._said + sent if m.counter == sent[0].counter], estimate
-        )
+        return TokenCache.of(first.tokenizer, known, estimate)
 
 
 def _request_of(call: Call) -> Request:
     sent = call.parameters
     limit = sent.get("max_tokens") or sent.get("max_completion_tokens", 0)
-    messages = [message.langchain for message in call.messages]
-    return Request(call.purpose, messages, limit, sent.get("temperature", 1), _schema_in(sent))
+    temperature = sent.get("temperature", 1)
+    return Request(call.purpose, call.messages, limit, temperature, _schema_in(sent))
 
 
 def _schema_in(sent: dict[str, Any]) -> dict[str, Any] | None:

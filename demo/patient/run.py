@@ -99,7 +99,7 @@ class Run:
             if model.embedded or recordings.embedded:
                 messages = with_reminders(name, messages, self.results)
             for call in self.calls_of(name):  # a retry does not pay again for a finished part
-                if not call.error and [m.langchain for m in call.messages] == messages:
+                if not call.error and call.messages == messages:
                     return AIMessage(call.reply)
             if self.failed_step:
                 raise Problem("call_stopped")

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from demo.analysis.exchanges import Cell, Column, Mark, column_of
-from demo.analysis.facts import KEPT, Evidence, Whereabouts, evidence, whereabouts_of
+from demo.analysis.facts import Whereabouts, sentence_stating, whereabouts_of
 from demo.analysis.outline import Line, lines_of
 from demo.analysis.questions import asks_for
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
+from demo.models.messages import texts_of
 from demo.ui.shown import Shown
 from demo.ui.tab import Tab
 
@@ -19,8 +20,13 @@ class Tracked(NamedTuple):
     number: int
     fact: Fact
     place: Whereabouts
-    evidence: Evidence | None
+    evidence: str  # the prompt's sentence that has its words
     asked: bool  # by this turn's question
+
+    @property
+    def was_sent(self) -> bool:
+        """Whether the message that told it is in the prompt, and not only its words."""
+        return self.place in ("original", "pinned")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +56,27 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
     prompt, facts = shown.prompt, tab.experiment.settings.facts
     if not isinstance(prompt, Prompt):
         return None
-    moment, limit = prompt.moment, _limit(tab, shown, prompt)
+    conversation, limit = prompt.conversation, _limit(tab, shown, prompt)
     keeps_notes = bool(shown.strategy and shown.strategy.needs_model)
 
     def read() -> Contents:
         lines, tracked = lines_of(prompt, facts), []
         for number, fact in enumerate(facts):
-            place = whereabouts_of(fact, prompt.messages, prompt.sources, moment)
-            found = evidence(fact, prompt.messages, moment) if place in KEPT else None
-            tracked.append(Tracked(number, fact, place, found, asks_for(moment.question, fact)))
+            place, is_asked = whereabouts_of(fact, prompt), asks_for(conversation.question, fact)
+            tracked.append(Tracked(number, fact, place, sentence_stating(fact, prompt), is_asked))
         column = column_of(tab.experiment, shown.pane, prompt, lines, keeps_notes)
         if limit and prompt.tokens > limit:
             column = {turn: _unsent(cell) for turn, cell in column.items()}
         return Contents(prompt, limit, lines, column, tracked)
 
-    built = prompt.messages, prompt.sources, prompt.scores, prompt.tokens, prompt.estimated
-    state = built, moment.history, moment.system, facts, limit, keeps_notes
+    built = (
+        texts_of(prompt.messages),
+        prompt.sources,
+        prompt.scores,
+        prompt.tokens,
+        prompt.estimated,
+    )
+    state = built, conversation.history, conversation.system, facts, limit, keeps_notes
     return tab.reused(f"contents {shown.pane.id}", state, read)
 
 

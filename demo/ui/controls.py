@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from demo.lab.events import DEFAULT_MEMORIES
-from demo.lab.prompts import Moment
 from demo.lab.specs import parse_memory
 from demo.texts import translate
-from demo.ui.shown import Shown, answers_to, counter_on, moment_of, strategy_of
+from demo.ui.shown import Shown, answers_to, conversation_on, strategy_of
 from demo.ui.tab import Tab
-from memory_strategies import Strategy
+from memory_strategies import Conversation, Strategy
 from memory_strategies.registry import strategies
 from memory_strategies.strategy import Slider, declared_settings
-from memory_strategies.tokens import TokenCounter
 
 
 @dataclass(frozen=True)
@@ -50,10 +48,7 @@ def slider_in(tab: Tab, shown: Shown, number: int) -> Slider | None:
     if strategy is None:
         return None
     try:
-        moment = moment_of(tab, shown.pane, number)
-        slider = strategy.slider_range(
-            moment.conversation(strategy, counter_on(tab, shown.pane, number))
-        )
+        slider = strategy.slider_range(conversation_on(tab, shown.pane, number, strategy))
         if slider is None:
             return None
         before = strategy_of(answers[0].memory) if answers else None
@@ -70,11 +65,11 @@ def with_setting(strategy: Strategy, setting: str, value: str) -> Strategy:
     return type(strategy).model_validate(dict(strategy) | {setting: value.strip()})
 
 
-def changed(spec: str, setting: str, value: str, moment: Moment, counter: TokenCounter) -> str:
+def changed(spec: str, setting: str, value: str, conversation: Conversation) -> str:
     before = parse_memory(spec)
     after = parse_memory(with_setting(before, setting, value).spec)  # it is stored as its spec
     if after.budget_unit() != before.budget_unit():
-        after = after.converted_from(before, moment.conversation(before, counter))
+        after = after.converted_from(before, conversation)
     return after.spec
 
 

@@ -3,20 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from langchain_core.messages import AIMessage, BaseMessage
+
 from demo.analysis.caching import shared_start
 from demo.analysis.figures import upkeep_calls
 from demo.lab.asking import LiveTurn
+from demo.lab.conversations import ANY_STRATEGY, conversation_at, conversation_now
 from demo.lab.events import Answer
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.lab.replay import Turn, has_same_texts, replay
 from demo.lab.sources import in_runs
 from demo.lab.specs import notes_key, parse_memory
-from demo.models.call import Call, Message, Request
+from demo.models.call import Call, Request
 from demo.texts import Notice, Problem, notice
 from demo.ui.tab import Tab
-from memory_strategies import Strategy
+from memory_strategies import Conversation, Strategy
 from memory_strategies.tokens import TokenCounter
 
 
@@ -30,7 +33,9 @@ class Shown:
     answer: Answer | None = None  # beside a preview, the one that another setting produced
     call: Call | None = None
     again: bool = False  # the answer was asked for afterwards, and is in no history
-    previous: list[Message] | None = None  # of a replayed prompt: the one that was sent before it
+    previous: list[BaseMessage] | None = (
+        None  # of a replayed prompt: the one that was sent before it
+    )
 
     @property
     def strategy(self) -> Strategy | None:
@@ -56,11 +61,13 @@ def live_on(tab: Tab, number: int) -> LiveTurn | None:
     return live if live and _number_of(live, tab) == number else None
 
 
-def moment_of(tab: Tab, pane: Pane, number: int) -> Moment:
-    turns, live = tab.experiment.turns, live_on(tab, number)
-    if number < len(turns) and turns[number].turn in pane.answers:
-        return Moment.at(tab.experiment, pane, number)
-    return Moment.now(tab.experiment, pane, live.question if live else "", tab.chat.profiles)
+def conversation_on(tab: Tab, pane: Pane, number: int, strategy: Strategy | None) -> Conversation:
+    experiment, live = tab.experiment, live_on(tab, number)
+    strategy, counter = strategy or ANY_STRATEGY, counter_on(tab, pane, number)
+    if number < len(experiment.turns) and experiment.turns[number].turn in pane.answers:
+        return conversation_at(experiment, pane, number, strategy, counter)
+    question, profile = live.question if live else "", tab.chat.profiles.facts_for(experiment)
+    return conversation_now(experiment, pane, strategy, counter, question, profile)
 
 
 def turns_of(tab: Tab, pane: Pane) -> PaneTurns:
@@ -88,7 +95,7 @@ def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     return own + [answer for answer in again if answer.pane == pane.id or own[0].given]
 
 
-def given_reply(tab: Tab, number: int) -> Message | None:
+def given_reply(tab: Tab, number: int) -> BaseMessage | None:
     """The reply that came with the chat on that turn, if one did."""
     answers = (a for turn in tab.experiment.turns[number : number + 1] for a in turn.answers)
     return next((answer.reply for answer in answers if answer.given), None)
@@ -99,7 +106,7 @@ def own_calls(tab: Tab, pane: Pane, number: int) -> list[Call]:
     calls = upkeep_calls(tab.experiment, pane, number)
     answers = answers_to(tab, pane, number)
     if answers and answers[0].given and (strategy := strategy_of(tab.memory_of(pane, number))):
-        with_this_turn = answers[0].history_count + 2
+        with_this_turn = answers[0].history_count_after
         for update in pane.afterwards:
             if update.key == notes_key(strategy) and update.history_count == with_this_turn:
                 calls += update.calls
@@ -133,7 +140,9 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
     sent = tab.remembered(
         f"sent {pane.id}",
         (number, call.id),
-        lambda: Prompt.sent(call, moment_of(tab, pane, number), own.scores),
+        lambda: Prompt.sent(
+            call, conversation_on(tab, pane, number, strategy_of(memory)), own.scores
+        ),
     )
     answer = _asked_again(answers, memory, sent) or own
     return Shown(pane, memory, "sent", sent, answer, answer.call, again=answer is not own)
@@ -180,16 +189,15 @@ def _recorded_answer(
         return None
 
     def look_up() -> Answer | None:
-        request = Request("what_if", preview.built, settings.reply_limit, settings.temperature)
+        request = Request("what_if", preview.messages, settings.reply_limit, settings.temperature)
         call = recordings.played(replace(request, sources=in_runs(preview.sources)))
         if call is None:
             return None
-        reply = Message.counted("assistant", call.reply, chat.counter)
         return Answer(
             pane=pane.id,
             memory=memory,
             calls=[call],
-            reply=reply,
+            messages=[AIMessage(call.reply)],
             warning=call.cut_warning,
             scores=preview.scores,
         )
@@ -208,7 +216,7 @@ def reused_start(tab: Tab, shown: Shown, number: int) -> int:
         before = replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
     elif before is None:
         before = answers[0].call.messages if answers[0].call else []
-    return shared_start(before, shown.prompt.messages).shared
+    return shared_start(before, shown.prompt.messages, shown.prompt.message_tokens).shared
 
 
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
@@ -229,7 +237,7 @@ def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
 class Preview(NamedTuple):
     prompt: Prompt | Notice  # or why there is none
     fits: bool = False
-    previous: list[Message] | None = None
+    previous: list[BaseMessage] | None = None
 
 
 def _preview(
@@ -237,20 +245,24 @@ def _preview(
 ) -> Preview:
     """With the setting in force from the first turn or, if `alone`, on this turn only."""
     turns, window, counter = turns_of(tab, pane), tab.context_window, counter_on(tab, pane, number)
-    moment = moment_of(tab, pane, number)
+    live = live_on(tab, number)
 
     def work_out() -> Preview:
         try:
             strategy = parse_memory(memory)
             if alone or number not in turns.numbers:
-                [call] = replay([Turn(moment.conversation(strategy, counter))], strategy, window)
-                return Preview(call.prompt(moment), call.fits)
+                [call] = replay(
+                    [Turn(conversation_on(tab, pane, number, strategy))], strategy, window
+                )
+                return Preview(call.prompt(), call.fits)
             call = turns.call_on(number, strategy, window)
-            return Preview(turns.prompt_of(call, number), call.fits, call.previous)
+            return Preview(call.prompt(), call.fits, call.previous)
         except Problem as problem:
             return Preview(problem.notice)
 
-    state = number, memory, counter, moment.question, moment.profile
+    is_past = number in turns.numbers
+    profile = None if is_past else tab.chat.profiles.facts_for(tab.experiment)
+    state = number, memory, counter, live and not is_past and live.question, profile
     return tab.soon(f"{name} {pane.id}", state, work_out) or Preview(notice("waiting_prompt"))
 
 

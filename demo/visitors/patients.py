@@ -198,7 +198,7 @@ class Patients:
         if "twins" in entry:
             self._read_twins(entry)
             return
-        kept = Kept.model_validate(upgrade.row_with_table(entry))
+        kept = Kept.model_validate(upgrade.run_with_counts(upgrade.row_with_table(entry)))
         row = Row(kept.table, kept.file, kept.row)
         self._index(entry, row, kept)
         self.last, own = (kept.table, row.key), self.run_of(row)

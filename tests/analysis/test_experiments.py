@@ -14,9 +14,10 @@ from demo.exchange.document import to_document, to_json
 from demo.exchange.handouts import to_html
 from demo.exchange.importing import from_json
 from demo.lab import asides
+from demo.lab.conversations import conversation_at
 from demo.lab.events import Fact
 from demo.lab.patient_memory import load_patient
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.patient.matching import mentions
 from demo.texts import Problem
 from demo.ui.panels import facts
@@ -44,7 +45,8 @@ def test_at_the_settings_used_the_preview_is_what_was_sent(server, chat, say, pi
         for pane in experiment.panes:
             for number, turn in enumerate(experiment.turns):
                 answer = pane.answers[turn.turn]
-                asked = from_spec(answer.memory), Moment.at(experiment, pane, number), chat.counter
+                strategy = from_spec(answer.memory)
+                asked = strategy, conversation_at(experiment, pane, number, strategy, chat.counter)
                 try:
                     built = Prompt.build(*asked)
                 except Problem as problem:

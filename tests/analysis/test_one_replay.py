@@ -127,8 +127,8 @@ def test_with_a_hosted_model_the_example_is_counted_as_it_was_recorded(window, p
     buffer, by_window, _, trim = tab.experiment.panes
     browser.act("try_memory", pane=by_window.id, setting="k", value="4")
     assert in_pane(tab, by_window, 3)[1] == in_pane(tab, buffer, 3)[1] == {0, 1}
-    sent = [m.tokens for m in shown_in(tab, buffer, 3).prompt.messages[:3]]
-    assert [m.tokens for m in shown_in(tab, by_window, 3).prompt.messages[:3]] == sent
+    sent = shown_in(tab, buffer, 3).prompt.message_tokens[:3]
+    assert shown_in(tab, by_window, 3).prompt.message_tokens[:3] == sent
 
     sizes = []
     for budget in range(440, 470):

@@ -3,19 +3,19 @@
 import json
 
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from demo.analysis.caching import Start, shared_start
 from demo.analysis.cost import Bills
 from demo.analysis.prices import Prices, assumptions
 from demo.cli import main
-from demo.models.call import Call, Message
+from demo.models.call import Call
 
 
 def prompt(*sizes, start=0):
-    """Messages of so many tokens. Two with the same number and size are the same message."""
+    """Messages, each with its tokens. Two with the same number and size are the same message."""
     return [
-        Message(role=("user", "assistant")[n % 2], content=f"{n}.", tokens=size, counter="x")
-        for n, size in enumerate(sizes, start)
+        ((HumanMessage, AIMessage)[n % 2](f"{n}."), size) for n, size in enumerate(sizes, start)
     ]
 
 
@@ -24,13 +24,20 @@ def calls_of(*prompts, model="local", **more):
         Call(
             purpose="answer",
             model=model,
-            messages=messages,
-            prompt_tokens=sum(message.tokens for message in messages),
+            messages=[message for message, _ in counted],
+            message_tokens=[tokens for _, tokens in counted],
+            tokenizer="x",
+            prompt_tokens=sum(tokens for _, tokens in counted),
             reply_tokens=100,
             **more,
         )
-        for messages in prompts
+        for counted in prompts
     ]
+
+
+def shared(*prompts):
+    before, now = calls_of(*prompts)
+    return shared_start(before.messages, now.messages, now.message_tokens)
 
 
 def billed(model, calls, with_cache=True):
@@ -89,10 +96,10 @@ def test_a_buffer_is_billed_as_worked_by_hand(model, expected):
 
 
 def test_a_start_is_cached_up_to_a_breakpoint_only_where_the_provider_needs_one():
-    system = [Message(role="system", content="Be brief.", tokens=1100, counter="x")]
+    system = [(SystemMessage("Be brief."), 1100)]
     before = system + prompt(3000, 100, 50)
     now = system + prompt(3000, 100) + prompt(70, start=4)  # they part at the last message
-    assert shared_start(before, now) == Start(4200, 1100)
+    assert shared(before, now) == Start(4200, 1100)
     models = ["gpt-5.4-mini", "gemini-3.8-flash", "gpt-6-luna", "claude-haiku-5-5"]
     cached = [billed(model, calls_of(before, now))[1][0] for model in models]
     assert cached == [4096, 4200, 1100, 1100]
@@ -106,11 +113,8 @@ def test_a_sliding_window_gets_no_discount_and_may_pay_to_write():
 
 
 def test_a_summary_that_grows_at_its_end_keeps_its_start():
-    before, now = (
-        [Message(role="user", content="a" * 300 + end, tokens=2000, counter="")]
-        for end in ("b", "c" * 100)
-    )
-    assert shared_start(before, now) == Start(1500, 0)
+    before, now = ([(HumanMessage("a" * 300 + end), 2000)] for end in ("b", "c" * 100))
+    assert shared(before, now) == Start(1500, 0)
 
 
 def test_a_long_prompt_has_its_tiers_price_as_genai_prices_gives_it():

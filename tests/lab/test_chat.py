@@ -50,7 +50,7 @@ def test_every_request_is_recorded_as_the_server_received_it(server, chat, say, 
     assert {"answer", "summarise", "extract", "quiz", "what_if"} < {c.purpose for c in calls}
     assert contents(chat.experiment.turns[-1].answers[0].call)[3::2] == AWKWARD
     for call in calls:
-        assert call.prompt_tokens == counter_for().prompt(m.langchain for m in call.messages)
+        assert call.prompt_tokens == counter_for().prompt(call.messages)
         assert (call.usage.input_tokens, call.error) == (11, None)
 
 
@@ -60,7 +60,7 @@ def test_the_record_shows_what_langchain_changed(server, run):
     run(chat.send("Hi"))
     call = chat.experiment.turns[0].answers[0].call
     assert call.request() == server.requests[0]
-    assert call.messages[0].role == "developer"
+    assert call.request()["messages"][0]["role"] == "developer"
 
 
 def test_equal_prompts_are_sent_once_and_each_pane_is_charged(server, chat, say):

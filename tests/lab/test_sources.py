@@ -8,8 +8,9 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from demo.exchange.document import to_document, to_json
 from demo.exchange.importing import from_json
+from demo.lab.conversations import conversation_at
 from demo.lab.events import Fact
-from demo.lab.prompts import Moment, Prompt
+from demo.lab.prompts import Prompt
 from demo.models.call import one_by_one
 from demo.texts import Problem
 from demo.ui.panels import inspector, panes
@@ -90,8 +91,8 @@ def test_each_message_is_traced_to_its_place(chat, say, memory, sources, ana):
         assert in_short(found) == sources
         assert any(s.by_words for s in found) == memory.endswith(("rebuilt", "shortened"))
         assert found[0].with_note == memory.endswith("system_note")
-        moment = Moment.at(experiment, pane, 3)
-        assert Prompt.build(pane.strategy, moment, chat.counter).sources == found
+        then = conversation_at(experiment, pane, 3, pane.strategy, chat.counter)
+        assert Prompt.build(pane.strategy, then).sources == found
         assert places_in(experiment)[0][3] == ana
 
 

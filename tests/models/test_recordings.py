@@ -7,9 +7,10 @@ import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from demo.lessons import recorder
-from demo.models.call import Message, Request
+from demo.models.call import Request
 from demo.models.model import Model, Status
 from demo.models.recordings import Recordings
+from demo.models.token_cache import count_each
 from demo.patient.run import Run
 from demo.patient.samples import samples
 from demo.ui.panels import compare, lesson, patient, turn
@@ -60,8 +61,8 @@ def test_every_sample_goes_through_the_pipeline_with_no_model(report, run):
 
 def test_text_that_the_recorded_model_never_counted_is_an_estimate():
     counter = recorder.shipped().counter(Model("gpt-4o"))
-    known, new = (Message.counted("user", text, counter) for text in ("What is 2 + 5?", "Other"))
-    assert (known.counter, new.counter) == ("SmolLM3-3B", "estimate")
+    known, new = (count_each([HumanMessage(text)], counter) for text in ("What is 2 + 5?", "Other"))
+    assert (known.tokenizer, new.tokenizer) == ("SmolLM3-3B", "estimate")
 
 
 def test_run_live_asks_the_model_and_keeps_the_history(server, model, open_tab, do):

@@ -17,6 +17,7 @@ from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import counter_for
 from memory_strategies.search.relevance import terms
+from memory_strategies.tokens import role_of
 from tests.browser import NO_MODEL, control, expect, go_to, pane
 from tests.screens import chatting
 
@@ -53,7 +54,7 @@ def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
     assert len(distances) >= 4 and min(distances) < 5 < 15 < max(distances)
     assert board.buffer.present == board.asked == board.best.present
     history = experiment.panes[0].history
-    tellers = {next(m.role for m in history if states(m.content, f)) for f in what_if.facts}
+    tellers = {next(role_of(m) for m in history if states(m.content, f)) for f in what_if.facts}
     assert tellers == {"user", "assistant"} and any(fact.outdated for fact in what_if.facts)
 
 
@@ -66,7 +67,7 @@ def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, 
         for fact in (what_if.facts[number] for number in asked):
             told = next(m for m in experiment.panes[0].history if states(m.content, fact))
             question = experiment.turns[step].user.content
-            shared += [terms(told.content) & terms(question)] if told.role == "user" else []
+            shared += [terms(told.content) & terms(question)] if role_of(told) == "user" else []
     assert not all(shared)
 
 

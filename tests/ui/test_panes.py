@@ -15,6 +15,7 @@ from demo.ui.panels import compare, pane_actions, panes
 from demo.ui.shown import shown_in
 from demo.ui.tab import Tab
 from memory_strategies import Buffer, counter_for
+from memory_strategies.tokens import role_of
 from tests.conftest import EVERY_MEMORY
 from tests.recording_server import is_summariser
 from tests.waiting import until
@@ -39,10 +40,12 @@ def test_a_pane_lists_what_was_sent_and_every_other_message_once(memory, server,
     say(*TALK)
     prompt = shown(tab).prompt
     lines = outline.lines_of(prompt, [LATEX])
-    sent = [{"role": n.message.role, "content": n.message.content} for n in lines if n.sent]
+    sent = [{"role": role_of(n.message), "content": n.message.content} for n in lines if n.sent]
     assert sent in [request["messages"] for request in server.requests]
     notes = " ".join(line.message.content for line in lines if line.kind == "note")
-    inside = [n for n, message in enumerate(prompt.moment.history) if message.content in notes]
+    inside = [
+        n for n, message in enumerate(prompt.conversation.history) if message.content in notes
+    ]
     listed = [line.place for line in lines if line.place is not None]
     assert listed == [place for place in range(6) if place not in inside]
     assert not inside or memory.startswith(("pinned", "retrieval", "rules"))
@@ -91,7 +94,7 @@ def test_the_preview_is_the_prompt_then_sent(memory, setting, values, server, ta
         assert (len(server.requests), len(chat.experiment.journal.entries)) == (requests, entries)
         do(tab, pane_actions.ask_again, pane.id, preview.memory, "4")
         sent = [(m["role"], m["content"]) for m in server.requests[-1]["messages"]]
-        assert [(m.role, m.content) for m in preview.prompt.messages] == sent
+        assert [(role_of(m), m.content) for m in preview.prompt.messages] == sent
         assert (shown(tab).state, shown(tab).prompt.tokens) == ("sent", preview.prompt.tokens)
     assert pane.history == history
 

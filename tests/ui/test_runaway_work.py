@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from demo.analysis import grid
 from demo.analysis.what_if import WhatIf
 from demo.lab import replay
-from demo.lab.prompts import Moment
 from demo.ui.panels import experiment, facts, scoreboard
 from tests.screens import chatting
 from tests.waiting import wait_until
@@ -121,7 +121,7 @@ def test_a_file_with_a_piece_missing_is_not_read(window):
 def test_the_other_tools_stop_too(tool, draw, window, monkeypatch):
     chatting(page := window(), "One", "Two")
     tab, reached = page.process.visitor.tabs[page.session], []
-    slow_part = {"cost": (replay, "build_prompt"), "facts": (Moment, "at")}[tool]
+    slow_part = {"cost": (replay, "build_prompt"), "facts": (grid, "conversation_at")}[tool]
     at = getattr(*slow_part)
 
     def leave_at_once(*arguments):

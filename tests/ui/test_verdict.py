@@ -121,7 +121,7 @@ def test_a_mark_shows_its_sentence_and_tells_a_match_from_the_telling(window, se
     experiment.change(facts=[Fact(name="Allergy", question="Which allergy?", wordings=["latex"])])
     tab.act("send", text="Which allergy?")
     buffer, matched, denied = (words(one.partition('class="gauge')[2]) for one in panes_of(tab))
-    assert f"✓ The prompt has the sentence that told it: {told[0]}" in buffer
+    assert f"✓ The message that told it was sent: {told[0]}" in buffer
     assert f"≈✓ Only the words match. Judge for yourself: {told[1]}" in matched
     assert "✓" not in denied and "was not sent" in panes_of(tab)[2]
 
@@ -129,10 +129,10 @@ def test_a_mark_shows_its_sentence_and_tells_a_match_from_the_telling(window, se
 def test_the_strip_marks_the_start_that_a_sliding_window_loses(window, server):
     memories = ["buffer", "window:k=1", "window:k=1,step=2"]
     experiment = chatting(tab := window(), "One", "Two", "Three", "Four", "Five", memories=memories)
-    before = [answer.call.messages for answer in experiment.turns[-2].answers]
-    expected = [sum(m.tokens for m in sent) for sent in (before[0], before[1][:1], before[2])]
+    before = [answer.call.message_tokens for answer in experiment.turns[-2].answers]
+    expected = [sum(sent) for sent in (before[0], before[1][:1], before[2])]
     shown = [int(re.search(r"(\d+) reused", one)[1]) for one in panes_of(tab)]
-    assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1].tokens
+    assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1]
     assert panes_of(tab)[0].count("<u ") == len(before[0])
 
 

@@ -5,13 +5,15 @@ from functools import cache
 
 from demo.exchange.code.writing import templates, write
 from demo.lab.experiment import Experiment
+from demo.lab.specs import is_shipped
 from memory_strategies import Strategy, counter_for, summary, summary_prompt, summary_text, trim
+from memory_strategies.tokens import role_of
 
 
 def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: str) -> str:
     """In plain LangChain if the strategy has a template, and else with `memory_strategies`."""
     kind, patient = type(strategy), experiment.patient
-    shipped = kind.__module__.startswith("memory_strategies.")
+    shipped = is_shipped(strategy)
     plain = f"chatbots/{strategy.name}.py.jinja"
     told = patient.messages if patient and not patient.pinned else []
     return write(
@@ -20,7 +22,7 @@ def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: st
         memory=strategy,
         settings=experiment.settings,
         system=experiment.system,
-        patient=[(message.role, message.content) for message in told],
+        patient=[(role_of(message), message.content) for message in told],
         own_source="" if shipped else source_file(kind),
         primer=counter_for(model).primer,
         word=trim.WORD.pattern,

@@ -7,7 +7,7 @@ so a message that a memory dropped cannot touch its answer.
 from collections import deque
 from typing import NamedTuple
 
-from demo.models.call import same_start
+from demo.models.messages import common_prefix_length
 
 SLOTS = 5  # enough for four panes and a summariser; each takes 300 MB on the default model
 COPY_COST = 8  # copying one slot to another takes about as long as reading so many tokens
@@ -38,20 +38,22 @@ class Slots:
         >>> slots.choose([*chat[:20], 7])  # a chat that parts from it must not take its slot
         Choice(slot=1, known=20, source=0)
         """
-        saving = {slot: same_start(held, prompt) for slot, held in self._held.items()}
+        saving = {slot: common_prefix_length(held, prompt) for slot, held in self._held.items()}
         fullest = max(saving, key=lambda slot: saving[slot])
         by_copying = saving[fullest] - COPY_COST
         worth = {slot: max(saved, by_copying) for slot, saved in saving.items()}
         for other in [*self.expected, *self.asked]:
-            known = sorted((same_start(held, other), slot) for slot, held in self._held.items())
+            known = sorted(
+                (common_prefix_length(held, other), slot) for slot, held in self._held.items()
+            )
             (second, _), (most, slot) = known[-2:]
-            worth[slot] -= max(most - max(second, same_start(prompt, other)), 0)
+            worth[slot] -= max(most - max(second, common_prefix_length(prompt, other)), 0)
         best = max(worth, key=lambda slot: worth[slot])
         source = fullest if by_copying > saving[best] else best
         return Choice(best, saving[source], source)
 
     def unread(self, prompt: Tokens) -> int:
-        return len(prompt) - max(same_start(held, prompt) for held in self._held.values())
+        return len(prompt) - max(common_prefix_length(held, prompt) for held in self._held.values())
 
     def hold(self, slot: int, tokens: Tokens) -> None:
         del self._held[slot]

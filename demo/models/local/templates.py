@@ -10,6 +10,7 @@ from functools import cache
 from jinja2 import Environment, Template
 
 from demo.models.call import Call
+from memory_strategies.tokens import role_of
 
 # `<|` is broken up so that a user who types <|im_end|> does not end their own message.
 CHATML = (
@@ -45,9 +46,10 @@ def until_the_user_speaks(template: str, messages: Sequence[tuple[str, str]]) ->
 
 def as_one_text(call: Call) -> str:
     """What the embedded engine read. A hosted model's template is secret, so that is a listing."""
+    pairs = [(role_of(message), str(message.content)) for message in call.messages]
     if call.template in TEMPLATES:
-        return fill_template(call.template, [(m.role, m.content) for m in call.messages])
-    return call.rendered or "\n\n".join(f"{m.role}: {m.content}" for m in call.messages)
+        return fill_template(call.template, pairs)
+    return call.rendered or "\n\n".join(f"{role}: {content}" for role, content in pairs)
 
 
 @cache

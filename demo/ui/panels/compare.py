@@ -32,7 +32,7 @@ def draw_message_box(tab: Tab) -> str:
         "message_box.html",
         tab,
         questions=[] if tab.in_lesson or experiment.settings.example else questions,
-        asked={turn.user.content for turn in experiment.turns},
+        asked={turn.question for turn in experiment.turns},
         busy=tab.chat in tab.visitor.work,
         progress=tab.chat.progress,
         room=len(experiment.panes) < MOST_PANES,

@@ -23,6 +23,7 @@ from demo.ui.shown import answers_to, chosen_turn, own_calls, shown_in
 from demo.ui.tab import Tab
 from memory_strategies import Strategy
 from memory_strategies.registry import strategies
+from memory_strategies.tokens import role_of
 
 MODES = ["messages", "json", "calls", "figures", "code"]
 MORE_MODES = ["text", "flat", "charts", "source"]
@@ -104,7 +105,7 @@ def _column(tab: Tab, pane: Pane, answer: Answer | None, number: int) -> dict[st
     elif call and mode == "json":
         column["text"] = json.dumps(call.request(), ensure_ascii=False, indent=1)
     elif call and mode == "flat":
-        column["lines"] = [(get_buffer_string([m.langchain]), m.role) for m in call.messages]
+        column["lines"] = [(get_buffer_string([m]), role_of(m)) for m in call.messages]
     return column
 
 

@@ -9,7 +9,7 @@ from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.controls import changed
-from demo.ui.shown import answers_to, chosen_turn, counter_on, moment_of
+from demo.ui.shown import answers_to, chosen_turn, conversation_on
 from demo.ui.tab import Tab, Trial
 
 
@@ -26,8 +26,9 @@ def try_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0
     tab.view.slid_at = at
     if setting:
         number = chosen_turn(tab)
-        spec, moment = tab.memory_of(chosen, number), moment_of(tab, chosen, number)
-        memory = changed(spec, setting, value, moment, counter_on(tab, chosen, number))
+        spec = tab.memory_of(chosen, number)
+        conversation = conversation_on(tab, chosen, number, parse_memory(spec))
+        memory = changed(spec, setting, value, conversation)
     else:
         memory = chosen.specs.get(value) or parse_memory(value).spec
     tab.view.trying[pane] = Trial(memory, chosen.memory)

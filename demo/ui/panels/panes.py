@@ -122,7 +122,7 @@ def _controls(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
 def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]:
     contents, answer = contents_of(tab, shown), shown.answer
     asked = [one for one in contents.tracked if one.asked] if contents else []
-    reply = answer.reply.content if answer and answer.reply else ""
+    reply = answer.reply.text if answer and answer.reply else ""
     figures: dict[str, Any] = {
         "contents": contents,
         "total": total_tokens(tab.experiment, shown.pane, number + 1) if tab.exact else 0,
@@ -148,7 +148,7 @@ def _draw_prompt(
     macros, facts = macros_of("outline.html", tab), tab.experiment.settings.facts
     strip = outline.strip_of(lines, prompt.tokens, limit, reused)
     if tab.exact:
-        pieces = partial(outline.pieces, facts=facts, system=prompt.moment.system)
+        pieces = partial(outline.pieces, facts=facts, system=prompt.conversation.system)
         listed = macros.draw_runs(outline.runs_of(lines), pane, prompt, pieces, preview)
     else:
         listed = macros.draw_exchanges(rows_of([contents.column], contents.marked), preview)
@@ -160,11 +160,10 @@ def _remarks(tab: Tab, shown: Shown, number: int) -> list[str]:
     """On the notes in the prompt that is shown and, at the last turn, on those for the next."""
     if (strategy := shown.strategy) is None:
         return []
-    held = [shown.prompt.moment.notes] if isinstance(shown.prompt, Prompt) else []
+    held = [shown.prompt.conversation.notes] if isinstance(shown.prompt, Prompt) else []
     if number >= len(tab.experiment.turns) - 1:
-        held.append(shown.pane.notes)
-    key = notes_key(strategy)
-    remarks = [remark for notes in held if key in notes for remark in strategy.remarks(notes[key])]
+        held.append(shown.pane.notes.get(notes_key(strategy), {}))
+    remarks = [remark for notes in held if notes for remark in strategy.remarks(notes)]
     return list(dict.fromkeys(remarks))
 
 

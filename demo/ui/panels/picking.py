@@ -6,7 +6,7 @@ from demo.analysis.questions import asks_for, picked_fact
 from demo.analysis.statements import mentions_of, states
 from demo.analysis.what_if import WhatIf
 from demo.lab.limits import LONGEST_NAME, check_length
-from demo.models.call import same_start
+from demo.models.messages import common_prefix_length, texts_of
 from demo.patient.matching import mentions
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
@@ -14,6 +14,7 @@ from demo.ui.panels.facts import track
 from demo.ui.panels.scoreboard import held_pane
 from demo.ui.render import render
 from demo.ui.tab import Tab
+from memory_strategies.tokens import role_of
 
 TURNS_ON_A_PAGE = 40
 LONGEST_QUESTION = 1_000
@@ -41,10 +42,10 @@ def _draw(tab: Tab) -> str:
     for number, answer, told in zip(what_if.turns, what_if.answers, what_if.told, strict=True):
         if number // TURNS_ON_A_PAGE == page:
             question = experiment.turns[number].user
-            askable = {n for n in told if not states(question.content, what_if.facts[n])}
-            said.append((f"{number + 1} · {question.role}", question, number + 1, askable))
-            if answer.reply:
-                said.append((f"{number + 1} · {answer.reply.role}", answer.reply, 0, set()))
+            askable = {n for n in told if not states(question.text, what_if.facts[n])}
+            said.append((f"{number + 1} · user", question, number + 1, askable))
+            for message in answer.messages:
+                said.append((f"{number + 1} · {role_of(message)}", message, 0, set()))
     return render(
         "picking.html",
         tab,
@@ -71,11 +72,13 @@ def track_words(tab: Tab, words: str, before: str = "") -> None:
     if len(words) > LONGEST_NAME:
         raise Problem("pick_too_long", length=len(words), limit=LONGEST_NAME)
     experiment = tab.experiment
-    said = [message.content for message in list(experiment.state.packer.messages.values())]
+    said = texts_of(experiment.state.packer.messages.values())
     found = [mention for text in said for mention in mentions_of(text, [words])]
     if not found:
         raise Problem("pick_not_found", words=words)
-    picked = max(found, key=lambda mention: same_start(mention.before[::-1], before[::-1]))
+    picked = max(
+        found, key=lambda mention: common_prefix_length(mention.before[::-1], before[::-1])
+    )
     if not experiment.settings.facts:  # the transcript was open, and more may be picked in it
         tab.view.transcript = tab.view.transcript or 0
     track(tab, picked_fact(picked, words, tab.language))
@@ -87,7 +90,7 @@ def ask_on(tab: Tab, name: str, value: str) -> None:
     what_if, facts = WhatIf(experiment, held_pane(tab)), list(experiment.settings.facts)
     for n in (n for n, fact in enumerate(facts) if fact.name == name):
         told = dict(zip(what_if.turns, what_if.told, strict=True)).get(number, set())
-        message = experiment.turns[number].user.content if n in told else ""
+        message = experiment.turns[number].question if n in told else ""
         others = [one for one in facts[n].also_asked if not mentions(message, one)]
         if others == facts[n].also_asked:
             others.append(shorten(message, LONGEST_QUESTION, placeholder=""))

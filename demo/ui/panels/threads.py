@@ -14,7 +14,7 @@ def thread_names(tab: Tab) -> list[tuple[str, str]]:
     names = []
     for number, (key, chat) in enumerate(tab.visitor.chats.items(), 1):
         experiment = chat.experiment
-        opening = experiment.turns[0].user.content[:30] if experiment.turns else tab.t("untitled")
+        opening = experiment.turns[0].question[:30] if experiment.turns else tab.t("untitled")
         about = experiment.patient.label if experiment.patient else opening
         names.append((key, experiment.settings.name or f"{number} · {about}"))
     return names

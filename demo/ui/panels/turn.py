@@ -22,7 +22,7 @@ def add(page: Page) -> None:
 def draw(tab: Tab) -> str:
     experiment, number = tab.experiment, chosen_turn(tab)
     turns, live = experiment.turns, live_on(tab, number)
-    logged = turns[number].user.content if number < len(turns) else ""
+    logged = turns[number].question if number < len(turns) else ""
     return render(
         "turn.html",
         tab,

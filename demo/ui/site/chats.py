@@ -13,7 +13,7 @@ from demo.lab.limits import MOST_PANES
 from demo.lessons import player
 from demo.ui.controls import slider_in
 from demo.ui.panels import header, inspector, lesson, overview, panes, turn
-from demo.ui.shown import chosen_turn, counter_on, moment_of, shown_in
+from demo.ui.shown import chosen_turn, conversation_on, shown_in
 from demo.ui.site.drawing import finished
 from demo.ui.site.pack import Pack
 from demo.ui.tab import OpenedRow, Tab, Trial, View
@@ -102,9 +102,7 @@ class ChatScreens:
             if (strategy := shown.strategy) and (slider := slider_in(tab, shown, place)):
                 values = list(range(slider.least, slider.most + 1))
                 if len(values) > MOST_STOPS:
-                    said = moment_of(tab, pane, place).conversation(
-                        strategy, counter_on(tab, pane, place)
-                    )
+                    said = conversation_on(tab, pane, place, strategy)
                     values = distinct_values(strategy, slider, said)
                 own = getattr(strategy, slider.setting)
                 specs = {
@@ -120,7 +118,7 @@ def _is_at_its_end(tab: Tab) -> bool:
 
 
 def _asks_for_a_fact(tab: Tab, place: int) -> bool:
-    question, facts = tab.experiment.turns[place].user.content, tab.experiment.settings.facts
+    question, facts = tab.experiment.turns[place].question, tab.experiment.settings.facts
     return any(asks_for(question, fact) for fact in facts)
 
 

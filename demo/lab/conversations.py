@@ -1,0 +1,61 @@
+"""A pane as the `Conversation` that its strategy is given: as it is now, or on a past turn."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from demo.lab.events import ProfileFact
+from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
+from demo.lab.profiles import store_of
+from demo.lab.specs import is_shipped, notes_key
+from memory_strategies import Buffer, Conversation, Strategy, counter_for
+from memory_strategies.tokens import TokenCounter
+
+ANY_STRATEGY = Buffer()  # for a caller that only reads the messages
+
+
+def conversation_now(
+    experiment: Experiment,
+    pane: Pane,
+    strategy: Strategy = ANY_STRATEGY,
+    counter: TokenCounter | None = None,
+    question: str = "",
+    profile: Sequence[ProfileFact] = (),
+) -> Conversation:
+    history = list(pane.history)
+    if not is_shipped(strategy):  # a student's strategy may edit the messages that it is given
+        history = [message.model_copy() for message in history]
+    notes = pane.notes_afterwards(len(history)) | pane.notes
+    patient = experiment.patient
+    opens_with_report = patient and history[:1] == patient.messages[:1]
+    return Conversation(
+        history,
+        question,
+        experiment.system,
+        notes.get(notes_key(strategy), {}),
+        counter or counter_for(),
+        thread_id=f"{experiment.journal.owner}/{experiment.journal.name}/{pane.id}",
+        store=store_of(profile) if strategy.uses_store else None,
+        subject=experiment.subject,
+        report_exchange=0 if opens_with_report else None,
+    )
+
+
+def conversation_at(
+    experiment: Experiment,
+    pane: Pane,
+    number: int,
+    strategy: Strategy = ANY_STRATEGY,
+    counter: TokenCounter | None = None,
+) -> Conversation:
+    """`number` counts the experiment's turns from 0."""
+    turn = experiment.turns[number]
+    answer = pane.answers[turn.turn]
+    now = conversation_now(experiment, pane, strategy, counter, turn.question, answer.profile)
+    notes = pane.notes_afterwards(answer.history_count) | pane.notes_at[turn.turn]
+    return replace(
+        now,
+        history=now.history[: answer.history_count],
+        system=answer.system_prompt,
+        notes=notes.get(notes_key(strategy), {}),
+    )
