@@ -7,10 +7,10 @@ Matches: the checkpointers that replace ConversationChain and RunnableWithMessag
 
 from typing import Annotated, Any, TypedDict
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 from pydantic import Field
 
-from memory_strategies.messages import comparable
+from memory_strategies.adapters.edits import changes, whole_history
 from memory_strategies.strategy import Conversation, Strategy
 from memory_strategies.window import Window
 
@@ -52,13 +52,9 @@ class Checkpointer(Strategy):
         graph, history = self.graph(saver=conversation.saver), list(conversation.history)
         thread = {"configurable": {"thread_id": conversation.thread_id}}
         state = graph.get_state(thread).values
-        new = [*left_out(in_use(state), history), *history, HumanMessage(conversation.question)]
-        set_aside = []
-        for saved in state.get("messages", []):
-            if comparable(new[:1]) == comparable([saved]):
-                del new[0]
-            else:
-                set_aside.append(saved.id)
+        wanted = [*whole_history(in_use(state), history), conversation.question_message]
+        new, dropped = changes(state.get("messages", []), wanted)
+        set_aside = [message.id for message in dropped]
         # Only what is still new goes in: the rest comes out of the checkpoint for this thread_id.
         update = {"messages": [without_id(message) for message in new], "set_aside": set_aside}
         memory = graph.invoke(update, thread)["memory"]
@@ -80,18 +76,6 @@ class Checkpointer(Strategy):
 def in_use(state: Any) -> list[BaseMessage]:
     set_aside = set(state.get("set_aside", []))
     return [message for message in state.get("messages", []) if message.id not in set_aside]
-
-
-def left_out(saved: list[BaseMessage], history: list[BaseMessage]) -> list[BaseMessage]:
-    """The saved messages that come before the caller's history, which may be only the latest."""
-    before, now = comparable(saved), comparable(history)
-    for start in range(len(saved)):
-        overlap = saved[start : start + len(history)]
-        has_question = any(message.type == "human" for message in overlap)  # replies often repeat
-        if has_question and before[start : start + len(overlap)] == now[: len(overlap)]:
-            return saved[:start]
-    starts_anew = history and (history[0].type == "human" or before[:1] == now[:1])
-    return [] if starts_anew else saved
 
 
 def without_id(message: BaseMessage) -> BaseMessage:

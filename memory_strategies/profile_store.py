@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from memory_strategies.adapters.edits import align
 from memory_strategies.profile_facts import Change, change_in, updated
 from memory_strategies.strategy import Conversation, Notes
 
@@ -17,10 +18,11 @@ if TYPE_CHECKING:
     from langgraph.store.base import BaseStore, Item
 
 THREADS = ("threads",)  # the namespace of each thread's user messages, as digests
+REVISIONS = "tellings"  # the key under which an item of the store has them
 MOST_FACTS = 1000  # about one person
 
 
-class Telling(TypedDict):
+class Revision(TypedDict):
     """What one message said of one fact. With no thread, it can never be edited away."""
 
     thread: str
@@ -43,7 +45,9 @@ class FactStore:
         self.saved: list[str] = record.value["messages"] if record else []
         asked = [record.value["question"]] if record else []
         given = [digest(m.text) for m in conversation.history if m.type == "human"]
-        self.digests = [*left_out([*self.saved, *asked], given), *given]
+        known = [*self.saved, *asked]
+        found = align(known, given)
+        self.digests = [*known[: found.left_out_count], *given] if found else given
         # A mark covers a message and all before it, so an edit changes every later mark.
         self.marks = list(accumulate(self.digests, lambda before, one: digest(before + one)))
 
@@ -55,32 +59,33 @@ class FactStore:
     def tell(self, about: str, key: str, told: list[str], exchange: int) -> None:
         item, exchanges = self.store.get(self.namespaces[about], key), self.conversation.exchanges
         message, mark = exchanges[exchange][0].text, self.marks[exchange - len(exchanges)]
-        tellings = tellings_of(item)
+        revisions = revisions_of(item)
         if self.thread and any(
-            (t["thread"], t["message"]) == (self.thread, mark) for t in tellings
+            (t["thread"], t["message"]) == (self.thread, mark) for t in revisions
         ):
             return  # it is being read again, and must not undo what was said since
         added, taken_back = change_in(message, about, key, self._values(key, item), told)
         if key and (added or taken_back):
-            new = Telling(
+            new = Revision(
                 thread=self.thread,
                 message=mark,
                 added=added,
                 taken_back=taken_back,
                 edited_away=False,
             )
-            self._put(about, key, [*tellings, new])
+            self._put(about, key, [*revisions, new])
 
     def follow_the_thread(self) -> None:
         """Let the user's other threads know of an edit. A look at an earlier part is no edit."""
-        earlier_part = agreeing(self.digests, self.saved) == len(self.digests) < len(self.saved)
+        count = len(self.digests)
+        earlier_part = count < len(self.saved) and self.saved[:count] == self.digests
         if not self.thread or earlier_part:
             return
         record = {"messages": self.digests, "question": digest(self.conversation.question)}
         self.store.put(THREADS, self.thread, record, index=False)
         for about, item in list(self._items()):
-            if (tellings := self._as_seen_here(item)) != tellings_of(item):
-                self._put(about, item.key, tellings)
+            if (revisions := self._as_seen_here(item)) != revisions_of(item):
+                self._put(about, item.key, revisions)
 
     def _items(self) -> Iterator[tuple[str, "Item"]]:
         for about, namespace in self.namespaces.items():
@@ -88,20 +93,20 @@ class FactStore:
                 if item.namespace == namespace:  # a search is by prefix
                     yield about, item
 
-    def _as_seen_here(self, item: "Item | None") -> list[Telling]:
-        tellings = [telling.copy() for telling in tellings_of(item)]
-        for telling in tellings:
-            if self.thread and telling["thread"] == self.thread:
-                telling["edited_away"] = telling["message"] not in self.marks
-        return tellings
+    def _as_seen_here(self, item: "Item | None") -> list[Revision]:
+        revisions = [revision.copy() for revision in revisions_of(item)]
+        for revision in revisions:
+            if self.thread and revision["thread"] == self.thread:
+                revision["edited_away"] = revision["message"] not in self.marks
+        return revisions
 
     def _values(self, key: str, item: "Item | None") -> list[str]:
         return values_after(key, self._as_seen_here(item))
 
-    def _put(self, about: str, key: str, tellings: list[Telling]) -> None:
-        fact: dict[str, Any] = {"value": ", ".join(values_after(key, tellings))}
-        if any(telling["thread"] for telling in tellings):
-            fact["tellings"] = tellings
+    def _put(self, about: str, key: str, revisions: list[Revision]) -> None:
+        fact: dict[str, Any] = {"value": ", ".join(values_after(key, revisions))}
+        if any(revision["thread"] for revision in revisions):
+            fact[REVISIONS] = revisions
         self.store.put(self.namespaces[about], key, fact)
 
 
@@ -109,36 +114,20 @@ def patient_namespace(subject: str) -> tuple[str, str]:
     return "patient", subject.replace(".", "%2E")  # LangGraph allows no dot in a namespace
 
 
-def tellings_of(item: "Item | None") -> list[Telling]:
+def revisions_of(item: "Item | None") -> list[Revision]:
     if item is None:
         return []
     told = str(item.value["value"]).split(", ")
-    plain = Telling(thread="", message="", added=told, taken_back=[], edited_away=False)
-    return list(item.value.get("tellings", [plain]))
+    plain = Revision(thread="", message="", added=told, taken_back=[], edited_away=False)
+    return list(item.value.get(REVISIONS, [plain]))
 
 
-def values_after(key: str, tellings: list[Telling]) -> list[str]:
+def values_after(key: str, revisions: list[Revision]) -> list[str]:
     values: list[str] = []
-    for telling in tellings:
-        if not telling["edited_away"]:
-            values = updated(key, values, Change(telling["added"], telling["taken_back"]))
+    for revision in revisions:
+        if not revision["edited_away"]:
+            values = updated(key, values, Change(revision["added"], revision["taken_back"]))
     return values
-
-
-def left_out(known: list[str], given: list[str]) -> list[str]:
-    """The known messages before the given ones, since a caller may give only the latest.
-
-    >>> left_out(["a", "b", "c"], ["b", "c"]), left_out(["a", "b", "c"], ["edited", "b"])
-    (['a'], [])
-    """
-    starts = [start for start, message in enumerate(known) if [message] == given[:1]]
-    # If it was said twice, the place from which most messages agree wins, and then the later.
-    start = max(reversed(starts), key=lambda start: agreeing(known[start:], given), default=0)
-    return known[:start]
-
-
-def agreeing(one: list[str], other: list[str]) -> int:
-    return sum(a == b for a, b in zip(one, other, strict=False))
 
 
 def digest(text: str) -> str:

@@ -57,7 +57,10 @@ class TokenCache(TokenCounter):
         return [by_id.get(id(message)) or self.message(message) for message in messages]
 
     def messages(self, messages: Iterable[BaseMessage]) -> int:
-        return sum(self.each(messages))
+        tokens = 0
+        for message in messages:
+            tokens += self._by_id.get(id(message)) or self.message(message)
+        return tokens
 
 
 def count_each(messages: Sequence[BaseMessage], counter: TokenCounter) -> MessageTokens:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
+from memory_strategies.adapters.edits import align
 from memory_strategies.messages import comparable
 from memory_strategies.strategy import Notes
 
@@ -21,8 +22,7 @@ class Thread:
 
 def without_an_id(last: Thread, history: list[BaseMessage]) -> Thread:
     """Anyone may be calling. The notes are kept only if this history begins with the last one."""
-    is_the_same_talk = comparable(history[: len(last.history)]) == comparable(last.history)
-    return Thread(history, notes=last.notes if is_the_same_talk else {})
+    return Thread(history, notes=last.notes if _continues(last.history, history) else {})
 
 
 def with_an_id(last: Thread, history: list[BaseMessage], turn: list[BaseMessage]) -> Thread:
@@ -41,12 +41,13 @@ def with_an_id(last: Thread, history: list[BaseMessage], turn: list[BaseMessage]
     """
     if not last.history:
         return Thread(history, turn, last.notes)
-    given, known = comparable(history), comparable(last.history)
-    for start in range(len(known)):
-        if given[: len(known) - start] == known[start:]:
-            return Thread([*last.history[:start], *history], turn, last.notes)
-    # A history that is very short may begin inside the last turn.
-    for start, message in enumerate(comparable(last.turn)):
-        if given[:1] == [message]:
-            return Thread([*last.history, *last.turn[:start], *history], turn, last.notes)
+    known = [*last.history, *last.turn]
+    if found := align(comparable(known), comparable(history)):
+        whole = [*known[: found.left_out_count], *history]
+        if _continues(last.history, whole):
+            return Thread(whole, turn, last.notes)
     return Thread(history, turn)
+
+
+def _continues(earlier: list[BaseMessage], history: list[BaseMessage]) -> bool:
+    return comparable(history[: len(earlier)]) == comparable(earlier)
