@@ -5,7 +5,7 @@ edits it, and calls no chat model to do so. One that needs the model asks for it
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -72,6 +72,13 @@ class Conversation:
     def system_messages(self) -> tuple[BaseMessage, ...]:
         """The system prompt, if there is one."""
         return (SystemMessage(self.system),) if self.system else ()
+
+    def with_history(self, history: Sequence[BaseMessage]) -> "Conversation":
+        """It shares this one's question and system messages, which are slow to make again."""
+        other = replace(self, history=history)
+        vars(other)["question_message"] = self.question_message
+        vars(other)["system_messages"] = self.system_messages
+        return other
 
     @property
     def tokens(self) -> int:

@@ -15,7 +15,7 @@ def models_window(experiment: Experiment) -> int | None:
     A model's context window must also hold at least one token of a reply.
     """
     calls = [
-        answer.call for turn in list(experiment.turns) for answer in turn.answers if answer.call
+        answer.call for turn in experiment.turns for answer in turn.answers if answer.call
     ]
     if calls:
         tokens = next((call.context for call in reversed(calls) if call.context), None)

@@ -22,7 +22,7 @@ class Bills:
         for pane in experiment.panes_by_id.values():
             self._link_answers(experiment, pane)
         own_calls: dict[tuple[str, str], list[Call]] = {}
-        for update in list(experiment.updates):
+        for update in experiment.updates:
             own_calls.setdefault((update.pane, update.key), []).extend(update.calls)
         for calls in own_calls.values():
             self._in_a_row(calls)
@@ -34,7 +34,7 @@ class Bills:
         """A quiz follows the last turn before it, and a what-if the turn that it asks again."""
         answers = [pane.answers.get(turn.turn) for turn in experiment.turns]
         self._in_a_row(call for answer in answers if answer for call in answer.calls)
-        for aside in list(experiment.asides):
+        for aside in experiment.asides:
             turn_count = aside.turns + 1 if aside.kind == "what_if" else aside.turns
             followed = answers[:turn_count][-1:]
             own = [answer for answer in aside.answers if answer.pane == pane.id]

@@ -32,7 +32,7 @@ class TurnFigures:
 
 def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
     found, total = [], 0
-    for number, turn in enumerate(list(experiment.turns), 1):
+    for number, turn in enumerate(experiment.turns, 1):
         answer = pane.own_answer(turn)
         if answer is None:
             continue
@@ -81,5 +81,5 @@ def total_tokens(experiment: Experiment, pane: Pane, turns: int) -> int:
 
 
 def aside_calls(experiment: Experiment, pane: Pane) -> list[Call]:
-    answers = [answer for aside in list(experiment.asides) for answer in aside.answers]
+    answers = [answer for aside in experiment.asides for answer in aside.answers]
     return [call for answer in answers if answer.pane == pane.id for call in answer.calls]

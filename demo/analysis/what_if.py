@@ -52,7 +52,7 @@ class WhatIf:
         self._find_questions()
         self._held_in = lru_cache(maxsize=16_384)(partial(held_in, facts=self.facts))
         self._rows: dict[str, Row] = {}  # by spec
-        self._version = experiment.version
+        self.version = experiment.version
         self._basis = live, self.facts, self._replies_on_offer(), list(experiment.turns)
 
     @property
@@ -87,9 +87,6 @@ class WhatIf:
 
     def has_notes(self, strategy: Strategy) -> bool:
         return not strategy.needs_model or self.replies_for(strategy).has_notes(strategy)
-
-    def is_up_to_date(self) -> bool:
-        return self._version == self.experiment.version
 
     def is_like(self, other: "WhatIf") -> bool:
         return self._basis == other._basis

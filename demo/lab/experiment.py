@@ -1,5 +1,6 @@
 """An experiment: an append-only log, its present state, and the ways to add to it."""
 
+from copy import copy
 from typing import Any
 
 from demo.lab.events import (
@@ -24,6 +25,7 @@ class Experiment:
     def __init__(self, journal: Journal | None = None) -> None:
         self.journal = journal or Journal()
         self.state = State(self.journal.entries)
+        self._snapshot: Experiment | None = None
 
     @property
     def settings(self) -> Settings:
@@ -93,7 +95,17 @@ class Experiment:
     @property
     def version(self) -> object:
         """Changes whenever the state does: by a new event, or by reading the log again."""
-        return self.state, len(self.journal.entries)
+        return self.state.version
+
+    def snapshot(self) -> "Experiment":
+        """The experiment as it is now, for another Python thread to read while this one goes on."""
+        if self._snapshot is None or self._snapshot.version is not self.version:
+            snapshot = copy(self)
+            snapshot.state, snapshot._snapshot = self.state.snapshot(), None
+            snapshot.journal = copy(self.journal)
+            snapshot.journal.entries = list(self.journal.entries)
+            self._snapshot = snapshot
+        return self._snapshot
 
     def add(self, event: Event) -> None:
         packer = self.state.packer

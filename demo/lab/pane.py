@@ -1,5 +1,6 @@
 """A pane: one memory, with its own history, its notes and the calls that it has made."""
 
+from copy import copy
 from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
@@ -76,6 +77,11 @@ class Pane:
             afterwards=list(self.afterwards),
             copied=frozenset(self.answers),
         )
+
+    def snapshot(self) -> "Pane":
+        pane = Pane(**{name: copy(value) for name, value in vars(self).items()})
+        pane.upkeep = {turn: list(calls) for turn, calls in self.upkeep.items()}
+        return pane
 
     def hear(self, exchange: list[BaseMessage], at: float | None) -> None:
         """An exchange with no date gets its number, which sorts in order before any real time."""

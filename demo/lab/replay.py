@@ -5,7 +5,7 @@ The slider's preview, the scoreboard, the projection, the class, `sweep` and the
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
@@ -76,9 +76,7 @@ def replay(
     for turn in turns:
         conversation = turn.conversation
         if resumes_at:
-            conversation = replace(
-                conversation, history=[*said, *conversation.history[resumes_at:]]
-            )
+            conversation = conversation.with_history([*said, *conversation.history[resumes_at:]])
         call = ReplayedCall(strategy, turn, conversation, previous)
         try:
             _fill_in(call)

@@ -1,6 +1,7 @@
 """The state of an experiment: what reading its log from the start gives."""
 
 from collections.abc import Iterable
+from copy import copy
 
 from langchain_core.messages import BaseMessage
 
@@ -30,6 +31,7 @@ from memory_strategies.registry import strategies
 
 class State:
     def __init__(self, entries: Iterable[Entry]) -> None:
+        self.version = object()  # another one after each event
         self.events: list[Event] = []
         self.settings = Settings()
         self.patient: PatientLoaded | None = None
@@ -51,6 +53,14 @@ class State:
     @property
     def panes(self) -> list[Pane]:
         return [self.panes_by_id[pane.id] for pane in self.settings.panes]
+
+    def snapshot(self) -> "State":
+        """A copy that later events do not change."""
+        state = copy(self)
+        state.events, state.turns = list(self.events), list(self.turns)
+        state.asides, state.updates = list(self.asides), list(self.updates)
+        state.panes_by_id = {id_: pane.snapshot() for id_, pane in self.panes_by_id.items()}
+        return state
 
     def read(self, entry: Entry) -> None:
         entry = self._old_counts.moved_beside_the_messages(entry)
@@ -74,6 +84,7 @@ class State:
             case LessonAttached():
                 self.lesson = event
         self.events.append(event)
+        self.version = object()
 
     def _read_or_skip(self, entry: Entry) -> None:
         try:
@@ -87,8 +98,7 @@ class State:
         for setting in settings.panes:
             if setting.id not in self.panes_by_id:
                 source = self.panes_by_id.get(setting.copy_of or "") or Pane("", "")
-                # A new dict, because another thread may be drawing the panes of the old one.
-                self.panes_by_id = self.panes_by_id | {setting.id: source.copy_as(setting)}
+                self.panes_by_id[setting.id] = source.copy_as(setting)
             pane = self.panes_by_id[setting.id]
             pane.memory = setting.memory
             pane.specs[kind_of(setting.memory)] = setting.memory

@@ -51,13 +51,13 @@ def strategy_of(memory: str) -> Strategy | None:
 
 def chosen_turn(tab: Tab) -> int:
     """From 0. One past the log's last stands for a turn being answered, or for an empty chat."""
-    live = tab.chat.live
+    live = tab.live_turn
     last = max(len(tab.experiment.turns) - 1, _number_of(live, tab) if live else 0)
     return last if tab.view.turn is None else min(tab.view.turn, last)
 
 
 def live_on(tab: Tab, number: int) -> LiveTurn | None:
-    live = tab.chat.live
+    live = tab.live_turn
     return live if live and _number_of(live, tab) == number else None
 
 
@@ -71,10 +71,11 @@ def conversation_on(tab: Tab, pane: Pane, number: int, strategy: Strategy | None
 
 
 def turns_of(tab: Tab, pane: Pane) -> PaneTurns:
-    counter = tab.chat.counter
-    return tab.remembered(
-        f"turns {pane.id}", counter, lambda: PaneTurns(tab.experiment, pane, counter)
-    )
+    def make() -> PaneTurns:
+        snapshot = tab.experiment.snapshot()  # a preview reads it in a worker
+        return PaneTurns(snapshot, snapshot.panes_by_id[pane.id], tab.chat.counter)
+
+    return tab.remembered(f"turns {pane.id}", tab.chat.counter, make)
 
 
 def counter_on(tab: Tab, pane: Pane, number: int) -> TokenCounter:
@@ -89,7 +90,7 @@ def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     """The pane's answer on that turn, and then each time that it was asked again."""
     turns = tab.experiment.turns[number : number + 1]
     own = [pane.answers[turn.turn] for turn in turns if turn.turn in pane.answers]
-    asides = [a for a in list(tab.experiment.asides) if (a.kind, a.turns) == ("what_if", number)]
+    asides = [a for a in tab.experiment.asides if (a.kind, a.turns) == ("what_if", number)]
     again = [answer for aside in asides for answer in aside.answers] if own else []
     # On a turn that came with the chat every pane has one history, so they share their answers.
     return own + [answer for answer in again if answer.pane == pane.id or own[0].given]

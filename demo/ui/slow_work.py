@@ -19,13 +19,14 @@ def while_on_screen(tab: Tab, work: Callable[[Check], T]) -> T | None:
     """What `work` gives for the open tool, or None until it is done."""
     view, tool = tab.view, tab.tool
 
-    def asked_for() -> object:
-        return tab.view, tab.section, tab.tool, view.also, view.replies_of, view.scoring_stopped
+    def asked_for(one: Tab) -> object:
+        return one.view, one.section, one.tool, view.also, view.replies_of, view.scoring_stopped
 
-    experiment, began = tab.experiment, (asked_for(), tab.experiment.version)
+    began, version = asked_for(tab), tab.experiment.version
 
     def check() -> None:
-        if tab.is_closed or (asked_for(), experiment.version) != began:
+        has_moved_on = tab.chat.experiment.version != version
+        if tab.is_closed or has_moved_on or asked_for(tab.original) != began:
             raise Unwanted
 
     state, name = (view.also, view.replies_of, tab.chat.counter), f"work on {tool}"

@@ -12,6 +12,7 @@ from demo.analysis.rows import Row
 from demo.analysis.scoreboard import Scoreboard
 from demo.analysis.what_if import WhatIf
 from demo.exchange.chats import OtherChat
+from demo.lab.asking import LiveTurn
 from demo.lab.chat import Chat
 from demo.lab.events import Fact, Settings
 from demo.lab.experiment import Experiment
@@ -117,6 +118,15 @@ class Tab:
         return self.chat.experiment
 
     @property
+    def live_turn(self) -> LiveTurn | None:
+        return self.chat.live
+
+    @property
+    def original(self) -> "Tab":
+        """The tab that the user's actions change, which a snapshot of it is not."""
+        return self
+
+    @property
     def in_lesson(self) -> bool:
         return lessons.lesson_of(self.experiment) is not None
 
@@ -161,7 +171,7 @@ class Tab:
 
     @property
     def is_closed(self) -> bool:
-        return bool(self.session) and self.visitor.tabs.get(self.session) is not self
+        return bool(self.session) and self.visitor.tabs.get(self.session) is not self.original
 
     def t(self, key: str, /, **values: object) -> str:
         return say(key, self.language, **values)
@@ -257,3 +267,28 @@ class Tab:
             self.open(self.visitor.branch(self.thread, name=self.t("branch_name", lesson=name)))
             self.view.trying = trying
             self.keep_what_is_tried(*trying)
+
+
+class TabSnapshot(Tab):
+    """A tab as it was at one instant. Panels are drawn from it in a worker, while actions go on."""
+
+    def __init__(self, tab: Tab) -> None:
+        vars(self).update(vars(tab), unfinished=False)
+        self._original, self._chat, self._live_turn = tab, tab.chat, tab.live_turn
+        self._experiment = tab.experiment.snapshot()
+
+    @property
+    def chat(self) -> Chat:
+        return self._chat
+
+    @property
+    def experiment(self) -> Experiment:
+        return self._experiment
+
+    @property
+    def live_turn(self) -> LiveTurn | None:
+        return self._live_turn
+
+    @property
+    def original(self) -> Tab:
+        return self._original

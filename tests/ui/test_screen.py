@@ -54,7 +54,8 @@ def test_panes_that_change_while_they_are_drawn_show_no_fault(window, monkeypatc
     tab, draw = window(), inspector._draw
 
     def with_a_pane_added(drawn, *arguments):
-        drawn.experiment.set_memories(["buffer"] * 5)
+        drawn.original.experiment.set_memories(["buffer"] * 5)
+        drawn.changed.set()
         return draw(drawn, *arguments)
 
     tab.click("new_thread")

@@ -3,7 +3,6 @@
 import inspect
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -175,7 +174,7 @@ class Page:
         self.blocks.unload(leave)
 
     def _draw(self, tab: Tab) -> tuple[dict[str, str], list[tuple[Any, Props]]]:
-        in_sight, tab.unfinished = (None, tab.section), False
+        in_sight = None, tab.section
         panels = [_filled(tab, names, draw) for at, names, draw in self._panels if at in in_sight]
         return (
             {name: html for some in panels for name, html in some.items()},
@@ -197,7 +196,7 @@ def redraw(tab: Tab) -> None:
 def _filled(tab: Tab, names: list[str], draw: Callable[[Tab], list[str]]) -> dict[str, str]:
     """A panel that fails takes no other with it, so its thread can still be left or deleted."""
     try:
-        drawn = _with_a_second_try(draw, tab)
+        drawn = draw(tab)
     except Exception as error:
         if tab.thread in tab.visitor.chats:  # or else it was deleted while being drawn
             logging.getLogger(__name__).exception("A panel failed")
@@ -208,13 +207,6 @@ def _filled(tab: Tab, names: list[str], draw: Callable[[Tab], list[str]]) -> dic
         name: "".join(drawn[n : None if name == names[-1] else n + 1])
         for n, name in enumerate(names)
     }
-
-
-def _with_a_second_try(draw: Callable[[Tab], list[str]], tab: Tab) -> list[str]:
-    """Panels are drawn in a thread, so an action may change the panes half way through one."""
-    with suppress(Exception):
-        return draw(tab)
-    return draw(tab)
 
 
 def _panel(name: str) -> None:

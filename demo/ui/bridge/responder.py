@@ -18,7 +18,7 @@ from demo.texts.values import refused_value
 from demo.ui.bridge.screen import Props
 from demo.ui.following import find_the_room, keep_up, news_for
 from demo.ui.opening import open_where_it_left_off
-from demo.ui.tab import Tab
+from demo.ui.tab import Tab, TabSnapshot
 from demo.visitors.lobby import Lobby, id_of
 
 REDRAW_SECONDS = 0.25
@@ -124,7 +124,9 @@ class Responder:
             news = news_for(tab)
             while visitor.problems:
                 tab.warnings.append(visitor.problems.pop(0))
-            tab.screen.draw(*await asyncio.to_thread(self.draw, tab))
+            snapshot = TabSnapshot(tab)
+            tab.screen.draw(*await asyncio.to_thread(self.draw, snapshot))
+            tab.unfinished = snapshot.unfinished
             message = tab.screen.message()
             if message or time.monotonic() - spoke_at > SILENCE_SECONDS:
                 spoke_at = time.monotonic()

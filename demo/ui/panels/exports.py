@@ -24,7 +24,7 @@ from demo.ui.panels.lesson import open_teachers
 from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
 from demo.ui.slow_work import while_open
-from demo.ui.tab import Tab
+from demo.ui.tab import Tab, TabSnapshot
 
 
 def add(page: Page) -> None:
@@ -44,12 +44,13 @@ def draw(tab: Tab) -> str:
 
 
 async def export(tab: Tab, form: str) -> None:
-    experiment, language = tab.experiment, tab.language
+    snapshot = TabSnapshot(tab)  # the file is written in a worker
+    experiment, language = snapshot.experiment, tab.language
     writers: dict[str, Callable[[], str]] = {
         "json": lambda: _as_json(tab, experiment),
         "csv": lambda: to_csv(figure_records(experiment, tab.chat.counter), language),
-        "scoreboard_csv": lambda: _scoreboard_as_csv(tab),
-        "html": lambda: _as_html(tab),
+        "scoreboard_csv": lambda: _scoreboard_as_csv(snapshot),
+        "html": lambda: _as_html(snapshot),
     }
     name = file_name(dict(thread_names(tab))[tab.thread])
     await download(tab.screen, f"{name}.{form.replace('_', '.')}", writers[form])
@@ -94,7 +95,7 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
 async def save_lesson(tab: Tab, title: str, predict: str, explain: str) -> None:
     experiment, name = tab.experiment, f"{file_name(title)}.{tab.language}.lesson.json"
     texts = {"title": title, "predict": predict, "explain": explain, "language": tab.language}
-    handed_out = await asyncio.to_thread(as_handed_out, experiment)
+    handed_out = await asyncio.to_thread(as_handed_out, experiment.snapshot())
     await download(tab.screen, name, lambda: files.as_file(handed_out, **texts))
     for place, pane in enumerate(experiment.panes):
         if pane.id not in [kept.id for kept in handed_out.panes]:

@@ -99,7 +99,7 @@ def _draw(tab: Tab, check: Check) -> str:
 
 def _draw_so_far(tab: Tab) -> str:
     board, stopped = tab.view.so_far, tab.view.scoring_stopped
-    if board and not board.what_if.is_up_to_date():
+    if board and board.what_if.version != tab.experiment.version:
         board = None
 
     def draw_afresh() -> str:
