@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from demo.lab.chat import Chat
-from demo.lab.forecast import fixed_starts
+from demo.lab.forecast import fixed_prefixes
 from demo.lessons import recorder
 from demo.models.local.embedded import EmbeddedModel
 
@@ -23,11 +23,11 @@ CASES = ("after idling", "on a later start", "already read")
 async def wait_in(case: str, folder: Path) -> float:
     model = EmbeddedModel()
     model._folder = folder
-    model.fixed_starts = lambda: [*fixed_starts(), *recorder.example_starts(model.counter)]
+    model.fixed_prefixes = lambda: [*fixed_prefixes(), *recorder.example_prefixes(model.counter)]
     await model.ready()
     chat, started = Chat(recorder.worked_example("es"), model), time.perf_counter()
     if case == "after idling":
-        await model.read_fixed_starts()
+        await model.read_fixed_prefixes()
         megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
         print(f"idle reading: {time.perf_counter() - started:.0f} s, {megabytes:.0f} MB")
     if case == "already read":
@@ -36,7 +36,7 @@ async def wait_in(case: str, folder: Path) -> float:
     started = time.perf_counter()
     await chat.send(QUESTION)
     waited = time.perf_counter() - started
-    chat.upkeep.cancel()
+    chat.updater.cancel()
     return waited
 
 

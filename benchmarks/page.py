@@ -26,12 +26,12 @@ import httpx
 import psutil
 from playwright.sync_api import Page, expect, sync_playwright
 
-from demo.analysis.scoreboard import score
-from demo.analysis.what_if import WhatIf
-from demo.exchange.document import to_json
+from demo.analysis.scoreboard.board import score
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.formats.document import to_json
 from demo.lab.experiment import Experiment
-from demo.lab.given import add_exchanges
-from demo.lessons.consultations import all_consultations
+from demo.lab.imported import add_exchanges
+from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model
 from demo.storage import open_store
 from demo.texts import LANGUAGES
@@ -78,7 +78,7 @@ TIME_A_VERDICT = """(name) => new Promise((done) => {
     const started = performance.now();
     const check = () => document.querySelector(".the-verdict")?.checkVisibility()
         ? done(performance.now() - started) : requestAnimationFrame(check);
-    document.querySelector(`[data-action="open_consultation"][data-name="${name}"]`).click();
+    document.querySelector(`[data-action="open_sample"][data-name="${name}"]`).click();
     check();
 })"""
 
@@ -179,7 +179,7 @@ def a_redraw(page: Page) -> float:
 
 
 def scoreboard() -> None:
-    """From a new visitor's click on a consultation to its verdict, on a lab that has warmed up."""
+    """From a new visitor's click on a sample conversation to its verdict, once warmed up."""
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
         with serving(None) as lab:
@@ -188,7 +188,7 @@ def scoreboard() -> None:
             empty = a_redraw(page)
         with serving(RecordingServer()) as lab:
             time.sleep(15)
-            for name, language in product(all_consultations(), LANGUAGES):
+            for name, language in product(all_samples(), LANGUAGES):
                 times = []
                 for _ in range(5):
                     (page := browser.new_page(locale=language)).goto(lab.url)
@@ -202,8 +202,8 @@ def scoreboard() -> None:
 
 
 def growth() -> None:
-    """The scoreboard's CPU time at 200 exchanges and at 2,000, made of one consultation's."""
-    short = all_consultations()["twins"].as_experiment("es", counter_for())
+    """The scoreboard's CPU time at 200 exchanges and at 2,000, from one sample conversation."""
+    short = all_samples()["twins"].as_experiment("es", counter_for())
     said = [message.content for message in short.panes[0].history]
     seconds = []
     for exchange_count in (30, 200, 2000):  # the first only warms the imports
@@ -213,7 +213,7 @@ def growth() -> None:
         texts = [f"{text} ({exchange_count}.{n})" for n, text in repeated]
         add_exchanges(long, zip(texts[::2], texts[1::2], strict=True), counter_for())
         started = time.process_time()
-        best = score(WhatIf(long, long.panes[0])).best
+        best = score(Scorer(long, long.panes[0])).best
         seconds.append(time.process_time() - started)
         print(f"growth: {seconds[-1]:.2f} s at {exchange_count}; {best and best.strategy.spec}")
     print(f"growth: ratio {seconds[2] / seconds[1]:.0f}")

@@ -14,7 +14,7 @@ from pathlib import Path
 from demo.patient.checks import check
 from demo.patient.matching import numbers
 from demo.patient.support import lost_numbers
-from memory_strategies.language import detect_language
+from memory_strategies.search.language import detect_language
 
 
 def main(paths: list[str]) -> None:

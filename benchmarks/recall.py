@@ -6,7 +6,7 @@ FILE is in LoCoMo's form, and its first three chats, on which retrieval was tune
 The other two were scored a few times during tuning, to check that nothing was lost. Each question
 is asked after the whole chat, with no system prompt, and tokens are counted with o200k_base.
 
-With no FILE it scores the lab's consultations, which were not used in tuning.
+With no FILE it scores the sample conversations, which were not used in tuning.
 """
 
 import argparse
@@ -15,8 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from demo.analysis.recall import recall
-from demo.analysis.what_if import WhatIf
-from demo.lessons.consultations import all_consultations
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.lessons.sample_conversations import all_samples
 from demo.texts import LANGUAGES
 from memory_strategies import Buffer, Strategy, Trim, Window, counter_for
 from memory_strategies.retrieval import Retrieval
@@ -27,15 +27,15 @@ BUDGETS = (500, 1000, 2000)
 EXCHANGE = 66  # tokens in a usual LoCoMo exchange: a window has no budget, so its k stands for one
 
 
-def consultations() -> None:
+def sample_conversations() -> None:
     """Facts that were in the prompt when they were asked for, at 250, 500 and 1,000 tokens."""
     for language in LANGUAGES:
-        chats = [c.as_experiment(language, counter_for()) for c in all_consultations().values()]
-        what_ifs = [WhatIf(chat, chat.panes[0]) for chat in chats]
-        asked = sum(len(facts) for what_if in what_ifs for facts in what_if.asked)
+        chats = [c.as_experiment(language, counter_for()) for c in all_samples().values()]
+        what_ifs = [Scorer(chat, chat.panes[0]) for chat in chats]
+        asked = sum(len(facts) for scorer in what_ifs for facts in scorer.asked)
         for kind in (Trim(), Retrieval(by_meaning=False), Retrieval()):
             tried = [kind.model_copy(update={"max_tokens": n}) for n in (250, 500, 1000)]
-            by_budget = zip(*(what_if.rows(tried) for what_if in what_ifs), strict=True)
+            by_budget = zip(*(scorer.rows(tried) for scorer in what_ifs), strict=True)
             present = [sum(row.present for row in rows) for rows in by_budget]
             print(f"{language}, {kind.spec}: {present} of {asked}")
 
@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("file", type=Path, nargs="?", help="a LoCoMo JSON file")
     arguments = parser.parse_args()
     if arguments.file is None:
-        consultations()
+        sample_conversations()
         return
 
     strategies: list[Strategy] = [

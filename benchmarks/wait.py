@@ -26,7 +26,7 @@ from benchmarks.course import play_as_the_course_does
 from benchmarks.slices import Play, clock, in_slices, sleep
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import fixed_starts
+from demo.lab.forecast import fixed_prefixes
 from demo.lab.patient_memory import load_patient
 from demo.lessons.example import ABOUT_A_PATIENT
 from demo.models.local.embedded import DEFAULT, EmbeddedModel
@@ -82,11 +82,11 @@ def course(source: str, results: Results) -> Results:
 async def lab(source: str, results: Results, paused: bool) -> Results:
     next_pause = Pauses(source).next if paused else lambda: 0.0
     model = EmbeddedModel(source)
-    model.fixed_starts = fixed_starts
+    model.fixed_prefixes = fixed_prefixes
     await model.ready()
     chat = Chat(with_the_patient(results, model), model)
-    chat.start_upkeep(chat.experiment.panes)
-    while chat.upkeep.busy:  # the course's first summary is not timed either
+    chat.start_memory_updates(chat.experiment.panes)
+    while chat.updater.busy:  # the course's first summary is not timed either
         await asyncio.sleep(0.01)
 
     pauses, waits = [], []
@@ -96,7 +96,7 @@ async def lab(source: str, results: Results, paused: bool) -> Results:
         started = clock()
         await chat.send(question)
         waits.append(clock() - started)
-    chat.upkeep.cancel()
+    chat.updater.cancel()
     await chat.settle()
     model.expect(list)
 

@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from demo.analysis.charts import token_chart
-from demo.analysis.sweep import expand, sweep_lines
-from demo.analysis.what_if import WhatIf
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.analysis.scoreboard.sweep import expand, sweep_lines
 from demo.environment import load_env_file, only_asked_for_tracing
-from demo.exchange.importing import from_json, read_file
-from demo.exchange.spreadsheets import figure_records
-from demo.exchange.templating import templates_in, wording
+from demo.formats.importing import from_json, read_file
+from demo.formats.spreadsheets import figure_records
+from demo.formats.templating import templates_in, wording
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.choice import model_from_settings
@@ -63,7 +63,7 @@ def prompts(experiment: Experiment, turn: int) -> str:
 
 def sweep(experiment: Experiment, memory: str, prices: str = "") -> pd.DataFrame:
     """What each setting in a spec such as "window:k=0..5" would have sent. It calls no model."""
-    return pd.DataFrame(sweep_lines(WhatIf(experiment), expand(memory), prices))
+    return pd.DataFrame(sweep_lines(Scorer(experiment), expand(memory), prices))
 
 
 async def rerun(experiment: Experiment, memories: list[str] | None = None) -> Experiment:

@@ -10,10 +10,10 @@ import re
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from pydantic import Field
 
-from memory_strategies.profile_facts import Extraction, facts_in, words
-from memory_strategies.profile_store import FactStore
+from memory_strategies.facts.extraction import Extraction, facts_in, words
+from memory_strategies.facts.store import FactStore
 from memory_strategies.search.words import UNSPACED
-from memory_strategies.strategy import Conversation, Job, Notes, Strategy
+from memory_strategies.strategy import Conversation, Job, MemoryState, Strategy
 from memory_strategies.window import Window
 
 HEADING = "Facts remembered from this and earlier conversations:"
@@ -74,7 +74,7 @@ class Profile(Strategy):
             return None
         message = exchanges[read][0].text  # not the reply, which may be wrong
 
-        def finish(reply: str) -> Notes:
+        def finish(reply: str) -> MemoryState:
             values: dict[tuple[str, str], list[str]] = {}
             for fact in facts_in(reply):
                 about: str = "patient" if read == conversation.report_exchange else fact.about

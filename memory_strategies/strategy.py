@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
     from langgraph.store.base import BaseStore
 
-Notes = Mapping[str, Any]
+MemoryState = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Conversation:
     history: Sequence[BaseMessage]
     question: str = ""
     system: str = ""
-    notes: Notes = field(default_factory=dict)  # plain data, left by this strategy's last Job
+    notes: MemoryState = field(default_factory=dict)  # the state that its last Job left
     counter: TokenCounter = field(default_factory=counter_for)
     thread_id: str = ""  # empty if the caller gave none
     store: "BaseStore | None" = None  # one user's facts, shared by all of their threads
@@ -102,12 +102,14 @@ class Job:
     purpose: str
     messages: list[BaseMessage]
     max_tokens: int
-    finish: Callable[[str], Notes]  # from the reply to the new notes; ValueError if it is unusable
+    # From the model's reply to the new state. It raises ValueError if the reply is unusable.
+    finish: Callable[[str], MemoryState]
     json_schema: dict[str, Any] | None = None
     exchange: int | None = None  # the one that it takes facts from, if not the last
-    if_cut: Notes | None = None  # the new notes if the reply ran into its limit; None: unusable
+    # The new state if the reply ran into its limit. With None, such a reply is unusable.
+    if_cut: MemoryState | None = None
 
-    def notes_from(self, reply: str, cut: bool) -> Notes:
+    def notes_from(self, reply: str, cut: bool) -> MemoryState:
         """A text that was cut short is never kept. Of JSON, `finish` can tell what is whole."""
         if not cut or self.json_schema:
             return self.finish(reply)
@@ -129,7 +131,7 @@ class Strategy(BaseModel):
     needs_model: ClassVar[bool] = False  # True if it has jobs
     uses_store: ClassVar[bool] = False  # True if it reads or writes `conversation.store`
     # The settings that change what its jobs write, such as a summary's length. A new value needs
-    # new model calls, so the page gives these no slider, and keeps the notes of each value apart.
+    # new model calls, so the page gives these no slider, and keeps each value's state apart.
     not_previewable: ClassVar[tuple[str, ...]] = ()
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
@@ -185,12 +187,12 @@ class Strategy(BaseModel):
         """What the scoreboard tries of this kind unasked, each across its slider's range."""
         return [cls()]
 
-    def notes_as_text(self, notes: Notes) -> str:
-        """What its pane shows of the notes that it holds for the next turn."""
+    def notes_as_text(self, notes: MemoryState) -> str:
+        """What its pane shows of the state that it holds for the next turn."""
         return ""
 
-    def remarks(self, notes: Notes) -> list[str]:
-        """Sentences for its pane, if these notes lack something or are not as usual."""
+    def remarks(self, notes: MemoryState) -> list[str]:
+        """Sentences for its pane, if this state lacks something or is not as usual."""
         return []
 
     def caveat(self) -> str:

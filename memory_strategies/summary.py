@@ -14,11 +14,11 @@ from typing import ClassVar
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
-from memory_strategies import summary_text
-from memory_strategies.language import detect_language
-from memory_strategies.strategy import Conversation, Job, Notes, Strategy, flatten
-from memory_strategies.summary_parts import next_part
-from memory_strategies.summary_prompt import NOTHING, as_exchange, as_turns, summariser_prompt
+from memory_strategies.search.language import detect_language
+from memory_strategies.strategy import Conversation, Job, MemoryState, Strategy, flatten
+from memory_strategies.summaries import paragraphs
+from memory_strategies.summaries.parts import next_part
+from memory_strategies.summaries.prompt import NOTHING, as_exchange, as_turns, summariser_prompt
 
 EXCHANGES_PER_NOTE = 4
 CHARACTERS_PER_NOTE = 2000  # long exchanges fill a note sooner
@@ -45,11 +45,11 @@ class Summary(Strategy):
             return unread
         return [*as_exchange(notes["summary"], notes["language"]), *unread]
 
-    def notes_as_text(self, notes: Notes) -> str:
+    def notes_as_text(self, notes: MemoryState) -> str:
         return str(notes.get("summary", ""))
 
-    def remarks(self, notes: Notes) -> list[str]:
-        return summary_text.remarks(self.notes_as_text(notes))
+    def remarks(self, notes: MemoryState) -> list[str]:
+        return paragraphs.remarks(self.notes_as_text(notes))
 
     @property
     def exchanges_per_note(self) -> int:
@@ -70,16 +70,16 @@ class Summary(Strategy):
 
         kept = notes.get("summary", "")
         if start < notes.get("read", 0):  # these exchanges have a note, which the new one replaces
-            kept = summary_text.without_newest_note(kept)
+            kept = paragraphs.without_newest_note(kept)
 
-        def finish(note: str) -> Notes:
+        def finish(note: str) -> MemoryState:
             if not note.strip():  # it would stand in for those exchanges
                 raise ValueError("the summary is empty")
-            return {"summary": summary_text.with_note(kept, note), "language": language, **progress}
+            return {"summary": paragraphs.with_note(kept, note), "language": language, **progress}
 
         prompt = summariser_prompt(turns, start == 0, language, self.max_words)
         # Half a note may lack any fact, and the same request would be cut again.
-        if_cut = finish(summary_text.quoted(turns) or NOTHING)
+        if_cut = finish(paragraphs.quoted(turns) or NOTHING)
         return Job("summarise", prompt, self.max_words * TOKENS_PER_WORD, finish, if_cut=if_cut)
 
     def start_of_note(self, conversation: Conversation) -> int:

@@ -1,10 +1,10 @@
-"""Summary buffer: the recent exchanges word for word, and notes on the older ones.
+"""Summary buffer: the recent exchanges word for word, and a summary of the older ones.
 
 Keeps: the last k exchanges or a few more, exactly, and the gist of the rest.
 Loses: the old details that the summariser leaves out. Costs: one extra call every `batch` turns.
 Matches: ConversationSummaryBufferMemory, and what products call compaction.
 
-Between two calls the prompt only grows at its end, so a provider's cache still knows its start.
+Between two calls the prompt only grows at its end, so a provider's cached prefix still applies.
 """
 
 from pydantic import Field

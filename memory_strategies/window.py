@@ -4,8 +4,8 @@ Keeps: the recent past, word for word. Loses: all that is older, however much it
 Costs: about the same on every turn, but one long message makes the whole window long.
 Matches: ConversationBufferWindowMemory.
 
-A provider bills less for the start of a prompt that it has just read. A full window has a new start
-on every turn, so it never gets that price. With a `step`, the start stays put for so many turns.
+Providers charge less for a prompt prefix that they have cached. A full window has a new prefix on
+every turn, so it never gets that price. With a `step`, the prefix stays the same for so many turns.
 """
 
 from langchain_core.messages import BaseMessage

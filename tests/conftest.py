@@ -9,7 +9,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
 import memory_strategies
-from demo.analysis.grid import fact_grids
+from demo.analysis.facts.grid import fact_grids
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.models.model import Model

@@ -18,9 +18,9 @@ import pytest
 from nbclient import NotebookClient
 
 from demo.cli import main
-from demo.exchange.document import to_document
-from demo.exchange.handouts import to_html
-from demo.exchange.importing import from_json
+from demo.formats.document import to_document
+from demo.formats.handouts import to_html
+from demo.formats.importing import from_json
 from demo.texts import say
 from demo.ui.panels import inspector, panes, turn
 from tests.browser import ROOT

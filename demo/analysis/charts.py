@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from demo.analysis.colours import letter, pane_colours
-from demo.analysis.figures import by_turn
+from demo.analysis.cost.figures import by_turn
 from demo.lab.experiment import Experiment
 from demo.texts import say
 
@@ -45,14 +45,14 @@ class Style(NamedTuple):
         return [cls(colour, SHAPES[n % len(SHAPES)]) for n, colour in enumerate(colours)]
 
 
-class Line(NamedTuple):
+class Series(NamedTuple):
     label: str
     style: Style
     points: list[tuple[int, int]]  # a turn, and its tokens
 
 
 class LineChart:
-    def __init__(self, title: str, lines: list[Line]) -> None:
+    def __init__(self, title: str, lines: list[Series]) -> None:
         self.title, self.lines = title, lines
         points = [point for line in lines for point in line.points]
         self.turns = Axis(max((turn for turn, _ in points), default=1), LEFT, RIGHT)
@@ -69,7 +69,7 @@ def token_chart(experiment: Experiment, cumulative: bool, language: str) -> Line
         if len(memories) > 2:  # its setting was changed often, so only the first and last are named
             memories = [memories[0], "…", memories[-1]]
         points = [(row.turn, row.total if cumulative else row.tokens) for row in rows]
-        lines.append(Line(f"{letter(place)} · {' → '.join(memories)}", styles[place], points))
+        lines.append(Series(f"{letter(place)} · {' → '.join(memories)}", styles[place], points))
     return LineChart(say("chart_cumulative" if cumulative else "chart_per_turn", language), lines)
 
 

@@ -1,10 +1,10 @@
 """The most tokens that a prompt of a thread may have. Every view replays it under this figure."""
 
-from demo.analysis.prices import prices_of
+from demo.analysis.cost.prices import prices_of
 from demo.lab.experiment import Experiment
 
 
-def context_window(experiment: Experiment) -> int | None:
+def context_window_of(experiment: Experiment) -> int | None:
     limits = [experiment.settings.context_limit, models_window(experiment)]
     return min(filter(None, limits), default=None)
 
@@ -14,11 +14,9 @@ def models_window(experiment: Experiment) -> int | None:
 
     A model's context window must also hold at least one token of a reply.
     """
-    calls = [
-        answer.call for turn in experiment.turns for answer in turn.answers if answer.call
-    ]
+    calls = [answer.call for turn in experiment.turns for answer in turn.answers if answer.call]
     if calls:
         tokens = next((call.context for call in reversed(calls) if call.context), None)
     else:
-        tokens = prices_of(experiment).context
+        tokens = prices_of(experiment).context_window
     return tokens - 1 if tokens else None

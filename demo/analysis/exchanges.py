@@ -1,12 +1,12 @@
-"""What became of each exchange in a prompt: sent, replaced by the memory's notes, or left out."""
+"""What became of each exchange in a prompt: sent, replaced by a summary, or left out."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from demo.analysis.facts.statements import states
 from demo.analysis.outline import Line
-from demo.analysis.statements import states
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.prompts import Prompt
@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 Column = dict[int, Cell]
 
 
-class Row(NamedTuple):
+class ExchangeRow(NamedTuple):
     turns: list[int]  # several, if it is a folded run
     cells: list[Cell]  # one for each column
 
@@ -85,17 +85,19 @@ def _turns_by_place(experiment: Experiment, pane: Pane) -> dict[int, int]:
     return turn_at
 
 
-def rows_of(columns: Sequence[Column], marked: Collection[int]) -> list[Row]:
+def rows_of(columns: Sequence[Column], marked: Collection[int]) -> list[ExchangeRow]:
     """The columns side by side, with the marks of those facts. Long runs of equal rows fold."""
     turns = sorted({turn for column in columns for turn in column})
-    rows = [Row([turn], [_cell(column, turn, marked) for column in columns]) for turn in turns]
+    rows = [
+        ExchangeRow([turn], [_cell(column, turn, marked) for column in columns]) for turn in turns
+    ]
     if len(rows) <= MOST_UNFOLDED:
         return rows
     folded = []
     for (cells, are_turns), group in groupby(rows, lambda row: (row.cells, row.turns[0] > REPORT)):
         run = list(group)
         is_long = are_turns and len(run) > 2
-        folded += [Row([row.turns[0] for row in run], cells)] if is_long else run
+        folded += [ExchangeRow([row.turns[0] for row in run], cells)] if is_long else run
     return folded
 
 

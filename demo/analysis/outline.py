@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from langchain_core.messages import BaseMessage
 
-from demo.analysis.statements import states
+from demo.analysis.facts.statements import states
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
 from demo.patient.matching import find

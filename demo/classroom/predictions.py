@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from demo.analysis.context_window import context_window
-from demo.analysis.figures import total_tokens
-from demo.analysis.prices import Prices, prices_of
-from demo.analysis.questions import asks_for
-from demo.analysis.statements import states
-from demo.analysis.what_if import WhatIf
+from demo.analysis.context_window import context_window_of
+from demo.analysis.cost.figures import total_tokens
+from demo.analysis.cost.prices import Prices, prices_of
+from demo.analysis.facts.questions import asks_for
+from demo.analysis.facts.statements import states
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.events import Asked, Moved, Result
 from demo.lab.chat import Chat
 from demo.lab.conversations import conversation_at
@@ -84,7 +84,7 @@ def right_answer(chat: Chat, asked: Asked) -> list[int] | None:
 def _spent(chat: Chat, pane: Pane, asked: Asked) -> float:
     if asked.kind == "tokens":
         return total_tokens(chat.experiment, pane, asked.turn)
-    [row] = WhatIf(chat.experiment, pane, chat.counter).rows([pane.strategy])
+    [row] = Scorer(chat.experiment, pane, chat.counter).rows([pane.strategy])
     return row.bill(Prices(prices_of(chat.experiment).model)).usd
 
 
@@ -113,11 +113,11 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
     answer, prompt = pane.answers.get(chat.experiment.turns[number].turn), None
     if answer and answer.call:
         prompt = Prompt.sent(answer.call, conversation_at(chat.experiment, pane, number), {})
-    elif answer and answer.given:
+    elif answer and answer.imported:
         with suppress(Problem):
             turns, window = (
                 PaneTurns(chat.experiment, pane, chat.counter),
-                context_window(chat.experiment),
+                context_window_of(chat.experiment),
             )
             call = turns.call_on(number, parse_memory(answer.memory), window)
             prompt = call.prompt() if call.fits else None
@@ -126,7 +126,7 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
         memory=answer.memory if answer else pane.memory,
         tokens=prompt.tokens if prompt else None,
         estimated=bool(prompt and prompt.estimated),
-        previewed=bool(answer and answer.given),
+        previewed=bool(answer and answer.imported),
         facts={fact.name: any(states(text, fact) for text in sent) for fact in facts},
         reply=_short(answer.reply.text) if answer and answer.reply and answer.call else "",
     )

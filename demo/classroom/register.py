@@ -6,7 +6,7 @@ from typing import Any
 from demo.analysis.colours import letter
 from demo.classroom.scores import standings
 from demo.classroom.state import Challenge, ClassState, Poll
-from demo.lessons.consultations import all_consultations
+from demo.lessons.sample_conversations import all_samples
 from memory_strategies.tokens import TokenCounter
 
 COLUMNS = (
@@ -46,7 +46,7 @@ def _scores(challenge: Challenge, counter: TokenCounter) -> Answers:
     chats = {"challenge": challenge.set_as.chat, "unseen chat": challenge.tested_on}
     for activity, chat in chats.items():
         for rank, student, memory, score in standings(challenge, counter, chat) if chat else []:
-            title = all_consultations()[chat].title[challenge.set_as.language]
+            title = all_samples()[chat].title[challenge.set_as.language]
             about = f"{title}: {challenge.set_as.budget} tokens"
             answer = {"activity": activity, "about": about, "round": challenge.number}
             figures = {"facts_kept": score.kept, "facts_asked": score.asked, "rank": rank}

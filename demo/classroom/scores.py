@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from demo.analysis.contenders import COUNTS
-from demo.analysis.prices import prices_of
-from demo.analysis.scoreboard import CHATS
-from demo.analysis.what_if import WhatIf
+from demo.analysis.cost.prices import prices_of
+from demo.analysis.scoreboard.board import CHATS
+from demo.analysis.scoreboard.contenders import COUNTS
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
-from demo.lessons.recorder import consultation
+from demo.lessons.recorder import recorded_sample
 from memory_strategies import Buffer, NoMemory, Trim, Window
 from memory_strategies.tokens import TokenCounter
 
@@ -65,12 +65,12 @@ class Trial:
 
 @lru_cache(maxsize=4096)
 def score_of(memory: str, trial: Trial) -> Score:
-    what_if = _what_if(trial)
-    [row] = what_if.fresh_rows([parse_memory(memory)])
-    experiment, losses = what_if.experiment, []
+    scorer = _what_if(trial)
+    [row] = scorer.fresh_rows([parse_memory(memory)])
+    experiment, losses = scorer.experiment, []
     for number, turn, found in row.outcomes:
         if found != "present":
-            fact = what_if.facts[number]
+            fact = scorer.facts[number]
             question = fact.question if turn is None else experiment.turns[turn].question
             asked_on = None if turn is None else turn + 1
             losses.append(Loss(fact.name, asked_on, question, found == "outdated"))
@@ -85,8 +85,10 @@ def _never_sent(trial: Trial) -> int:
 
 
 @lru_cache(maxsize=24)
-def _what_if(trial: Trial) -> WhatIf:
-    return WhatIf(consultation(trial.chat, trial.language), live=trial.counter, limit=trial.budget)
+def _what_if(trial: Trial) -> Scorer:
+    return Scorer(
+        recorded_sample(trial.chat, trial.language), live=trial.counter, context_window=trial.budget
+    )
 
 
 def to_beat(trial: Trial) -> list[str]:

@@ -94,7 +94,10 @@ def parser() -> Parser:
     sweep.add_argument("--context", type=int, metavar="N", help="the most tokens in a prompt")
     sweep.add_argument("--prices", default="", metavar="MODEL", help="add what it would bill")
     record.add_argument(
-        "--lesson", action="append", metavar="ID", help="also pipeline, sample or a consultation"
+        "--lesson",
+        action="append",
+        metavar="ID",
+        help="also pipeline, sample or a sample conversation",
     )
     record.add_argument("--language", choices=LANGUAGES, help="default: both")
     return lab

@@ -15,17 +15,17 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from demo.analysis.figures import by_turn
-from demo.analysis.prices import Prices, assumptions
-from demo.analysis.sweep import expand, sweep_lines
-from demo.analysis.what_if import WhatIf
+from demo.analysis.cost.figures import by_turn
+from demo.analysis.cost.prices import Prices, assumptions
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.analysis.scoreboard.sweep import expand, sweep_lines
 from demo.cli import printable
-from demo.exchange.chats import is_experiment, read_chats
-from demo.exchange.document import to_document
-from demo.exchange.importing import from_chat, from_json, read_file
+from demo.formats.chats import is_experiment, read_chats
+from demo.formats.document import to_document
+from demo.formats.importing import from_chat, from_json, read_file
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import fixed_starts
+from demo.lab.forecast import fixed_prefixes
 from demo.lab.limits import check_length, check_message
 from demo.lab.profiles import Profiles
 from demo.lab.specs import parse_memory
@@ -40,7 +40,7 @@ from demo.storage import open_store
 from demo.storage.journal import Journal, as_valid_unicode
 from demo.texts import LANGUAGES, Notice, Problem, a_few, say
 from memory_strategies import counter_for
-from memory_strategies.language import detect_language
+from memory_strategies.search.language import detect_language
 
 OWNER = "command line"
 # What changes the reading that a remark tells of. The page has a control for each.
@@ -157,7 +157,7 @@ async def sweep(options: Namespace) -> int:
     if options.prices:
         experiment.change(priced_as=options.prices)
     held = experiment.panes[options.pane - 1] if options.pane else None
-    lines = sweep_lines(WhatIf(experiment, held), settings, options.prices)
+    lines = sweep_lines(Scorer(experiment, held), settings, options.prices)
     if options.prices:
         _tell(assumptions(Prices(options.prices), "en"))
     _print(lines, options, list(lines[0]))
@@ -177,9 +177,9 @@ async def recall(options: Namespace) -> int:
 
 
 async def record(options: Namespace) -> int:
-    from demo.lessons import consultations, example, lessons, recorder
+    from demo.lessons import example, lessons, recorder, sample_conversations
 
-    guided = [recorder.PIPELINE, example.NAME, *consultations.all_consultations()]
+    guided = [recorder.PIPELINE, example.NAME, *sample_conversations.all_samples()]
     names = options.lesson or [*guided, *lessons.all_lessons()]
     names = [name if name in guided else lessons.lesson(name).id for name in names]
     languages = [options.language] if options.language else list(LANGUAGES)
@@ -206,7 +206,7 @@ async def site(options: Namespace) -> int:
 
 
 async def code(options: Namespace) -> int:
-    from demo.exchange.code.chatbot import chatbot
+    from demo.formats.code.chatbot import chatbot
 
     experiment, usual = Experiment(), say("system_prompt", options.language)
     check_length(system := usual if options.system is None else options.system)
@@ -217,7 +217,7 @@ async def code(options: Namespace) -> int:
 
 
 async def notebook(options: Namespace) -> int:
-    from demo.exchange.code.assignment import Reports, assignment
+    from demo.formats.code.assignment import Reports, assignment
     from demo.patient.samples import samples
 
     found = Reports([report.text for report in samples().reports])
@@ -252,7 +252,7 @@ async def _open_thread(options: Namespace) -> tuple[Experiment, Profiles]:
 
 async def _ready_model() -> Model:
     model, shown = model_from_settings(), ""
-    model.fixed_starts = fixed_starts
+    model.fixed_prefixes = fixed_prefixes
     model.pause.announce = lambda waiting: _tell(f"  {waiting.text()}")
     if model.status.preparing:  # what is slow to load can do so while the model does
         await asyncio.to_thread(import_module, "langchain_openai")

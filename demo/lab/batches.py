@@ -2,7 +2,7 @@
 
 from demo.lab.chat import Chat
 from demo.lab.pane import Pane
-from demo.lab.specs import notes_key
+from demo.lab.specs import state_key
 from demo.texts import Problem, notice
 from memory_strategies import Strategy
 
@@ -20,10 +20,10 @@ async def send_all(chat: Chat, questions: list[str]) -> None:
         chat.progress = None
 
 
-async def write_notes(chat: Chat, pane: Pane, strategy: Strategy) -> None:
-    """The notes that a memory would have kept, turn by turn, on this pane's replies."""
+async def update_memory(chat: Chat, pane: Pane, strategy: Strategy) -> None:
+    """Make the updates that a memory would have made, turn by turn, on this pane's replies."""
     async with chat.one_at_a_time:
-        round_, key = chat.new_round(awaited=lambda: False), notes_key(strategy)
+        round_, key = chat.new_round(awaited=lambda: False), state_key(strategy)
         reached = max((u.history_count for u in pane.afterwards if u.key == key), default=0)
         at_each_turn = {answer.history_count for answer in pane.answers.values()}
         history_counts = sorted({*at_each_turn, len(pane.history)} - {0})
@@ -32,7 +32,7 @@ async def write_notes(chat: Chat, pane: Pane, strategy: Strategy) -> None:
                 chat.progress = done, len(history_counts)
                 if count < reached:  # an earlier run got this far
                     continue
-                if not await chat.upkeep.run_jobs(pane.id, strategy, round_, as_of=count):
+                if not await chat.updater.run_jobs(pane.id, strategy, round_, as_of=count):
                     await chat.model.ready()  # if there is no model, this raises and says why
                     error = chat.experiment.updates[-1].error or notice("call_stopped")
                     raise Problem(error.key, **error.values)

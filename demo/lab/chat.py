@@ -11,12 +11,12 @@ from demo.lab.asking import LiveTurn, Round, closed, together
 from demo.lab.conversations import conversation_now
 from demo.lab.events import Answer, TurnAnswered
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import next_starts
+from demo.lab.forecast import next_prefixes
 from demo.lab.limits import check_message
+from demo.lab.memory_updates import MemoryUpdater
 from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles
 from demo.lab.specs import parse_memory
-from demo.lab.upkeep import Upkeep
 from demo.models.call import new_id
 from demo.models.model import Model
 from demo.models.recordings import Recordings
@@ -38,7 +38,7 @@ class Chat:
         self.experiment, self.model, self.visitor = experiment, model, visitor
         self.profiles = profiles or Profiles()
         self.recordings = recordings or Recordings()
-        self.upkeep = Upkeep(experiment, self.profiles, when_done=self.look_ahead)
+        self.updater = MemoryUpdater(experiment, self.profiles, when_done=self.look_ahead)
         self.prefers: Literal["recorded", "live"] | None = None  # if the user has said
         self.live: LiveTurn | None = None
         self.progress: tuple[int, int] | None = None  # of a batch: how many are done, and in all
@@ -87,9 +87,9 @@ class Chat:
             self.experiment.add(turn)
             self.live = None
             await asyncio.shield(self.experiment.sync())
-        # A pane whose notes are behind may have failed for that very reason, so it tries again.
-        due = [pane for pane in panes if answers[pane.id].reply or pane.upkeep_error]
-        self.start_upkeep(due, after_turn=turn_id)
+        # A pane whose state is behind may have failed for that very reason, so it tries again.
+        due = [pane for pane in panes if answers[pane.id].reply or pane.update_error]
+        self.start_memory_updates(due, after_turn=turn_id)
 
     async def answer(
         self, round_: Round, answer: Answer, question: str, purpose: str = "answer"
@@ -100,7 +100,7 @@ class Chat:
         except Problem as problem:
             answer.error = problem.notice
             return
-        if strategy.needs_model and not await self.upkeep.catch_up(answer.pane, strategy, round_):
+        if strategy.needs_model and not await self.updater.catch_up(answer.pane, strategy, round_):
             answer.warning = notice("memory_behind")
         pane = self.experiment.panes_by_id[answer.pane]
         if strategy.uses_store:
@@ -113,14 +113,14 @@ class Chat:
     def new_round(self, awaited: Callable[[], bool] = lambda: True) -> Round:
         return Round(self.model, self.visitor, self.playable, awaited)
 
-    def start_upkeep(self, panes: list[Pane], after_turn: str | None = None) -> None:
-        """Update the memories' notes in the background. The next question waits for them."""
-        self.upkeep.start(panes, self.new_round(awaited=self.one_at_a_time.locked), after_turn)
+    def start_memory_updates(self, panes: list[Pane], after_turn: str | None = None) -> None:
+        """Update the memories in the background. The next question waits for them."""
+        self.updater.start(panes, self.new_round(awaited=self.one_at_a_time.locked), after_turn)
 
     async def settle(self) -> None:
         """Wait until every memory is written."""
         async with self.one_at_a_time:
-            await self.upkeep.wait()
+            await self.updater.wait()
 
     def look_ahead(self, typing: bool = False) -> None:
         """Tell the model how the next prompts will begin, so that it can read them early.
@@ -128,10 +128,10 @@ class Chat:
         After a recorded or imported turn no live one is likely, unless the user is typing it.
         """
         last = self.experiment.turns[-1:]
-        playing = any(turn.recorded or any(a.given for a in turn.answers) for turn in last)
+        playing = any(turn.recorded or any(a.imported for a in turn.answers) for turn in last)
         if not self.live and (typing or not playing):
             self.model.expect(
-                lambda: next_starts(
-                    self.experiment, self.profiles, self.model.counter, self.upkeep.is_updating
+                lambda: next_prefixes(
+                    self.experiment, self.profiles, self.model.counter, self.updater.is_updating
                 )
             )

@@ -7,7 +7,7 @@ from demo.lab.events import ProfileFact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import store_of
-from demo.lab.specs import is_shipped, notes_key
+from demo.lab.specs import is_shipped, state_key
 from memory_strategies import Buffer, Conversation, Strategy, counter_for
 from memory_strategies.tokens import TokenCounter
 
@@ -25,14 +25,14 @@ def conversation_now(
     history = list(pane.history)
     if not is_shipped(strategy):  # a student's strategy may edit the messages that it is given
         history = [message.model_copy() for message in history]
-    notes = pane.notes_afterwards(len(history)) | pane.notes
+    notes = pane.states_afterwards(len(history)) | pane.states
     patient = experiment.patient
     opens_with_report = patient and history[:1] == patient.messages[:1]
     return Conversation(
         history,
         question,
         experiment.system,
-        notes.get(notes_key(strategy), {}),
+        notes.get(state_key(strategy), {}),
         counter or counter_for(),
         thread_id=f"{experiment.journal.owner}/{experiment.journal.name}/{pane.id}",
         store=store_of(profile) if strategy.uses_store else None,
@@ -52,10 +52,10 @@ def conversation_at(
     turn = experiment.turns[number]
     answer = pane.answers[turn.turn]
     now = conversation_now(experiment, pane, strategy, counter, turn.question, answer.profile)
-    notes = pane.notes_afterwards(answer.history_count) | pane.notes_at[turn.turn]
+    notes = pane.states_afterwards(answer.history_count) | pane.states_at[turn.turn]
     return replace(
         now,
         history=now.history[: answer.history_count],
         system=answer.system_prompt,
-        notes=notes.get(notes_key(strategy), {}),
+        notes=notes.get(state_key(strategy), {}),
     )

@@ -52,7 +52,7 @@ class Settings(BaseModel, frozen=True):
     facts: list[Fact] = []
     lesson: LessonPart | None = None
     example: bool = False  # the worked example on which the page opens
-    consultation: str = ""  # which of those written for the lab it began as
+    consultation: str = ""  # the sample conversation that it began as
     priced_as: str = ""  # the model at whose prices costs are shown, if one was chosen
     list_prices: bool = False  # costs are shown as if the provider had no cache
     branch_of: str = ""  # the thread of the lesson that this one left
@@ -171,7 +171,7 @@ class Answer(BaseModel, serialize_by_alias=True):
         return self.calls[-1] if self.calls else None
 
     @property
-    def given(self) -> bool:
+    def imported(self) -> bool:
         """Whether the reply came with an imported or written chat, so that no model made it."""
         return self.given_tokens is not None
 
@@ -196,14 +196,14 @@ class TurnAnswered(BaseModel):
 
 
 class MemoryUpdated(BaseModel, serialize_by_alias=True):
-    """The calls that a memory made for itself, such as a summary, and the notes that they gave."""
+    """The calls that a memory made for itself, such as a summary, and the state that they gave."""
 
     event: Literal["memory"] = "memory"
     pane: str
-    key: str  # the strategy, and those of its settings that shape the notes
+    key: str  # the strategy, and those of its settings that shape its state
     after_turn: str | None = None  # None: in preparation for the next turn
     history_count: int = Field(default=0, alias="history")  # the messages that it could read
-    afterwards: bool = False  # made when the chat was over, so that the scoreboard has its notes
+    afterwards: bool = False  # made when the chat was over, for the scoreboard
     calls: list[PackedCall] = []
     notes: dict[str, Any] = {}
     profile: list[ProfileFact] = []  # what a profile knew beforehand

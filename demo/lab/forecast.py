@@ -1,4 +1,4 @@
-"""How a pane's next prompts will begin. That is known before the question is."""
+"""The prefixes of a pane's next prompts, which are known before the question is."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,12 +17,12 @@ from memory_strategies import Conversation, Strategy
 from memory_strategies.tokens import TokenCounter
 
 
-def fixed_starts() -> list[list[BaseMessage]]:
+def fixed_prefixes() -> list[list[BaseMessage]]:
     """The examples of step 4. They hold nothing that a user wrote."""
     return [EXTRACT.format_messages(summary="")[:-1]]
 
 
-def next_starts(
+def next_prefixes(
     experiment: Experiment,
     profiles: Profiles,
     counter: TokenCounter,
@@ -38,11 +38,11 @@ def next_starts(
             conversation = conversation_now(experiment, pane, strategy, counter, question, profile)
             if not (strategy.needs_model and is_updating(pane)):
                 answers.append(build_prompt(strategy, conversation)[:-1])
-            jobs.append(job_start(strategy, conversation))
-    return [start for start in [*answers, *jobs] if start]
+            jobs.append(job_prefix(strategy, conversation))
+    return [prefix for prefix in [*answers, *jobs] if prefix]
 
 
-def job_start(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:
+def job_prefix(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:
     """The memory's own call after one more turn, as far as it does not depend on that turn."""
     prompts = []
     for words in ("?", "!"):

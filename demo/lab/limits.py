@@ -4,7 +4,7 @@ from demo.lab.experiment import Experiment
 from demo.texts import Problem
 
 LONGEST_MESSAGE = 20_000  # in characters; also a system prompt, and a fact with all its wordings
-LONGEST_ANY = 100_000  # a reply, a memory's notes, or a patient's report with its translation
+LONGEST_ANY = 100_000  # a reply, a memory's state, or a patient's report with its translation
 LONGEST_NAME = 80
 LONGEST_SPEC = 2_000  # also a name in a file: a lesson's copy has a longer one than can be typed
 MOST_FACTS = 20

@@ -1,4 +1,4 @@
-"""A pane: one memory, with its own history, its notes and the calls that it has made."""
+"""A pane: one memory, with its own history, its state and the calls that it has made."""
 
 from copy import copy
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from demo.models.call import Call
 from demo.models.messages import texts_of
 from demo.texts import Notice
 from memory_strategies import Strategy
-from memory_strategies.strategy import Notes
+from memory_strategies.strategy import MemoryState
 
 
 @dataclass(eq=False)
@@ -20,15 +20,15 @@ class Pane:
     memory: str  # a spec, such as "window:k=2"
     history: list[BaseMessage] = field(default_factory=list)
     said_at: list[float] = field(default_factory=list)  # when each exchange was said
-    notes: dict[str, Notes] = field(default_factory=dict)  # by `notes_key`
-    # These three are by turn id. `upkeep[None]` holds the calls made ahead of the next turn.
+    states: dict[str, MemoryState] = field(default_factory=dict)  # by `state_key`
+    # These three are by turn id. `update_calls[None]` holds the calls made ahead of the next turn.
     answers: dict[str, Answer] = field(default_factory=dict)
-    notes_at: dict[str, dict[str, Notes]] = field(default_factory=dict)
-    upkeep: dict[str | None, list[Call]] = field(default_factory=dict)
+    states_at: dict[str, dict[str, MemoryState]] = field(default_factory=dict)
+    update_calls: dict[str | None, list[Call]] = field(default_factory=dict)
     updates: list[MemoryUpdated] = field(default_factory=list)  # made as the chat went on
     afterwards: list[MemoryUpdated] = field(default_factory=list)  # made later, for the scoreboard
     copied: frozenset[str] = frozenset()  # turns that another pane answered, and paid for
-    upkeep_error: Notice | None = None
+    update_error: Notice | None = None
     specs: dict[str, str] = field(default_factory=dict)  # its last settings for each strategy
     lacks_a_turn: bool = False  # its history is short of an exchange that was in a damaged entry
 
@@ -49,8 +49,8 @@ class Pane:
     def own_answer(self, turn: TurnAnswered) -> Answer | None:
         return None if turn.turn in self.copied else self.answers.get(turn.turn)
 
-    def notes_afterwards(self, history_count: int) -> dict[str, Notes]:
-        """The notes that were written later for the time when it had so many messages."""
+    def states_afterwards(self, history_count: int) -> dict[str, MemoryState]:
+        """Each memory's state after so many messages, if it was written once the chat was over."""
         return {
             update.key: update.notes
             for update in self.afterwards
@@ -70,9 +70,9 @@ class Pane:
             setting.memory,
             history=list(self.history),
             said_at=list(self.said_at),
-            notes=self.notes,
+            states=self.states,
             answers=dict(self.answers),
-            notes_at=dict(self.notes_at),
+            states_at=dict(self.states_at),
             updates=list(self.updates),
             afterwards=list(self.afterwards),
             copied=frozenset(self.answers),
@@ -80,7 +80,7 @@ class Pane:
 
     def snapshot(self) -> "Pane":
         pane = Pane(**{name: copy(value) for name, value in vars(self).items()})
-        pane.upkeep = {turn: list(calls) for turn, calls in self.upkeep.items()}
+        pane.update_calls = {turn: list(calls) for turn, calls in self.update_calls.items()}
         return pane
 
     def hear(self, exchange: list[BaseMessage], at: float | None) -> None:
@@ -95,14 +95,14 @@ class Pane:
             answer = answer.model_copy(update={"calls": [*failed.calls, *answer.calls]})
         self.copied -= {turn.turn}
         self.answers[turn.turn] = answer
-        self.notes_at[turn.turn] = self.notes
-        self.upkeep.setdefault(turn.turn, []).extend(self.upkeep.pop(None, []))
+        self.states_at[turn.turn] = self.states
+        self.update_calls.setdefault(turn.turn, []).extend(self.update_calls.pop(None, []))
         if answer.reply:
             self.hear([turn.user, *answer.messages], turn.at)
 
-    def take_update(self, update: MemoryUpdated, keep_notes: bool) -> None:
+    def take_update(self, update: MemoryUpdated, keep_state: bool) -> None:
         self.updates.append(update)
-        self.upkeep.setdefault(update.after_turn, []).extend(update.calls)
-        self.upkeep_error = update.error
-        if keep_notes:  # as a new dict, because `notes_at` holds the old one
-            self.notes = self.notes | {update.key: update.notes}
+        self.update_calls.setdefault(update.after_turn, []).extend(update.calls)
+        self.update_error = update.error
+        if keep_state:  # as a new dict, because `states_at` holds the old one
+            self.states = self.states | {update.key: update.notes}

@@ -14,20 +14,20 @@ from demo.lab.conversations import conversation_now
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import store_of, within_sight
-from demo.lab.prompts import lacks_notes
+from demo.lab.prompts import needs_update
 from demo.lab.replay import ReplayedCall, Turn, replay
-from demo.lab.specs import is_shipped, notes_key
+from demo.lab.specs import is_shipped, state_key
 from demo.models.call import Call
 from demo.models.token_cache import TokenCache
 from memory_strategies import Conversation, Strategy, counter_for
-from memory_strategies.strategy import Notes
+from memory_strategies.strategy import MemoryState
 from memory_strategies.tokens import TokenCounter
 
 
-class TurnNotes(NamedTuple):
+class TurnState(NamedTuple):
     """What a memory that needs the model had for one turn, and the calls that it then made."""
 
-    notes: Notes
+    notes: MemoryState
     calls: list[Call]
 
 
@@ -43,7 +43,7 @@ class PaneTurns:
         self.experiment, self.pane, self._live = experiment, pane, live
         self.numbers = [n for n, turn in enumerate(experiment.turns) if turn.turn in pane.answers]
         self.answers = [pane.answers[experiment.turns[n].turn] for n in self.numbers]
-        self.notes_by_step = cache(self._find_notes)
+        self.states_by_step = cache(self._find_states)
         self._counter_named = cache(self._make_counter)
         # Strategies that are replayed in step share one, and the slow work that they do on it.
         self.conversation = lru_cache(maxsize=1)(self._make_conversation)
@@ -64,18 +64,20 @@ class PaneTurns:
         *_, call = replay(turns, strategy, context_window)
         return call
 
-    def has_notes(self, strategy: Strategy) -> bool:
-        """Whether, on every turn, it had all the notes that it would have asked for."""
+    def has_state(self, strategy: Strategy) -> bool:
+        """Whether, on every turn, its state was as up to date as it would have asked for."""
         if not strategy.needs_model or self.was_run_by(strategy):
             return True
-        return not any(lacks_notes(strategy, turn.conversation) for turn in self.turns(strategy))
+        return not any(needs_update(strategy, turn.conversation) for turn in self.turns(strategy))
 
     def was_run_by(self, strategy: Strategy) -> bool:
         """Whether that setting really answered every turn."""
-        return all(answer.memory == strategy.spec and not answer.given for answer in self.answers)
+        return all(
+            answer.memory == strategy.spec and not answer.imported for answer in self.answers
+        )
 
     def twins(self, key: str) -> list[Pane]:
-        """The panes whose replies were the same as this one's, those with most such notes first."""
+        """The panes whose replies were the same as this one's, those with most updates first."""
         panes = [self.pane, *self.experiment.panes_by_id.values()]
         same_turns = [pane for pane in panes if pane.answers.keys() == self.pane.answers.keys()]
         twins = [pane for pane in same_turns if pane.has_history_of(self.pane)]
@@ -97,7 +99,7 @@ class PaneTurns:
 
     def _turn(self, strategy: Strategy, step: int) -> Turn:
         conversation = self._as_seen_by(strategy, step, self.conversation(step))
-        calls = self.notes_by_step(notes_key(strategy))[step].calls if strategy.needs_model else []
+        calls = self.states_by_step(state_key(strategy))[step].calls if strategy.needs_model else []
         return Turn(conversation, self.answers[step], calls)
 
     def _make_counter(self, name: str, primer: int) -> TokenCounter:
@@ -117,7 +119,7 @@ class PaneTurns:
         return [message.model_copy() for message in self._now.history]
 
     def _make_conversation(self, step: int) -> Conversation:
-        """As it was at that step, with no memory's notes."""
+        """As it was at that step, with no memory's state."""
         answer = self.answers[step]
         return replace(
             self._now,
@@ -132,20 +134,20 @@ class PaneTurns:
         if not is_shipped(strategy):  # a student's may edit its messages, and no other must see it
             own = replace(own, history=self._copied_history[: len(shared.history)])
         if strategy.needs_model:
-            own = replace(own, notes=self.notes_by_step(notes_key(strategy))[step].notes)
+            own = replace(own, notes=self.states_by_step(state_key(strategy))[step].notes)
         if strategy.uses_store:
             profile = within_sight(self.experiment.state.profile, self.experiment.subject)
             if step < len(self.answers):
                 turn = self.experiment.turns[self.numbers[step]]
-                profile = self.twins(notes_key(strategy))[0].answers[turn.turn].profile
+                profile = self.twins(state_key(strategy))[0].answers[turn.turn].profile
             own = replace(own, store=store_of(profile))
         return own
 
-    def _find_notes(self, key: str) -> list[TurnNotes]:
-        """For each step, and for the turn to come. Only a twin's notes fit this pane's replies."""
+    def _find_states(self, key: str) -> list[TurnState]:
+        """For each step, and for the turn to come. Only a twin's state fits this pane's replies."""
         pane = self.twins(key)[0]
         updates, noted = pane.updates_of(key), []
-        notes: Notes = {}
+        notes: MemoryState = {}
         starts = [answer.history_count for answer in self.answers]
         for start, end in zip(starts, [*starts[1:], len(pane.history)], strict=False):
             calls, before = [], notes
@@ -154,5 +156,5 @@ class PaneTurns:
                 calls += update.calls
                 notes = notes if update.error else update.notes
                 before = notes if update.history_count <= start else before
-            noted.append(TurnNotes(before, calls))
-        return [*noted, TurnNotes(notes, [])]
+            noted.append(TurnState(before, calls))
+        return [*noted, TurnState(notes, [])]

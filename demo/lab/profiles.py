@@ -10,8 +10,8 @@ from demo.lab import upgrade
 from demo.lab.events import ProfileFact
 from demo.lab.experiment import Experiment
 from demo.storage.journal import Entry, Journal, replay
-from memory_strategies.profile_facts import words
-from memory_strategies.profile_store import patient_namespace
+from memory_strategies.facts.extraction import words
+from memory_strategies.facts.store import patient_namespace
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore, Item

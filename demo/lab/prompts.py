@@ -58,7 +58,7 @@ def best_scores(strategy: Strategy, conversation: Conversation) -> dict[int, flo
     return {place: round(score, 2) for place, score in ranked[:SCORES_KEPT]}
 
 
-def lacks_notes(strategy: Strategy, conversation: Conversation) -> bool:
+def needs_update(strategy: Strategy, conversation: Conversation) -> bool:
     """What a memory would send is not known while it has a call of its own still to make."""
     with suppress(Exception):  # a student's job may fail; it says so when it is run
         return strategy.next_job(conversation) is not None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from langchain_core.messages import BaseMessage
 
 from demo.lab.events import Answer
-from demo.lab.prompts import Prompt, best_scores, build_prompt, count_prompt, lacks_notes
+from demo.lab.prompts import Prompt, best_scores, build_prompt, count_prompt, needs_update
 from demo.lab.sources import trace
 from demo.models.call import Call
 from demo.models.messages import texts_of
@@ -22,7 +22,7 @@ from memory_strategies import Conversation, Strategy
 class Turn(NamedTuple):
     """A question, and all that a strategy may look at to answer it. Its reply is held fixed."""
 
-    conversation: Conversation  # with the tokenizer, and the strategy's notes
+    conversation: Conversation  # with the tokenizer, and the strategy's state
     answer: Answer | None = None  # None if the question is yet to be asked
     memory_calls: Sequence[Call] = ()  # those that the strategy made for itself on this turn
 
@@ -88,8 +88,8 @@ def replay(
         if call.fits and turn.answer:
             previous = call.messages
         elif turn.answer and turn.answer.reply and not strategy.needs_model:
-            # As in a real pane, a refused question and its reply never join the history. Notes
-            # fit only the history that they were written for, so a memory with notes keeps it all.
+            # As in a real pane, a refused question and its reply never join the history. A summary
+            # fits only the history that it was written for, so a memory with state keeps it all.
             said, resumes_at = conversation.history, turn.answer.history_count_after
 
 
@@ -103,7 +103,7 @@ def _fill_in(call: ReplayedCall) -> None:
         call.record, call.messages, call.message_tokens = sent, sent.messages, sent.message_tokens
         call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
         return
-    if strategy.needs_model and lacks_notes(strategy, conversation):
+    if strategy.needs_model and needs_update(strategy, conversation):
         raise Problem("preview_needs_notes")
     call.messages = build_prompt(strategy, conversation)
     counts = count_prompt(call.messages, conversation.counter)

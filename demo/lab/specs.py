@@ -1,4 +1,4 @@
-"""From a pane's spec, such as "window:k=2", to its strategy and the key of its notes."""
+"""From a pane's spec, such as "window:k=2", to its strategy and the key of its state."""
 
 from pydantic import ValidationError
 
@@ -30,8 +30,8 @@ def kind_of(spec: str) -> str:
     return spec.partition(":")[0]
 
 
-def notes_key(strategy: Strategy) -> str:
-    """Notes are filed under the settings that shaped them, so a new length starts afresh."""
+def state_key(strategy: Strategy) -> str:
+    """A memory's state is filed under the settings that shaped it, such as its length."""
     shaping = [f"{name}={getattr(strategy, name)}" for name in strategy.not_previewable]
     return ":".join([strategy.name, *shaping])
 

@@ -152,9 +152,9 @@ class State:
     def _take_update(self, update: MemoryUpdated) -> None:
         pane = self.panes_by_id[update.pane]
         upgrade.add_history_count(update, pane, self._after_damage)
-        # Notes that have read a lost turn would make the memory skip a later one, so they go.
+        # A state that has read a lost turn would make the memory skip a later one, so it goes.
         counts_a_lost_turn = self.packer.has_gaps and update.history_count > len(pane.history)
-        pane.take_update(update, keep_notes=not update.error and not counts_a_lost_turn)
+        pane.take_update(update, keep_state=not update.error and not counts_a_lost_turn)
         self.updates.append(update)
 
         facts = {(fact.namespace, fact.key): fact for fact in [*self.profile, *update.learned]}
@@ -164,7 +164,7 @@ class State:
                 self.filed_under = fact.namespace[-1]
 
     def _take_update_made_afterwards(self, update: MemoryUpdated) -> None:
-        """Its notes serve every pane whose history begins with the messages that it read."""
+        """Its state serves every pane whose history begins with the messages that it read."""
         reader, count = self.panes_by_id[update.pane], update.history_count
         for pane in self.panes_by_id.values():
             if len(reader.history) >= count and pane.has_history_of(reader, count):

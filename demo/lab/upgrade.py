@@ -110,7 +110,7 @@ def add_sources(answer: Answer, pane: Pane, question: str) -> None:
 
 
 def add_history_count(update: MemoryUpdated, pane: Pane, after_damage: bool) -> None:
-    """Notes did not use to say how much they had read. It was all, with any lost exchange."""
+    """An update did not use to say how much it had read. It was all, with any lost exchange."""
     if "history_count" not in update.model_fields_set:
         lost_count = 2 if after_damage or pane.lacks_a_turn else 0
         update.history_count = len(pane.history) + lost_count

@@ -1,6 +1,6 @@
 """The worked example on which the page opens: the first sample, and the suggested questions."""
 
-from demo.analysis.patient_facts import track_the_essentials
+from demo.analysis.facts.patient_facts import track_the_essentials
 from demo.analysis.stops import distinct_values
 from demo.lab import asides
 from demo.lab.chat import Chat
@@ -19,7 +19,7 @@ def take_in(chat: Chat, results: dict, pinned: bool, language: str) -> None:
     """Load a patient into an empty chat."""
     load_patient(chat.experiment, results, pinned, chat.counter, language)
     track_the_essentials(chat.experiment, language)
-    chat.start_upkeep(chat.experiment.panes)
+    chat.start_memory_updates(chat.experiment.panes)
 
 
 async def run(chat: Chat, language: str) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from demo.exchange.document import FORMAT
-from demo.exchange.importing import document_in, from_document
-from demo.exchange.sharing import lesson_log
+from demo.formats.document import FORMAT
+from demo.formats.importing import document_in, from_document
+from demo.formats.sharing import lesson_log
 from demo.lab.events import LessonAttached
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported

@@ -85,7 +85,7 @@ def _spelt_out(text: str) -> str:
 
 
 def _events_shown(experiment: Experiment) -> list[Event]:
-    """Without the notes of a memory that never answered, or a quiz on a fact that is gone."""
+    """Without the updates of a memory that never answered, or a quiz on a fact that is gone."""
     answers = [answer for turn in experiment.turns for answer in turn.answers]
     used = {(answer.pane, kind_of(answer.memory)) for answer in answers}
     questions = {fact.question for fact in experiment.settings.facts}

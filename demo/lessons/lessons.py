@@ -8,7 +8,7 @@ from pydantic import BaseModel, SkipValidation
 
 from demo.lab.events import Fact, LessonAttached
 from demo.lab.experiment import Experiment
-from demo.lessons.consultations import all_consultations
+from demo.lessons.sample_conversations import all_samples
 from demo.storage.journal import Entry
 from demo.texts import LANGUAGES, Problem
 
@@ -34,7 +34,7 @@ class Lesson(BaseModel):
     shows_totals: bool = False
     shows_prices_and_limit: int | None = None  # what each pane costs, and whether it fits this
     compares: list[int] = []  # the panes that a class votes on, by their places, if not all
-    consultation: str = ""  # the one whose transcript it plays, in place of a script
+    sample: str = ""  # the sample conversation whose transcript it plays, in place of a script
     opens_after: int = 0  # so many of those turns are there from the start
     facts: dict[str, list[Fact]] = {}
     parts: list[Part]
@@ -45,7 +45,7 @@ class Lesson(BaseModel):
 def all_lessons() -> dict[str, Lesson]:
     written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     for fields in written.values():
-        if chat := all_consultations().get(fields.get("consultation", "")):
+        if chat := all_samples().get(fields.get("sample", "")):
             script = {code: [asked for asked, _ in chat.exchanges(code)] for code in LANGUAGES}
             fields["parts"] = [Part(script=script)]
     return {name: Lesson(id=name, **fields) for name, fields in written.items()}

@@ -3,18 +3,18 @@
 A shipped lesson's line is sent like any other message, so the student's own model can answer it,
 or else a recording does. A teacher may have used a temperature, a model or a strategy that the
 student lacks. So a lesson that has a log takes each turn from that. One that plays a
-consultation takes them from its transcript, and calls no model.
+sample conversation takes them from its transcript, and calls no model.
 """
 
 from demo.lab.chat import Chat
 from demo.lab.events import Answer, LessonAttached, LessonPart, PaneSetting
 from demo.lab.experiment import Experiment
-from demo.lab.given import add_exchanges
+from demo.lab.imported import add_exchanges
 from demo.lab.patient_memory import load_patient
-from demo.lessons import replay
-from demo.lessons.consultations import all_consultations
+from demo.lessons import playback
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import TEACHERS, lesson, lesson_of
+from demo.lessons.sample_conversations import all_samples
 from demo.models.call import new_id
 from demo.texts import Notice, say
 from memory_strategies import counter_for
@@ -32,9 +32,9 @@ def begin(chat: Chat, place: LessonPart, profile: str) -> None:
         facts=chosen.facts[language],
         lesson=place,
         profile=profile,
-        consultation=chosen.consultation,
+        consultation=chosen.sample,
     )
-    if chosen.consultation:
+    if chosen.sample:
         _add_from_transcript(chat, place, chosen.opens_after)
     if part.pinned:
         report = {"report": part.pinned[language], "language": language}
@@ -48,18 +48,18 @@ def begin_teachers(chat: Chat, attached: LessonAttached) -> None:
     facts = taught.settings.facts
     chat.experiment.change(name=attached.title, lesson=place, facts=facts, profile=new_id())
     chat.experiment.add(attached)
-    replay.add_to(chat, replay.by_turn(taught.state.events)[0])
+    playback.add_to(chat, playback.by_turn(taught.state.events)[0])
 
 
 async def play(chat: Chat, lines: int | None = None) -> None:
     """Play so many of the script's lines, or all, but go no further than one that fails."""
     experiment, chosen = chat.experiment, lesson_of(chat.experiment)
     if chosen and chosen.log:
-        _, *turns = replay.by_turn(taught_in({"log": chosen.log}).state.events)
+        _, *turns = playback.by_turn(taught_in({"log": chosen.log}).state.events)
         for events in turns[len(experiment.turns) :][:lines]:
-            replay.add_to(chat, events)
+            playback.add_to(chat, events)
         return
-    if chosen and chosen.consultation and (place := experiment.settings.lesson):
+    if chosen and chosen.sample and (place := experiment.settings.lesson):
         _add_from_transcript(chat, place, lines)
         return
     for line in lines_left(experiment)[:lines]:
@@ -69,7 +69,7 @@ async def play(chat: Chat, lines: int | None = None) -> None:
 
 
 def _add_from_transcript(chat: Chat, place: LessonPart, lines: int | None) -> None:
-    exchanges = all_consultations()[lesson(place.lesson).consultation].exchanges(place.language)
+    exchanges = all_samples()[lesson(place.lesson).sample].exchanges(place.language)
     add_exchanges(chat.experiment, exchanges[len(chat.experiment.turns) :][:lines], chat.counter)
 
 

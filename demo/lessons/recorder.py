@@ -7,18 +7,18 @@ from pathlib import Path
 
 from langchain_core.messages import BaseMessage
 
-from demo.analysis.scoreboard import score
-from demo.analysis.what_if import WhatIf
-from demo.exchange.document import log_as_json, to_json
-from demo.exchange.importing import from_json
+from demo.analysis.scoreboard.board import score
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.formats.document import log_as_json, to_json
+from demo.formats.importing import from_json
 from demo.lab import asides, batches, upgrade
 from demo.lab.chat import Chat
 from demo.lab.events import AskedAside, LessonPart
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import next_starts
+from demo.lab.forecast import next_prefixes
 from demo.lab.profiles import Profiles
-from demo.lessons import consultations, example, lessons, player
-from demo.lessons.replay import as_recorded
+from demo.lessons import example, lessons, player, sample_conversations
+from demo.lessons.playback import as_recorded
 from demo.models.call import Call
 from demo.models.messages import MessageKey
 from demo.models.model import Model
@@ -45,15 +45,15 @@ def worked_example(language: str) -> Experiment:
     return experiment
 
 
-def example_starts(counter: TokenCounter) -> list[list[BaseMessage]]:
+def example_prefixes(counter: TokenCounter) -> list[list[BaseMessage]]:
     """How the prompts of a first question after the example begin. No user wrote any of it."""
     examples = map(worked_example, LANGUAGES)
-    return [start for one in examples for start in next_starts(one, Profiles(), counter)]
+    return [prefix for one in examples for prefix in next_prefixes(one, Profiles(), counter)]
 
 
 @cache
-def consultation(name: str, language: str) -> Experiment:
-    """With its recorded notes and answers, and counted as their model counted it."""
+def recorded_sample(name: str, language: str) -> Experiment:
+    """With its recorded updates and answers, and counted as their model counted it."""
     return _played(SHIPPED / f"{name}.{language}.1.json", with_asides=True)
 
 
@@ -86,8 +86,8 @@ async def record(
             _save(folder / f"{PIPELINE}.{number}.jsonl", "\n".join(lines) + "\n")
         for language in languages if name != PIPELINE else []:
             yield f"{name} ({language})"
-            if name in consultations.all_consultations():
-                if error := await _record_consultation(folder, model, name, language):
+            if name in sample_conversations.all_samples():
+                if error := await _record_sample(folder, model, name, language):
                     yield error
                     return
                 continue
@@ -102,20 +102,18 @@ async def record(
 
 def _needs_recording(name: str) -> bool:
     lesson = lessons.all_lessons().get(name)
-    return not (lesson and lesson.consultation)
+    return not (lesson and lesson.sample)
 
 
-async def _record_consultation(
-    folder: Path, model: Model, name: str, language: str
-) -> Notice | None:
+async def _record_sample(folder: Path, model: Model, name: str, language: str) -> Notice | None:
     """It takes long, so what was written is saved also if it is stopped."""
-    chosen = consultations.all_consultations()[name]
+    chosen = sample_conversations.all_samples()[name]
     experiment = chosen.as_experiment(language, model.counter)
     chat = Chat(experiment, model, recordings=_read(folder, model.name))
     chat.prefers = "recorded"
     try:
-        for memory in consultations.RECORDED_MEMORIES:
-            await batches.write_notes(chat, experiment.panes[0], memory)
+        for memory in sample_conversations.RECORDED_MEMORIES:
+            await batches.update_memory(chat, experiment.panes[0], memory)
         if chosen.records_answers:
             await answer_the_questions(chat)
     except Problem as problem:
@@ -128,12 +126,12 @@ async def _record_consultation(
 async def answer_the_questions(chat: Chat) -> None:
     """Under each pane's memory, and under the scoreboard's best with the cache and without it."""
     panes = chat.experiment.panes
-    board = score(what_if := WhatIf(chat.experiment, panes[0], chat.counter))
+    board = score(scorer := Scorer(chat.experiment, panes[0], chat.counter))
     memories = {pane.strategy: pane for pane in panes}
     for best in filter(None, [board.best, board.at_other_prices().best]):
         memories.setdefault(best.strategy, panes[-1])
     for strategy, pane in memories.items():
-        for number, facts in zip(what_if.turns, what_if.asked, strict=True):
+        for number, facts in zip(scorer.turns, scorer.asked, strict=True):
             if facts:
                 await asides.ask_again(chat, number, {pane: strategy})
 

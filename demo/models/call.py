@@ -21,7 +21,7 @@ def new_id() -> str:
     return secrets.token_hex(6)
 
 
-def roomy_context(tokens: int) -> int:
+def roomy_context_window(tokens: int) -> int:
     """A usual size of context, with room for a prompt of so many tokens to grow."""
     return max(2 ** (2 * tokens).bit_length(), 8192)
 
@@ -120,7 +120,9 @@ class Call(BaseModel):
         if not (self.dropped and self.usage):
             return None
         counted, read = self.prompt_tokens, self.usage.input_tokens
-        return notice("call_dropped", counted=counted, read=read, enough=roomy_context(counted))
+        return notice(
+            "call_dropped", counted=counted, read=read, enough=roomy_context_window(counted)
+        )
 
     @property
     def cut_warning(self) -> Notice | None:

@@ -2,12 +2,12 @@
 
 from demo.models.call import Call
 
-SMALLEST_CONTEXT = 2048  # tokens
+SMALLEST_CONTEXT_WINDOW = 2048  # tokens
 FEWEST_READ = 100  # of a prompt that fits any context, a lower count is only a server's quirk
 
 
 def was_read_in_part(call: Call) -> bool:
     """Another tokenizer gives another count, but never half of it."""
     read = call.usage.input_tokens if call.usage else 0
-    fewest = 1 if call.prompt_tokens > SMALLEST_CONTEXT else FEWEST_READ
+    fewest = 1 if call.prompt_tokens > SMALLEST_CONTEXT_WINDOW else FEWEST_READ
     return fewest <= read < call.prompt_tokens / 2

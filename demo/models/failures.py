@@ -7,7 +7,7 @@ import httpx
 
 from demo.models.rate_limits import in_full, limit_reached
 from demo.texts import Notice, Problem, notice
-from memory_strategies.refusals import SCHEMA, refuses
+from memory_strategies.adapters.refusals import SCHEMA, refuses
 
 OVERFLOW = re.compile(
     r"context[_ ](length|size|window)|too many tokens|maximum context|prompt is too long"

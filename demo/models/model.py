@@ -69,9 +69,10 @@ class Model:
         key: str = "",
         address: str = OPENAI,
         timeout: float | None = 60,
-        context: int | None = None,
+        context_window: int | None = None,
     ) -> None:
-        self.name, self.address, self.timeout, self.context = name, address, timeout, context
+        self.name, self.address, self.timeout = name, address, timeout
+        self.context_window = context_window
         self._key = key or NO_KEY
         self._refused: set[str] = set()  # optional parameters that this server does not take
         self._thinking, self._patience = Thinking(), Patience()
@@ -79,8 +80,8 @@ class Model:
         self.status = Status("ready")
         self.trouble: Notice | None = None  # why it has not been answering, until it does again
         self.counter: TokenCounter = counter_for(name)
-        # Gives the starts of prompts that the lab itself wrote, for the embedded model to keep.
-        self.fixed_starts: Forecast = lambda: []
+        # Gives the prefixes that the lab itself wrote, for the embedded model to cache.
+        self.fixed_prefixes: Forecast = lambda: []
         self.gate: Gate = lambda request, call, room: nullcontext()
         if address == OPENAI and not key:
             self.status = Status("failed", reason=notice("model_needs_key", model=name))
@@ -120,7 +121,7 @@ class Model:
     def expect(self, forecast: Forecast) -> None:
         """Hear how the next prompts will begin. A hosted model would charge for reading them."""
 
-    async def read_fixed_starts(self) -> None:
+    async def read_fixed_prefixes(self) -> None:
         """Read them while there is nothing else to do. A hosted model has no use for this."""
 
     async def ask(self, request: Request, calls: list[Call]) -> Call:
@@ -199,7 +200,7 @@ class Model:
             sources=list(request.sources),
             prompt_tokens=sum(message_tokens) + self.counter.primer,
             estimated=not self.counter.exact,
-            context=self.context or profile.get("max_input_tokens"),
+            context=self.context_window or profile.get("max_input_tokens"),
         )
 
     def _options(self, request: Request, limit: int) -> dict[str, Any]:

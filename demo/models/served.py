@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from demo.models.call import Call, Request, roomy_context
+from demo.models.call import Call, Request, roomy_context_window
 from demo.models.llama_server import NO_ANSWER, LlamaServer
 from demo.models.model import Model
 from demo.models.ollama import Ollama
@@ -41,13 +41,13 @@ class ServedModel(Model):
         }
         llama = LlamaServer(httpx.Client(**settings), self.name)
         with _unless_it_is_another():
-            self.context = await asyncio.to_thread(llama.ask_context)
+            self.context_window = await asyncio.to_thread(llama.ask_context)
             self.counter = await asyncio.to_thread(llama.counter, self.name)
             self._llama = llama
             return
         ollama = Ollama(httpx.AsyncClient(**settings), self.name)
         with _unless_it_is_another():
-            self.context = await ollama.ask_context() or self.context
+            self.context_window = await ollama.ask_context() or self.context_window
             self._ollama = ollama
 
     def _open_record(self, request: Request) -> Call:
@@ -55,7 +55,7 @@ class ServedModel(Model):
         if self._llama is None:
             return super()._open_record(request)
         with suppress(*NO_ANSWER):
-            self.context = self._llama.ask_context()
+            self.context_window = self._llama.ask_context()
         call = super()._open_record(request)
         with suppress(*NO_ANSWER):
             self._llama.count_exactly(call)
@@ -73,9 +73,11 @@ class ServedModel(Model):
         call = await super().ask(request, calls)
         if self._ollama:
             with suppress(*NO_ANSWER):
-                call.context = self.context = await self._ollama.ask_context() or self.context
+                call.context = self.context_window = (
+                    await self._ollama.ask_context() or self.context_window
+                )
             if call.context and call.error and call.error.key == "call_overflow_reported":
-                figures = {"context": call.context, "enough": roomy_context(call.context)}
+                figures = {"context": call.context, "enough": roomy_context_window(call.context)}
                 call.error = notice("call_overflow_ollama", **figures)
         return call
 

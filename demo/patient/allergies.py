@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from demo.patient.support import CLAUSE_END, NOTHING, telling_words
 from demo.reports.folding import fold
-from memory_strategies.denial import denial
+from memory_strategies.facts.denial import denial
 
 ALLERGY = r"(?:all?erg\w+|hipersensib\w+|hypersensitiv\w+)"
 # Where a list of allergens ends and the sentence turns to something else.

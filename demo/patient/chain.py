@@ -15,7 +15,7 @@ from langchain_core.runnables import Runnable, RunnableBranch, RunnableLambda, R
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 
 from demo.patient.prompts import CAUTION, EXTRACT, PLAN, RECOMMEND, SUMMARISE, TRANSLATE, Indicators
-from memory_strategies.language import detect_language, language_name
+from memory_strategies.search.language import detect_language, language_name
 
 Results = dict[str, Any]
 assign = RunnablePassthrough.assign

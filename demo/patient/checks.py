@@ -19,7 +19,7 @@ from demo.patient.support import (
 )
 from demo.reports.folding import fold
 from demo.texts import Notice, notice
-from memory_strategies.language import detect_language
+from memory_strategies.search.language import detect_language
 
 BEGINNING = r"\b(?:since|from|for|ago|after|beg[au]n|beginning|start\w*|onset|\w+-\w+ history)\b"
 

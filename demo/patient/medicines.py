@@ -12,7 +12,7 @@ from demo.patient.support import (
     telling_words,
 )
 from demo.reports.folding import fold
-from memory_strategies.denial import NEGATION
+from memory_strategies.facts.denial import NEGATION
 
 # These say that a medicine is not being taken: the first before its name, and the second after it.
 NOT_TAKING = rf"{AVOIDING}|{ALLERGY}|\b(?:intoleran|suspend|withdr|evit|previously|formerly)"

@@ -4,7 +4,7 @@ import re
 
 from demo.patient.matching import as_in_spanish, durations_in_figures, numbers, numbers_in_words
 from demo.reports.folding import fold
-from memory_strategies.denial import NEGATION, denial
+from memory_strategies.facts.denial import NEGATION, denial
 
 AVOIDING = (
     rf"{NEGATION}(?![^,]*, (?:give|start|use|prescribe|administer|take|try|consider)\b)"

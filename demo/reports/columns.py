@@ -24,7 +24,7 @@ QUALIFIERS = re.compile(
 )
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     number: int
     cells: list[str]
 
@@ -73,7 +73,7 @@ def name_rank(name: str) -> int:
     return REPORT_NAME if any(map(REPORT_WORDS.fullmatch, words)) else TEXT_NAME
 
 
-def find_header(rows: list[Row], column: str | None = None) -> int | None:
+def find_header(rows: list[TableRow], column: str | None = None) -> int | None:
     """The index of the header. Rows above it are titles, so in doubt there is no header."""
     top = rows[:TOP_ROWS]
     ranks = {}
@@ -96,12 +96,12 @@ def find_header(rows: list[Row], column: str | None = None) -> int | None:
     return max(ranks, key=lambda i: (top[i].size() > 1, ranks[i], top[i].size()), default=None)
 
 
-def is_header(row: Row) -> bool:
+def is_header(row: TableRow) -> bool:
     """Whether it is surely a header, and not a title such as "Informes" in a cell of its own."""
     return row.rank() > OTHER_NAME and any(row.cells[1:])
 
 
-def names(row: Row, column: str | None) -> bool:
+def names(row: TableRow, column: str | None) -> bool:
     """Whether the row holds the name that the user asked for. A number is a position instead."""
     wanted = plain_name(column or "")
     return (
@@ -119,7 +119,7 @@ def shape(cell: str) -> str:
     return re.sub(r"\d+", "9", cell[:40])
 
 
-def resembles(row: Row, neighbours: list[Row]) -> bool:
+def resembles(row: TableRow, neighbours: list[TableRow]) -> bool:
     """Whether the row has a number, date or category like the nearest row's, so is data."""
     if not neighbours or neighbours[0].cells == row.cells:
         return False
@@ -128,7 +128,7 @@ def resembles(row: Row, neighbours: list[Row]) -> bool:
     return any("9" in shape(cell) or name_rank(cell) for cell in alike)
 
 
-def is_over_text(row: Row, below: list[Row]) -> bool:
+def is_over_text(row: TableRow, below: list[TableRow]) -> bool:
     """Whether a name such as "Nota" stands over one of the wordiest columns."""
     width = range(len(row.cells))
     words = [sum(count_words(other.cell(index)) for other in below) for index in width]
@@ -137,7 +137,7 @@ def is_over_text(row: Row, below: list[Row]) -> bool:
     )
 
 
-def is_over_codes(row: Row, below: list[Row]) -> bool:
+def is_over_codes(row: TableRow, below: list[TableRow]) -> bool:
     """Whether a word stands over a column of numbers, dates or codes.
 
     So does a first patient's unknown age. The column must therefore be the first, where the ids
@@ -155,10 +155,10 @@ def is_code(cell: str) -> bool:
     return " " not in cell and "9" in shape(cell)
 
 
-def name_columns(header: Row, width: int) -> list[str]:
+def name_columns(header: TableRow, width: int) -> list[str]:
     """A different name for each column; one with no header is called by its position.
 
-    >>> name_columns(Row(1, ["nota", "", "nota"]), 4)
+    >>> name_columns(TableRow(1, ["nota", "", "nota"]), 4)
     ['nota', '2', 'nota (3)', '4']
     """
     taken: dict[str, None] = {}

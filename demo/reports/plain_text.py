@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from demo.reports.columns import Row
+from demo.reports.columns import TableRow
 from demo.reports.limits import MAX_ROWS
 
 SPLITS = {
@@ -17,17 +17,17 @@ SPLITS = {
 }
 
 
-def text_rows(text: str, split: str) -> Iterator[Row]:
+def text_rows(text: str, split: str) -> Iterator[TableRow]:
     r"""Each report, numbered by the line on which it begins.
 
     >>> list(text_rows("Tos.\nFiebre.\n\nMareo.", "paragraphs"))
-    [Row(number=1, cells=['Tos.\nFiebre.']), Row(number=4, cells=['Mareo.'])]
+    [TableRow(number=1, cells=['Tos.\nFiebre.']), TableRow(number=4, cells=['Mareo.'])]
     """
     number, position = 1, 0
     for report in SPLITS[split].finditer(text):
         number += text.count("\n", position, report.start())
         position = report.start()
-        yield Row(number, [report[0]])
+        yield TableRow(number, [report[0]])
 
 
 def report_counts(text: str) -> dict[str, int]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from demo.reports.columns import (
     REPORT_NAME,
     TOP_ROWS,
-    Row,
+    TableRow,
     find_header,
     likely_columns,
     match_column,
@@ -54,7 +54,7 @@ class ReportFile:
     # The other ways to read it.
     columns: list[str] = field(default_factory=list)
     tied: list[str] = field(default_factory=list)  # the column that was read is one of these
-    top_rows: list[Row] = field(default_factory=list)  # any of them could be the header
+    top_rows: list[TableRow] = field(default_factory=list)  # any of them could be the header
     splits: dict[str, int] = field(default_factory=dict)  # how many reports each would give
 
 
@@ -106,7 +106,7 @@ def from_workbook(data: bytes, chosen: Reading) -> ReportFile:
     return file
 
 
-def from_table(every_row: list[Row], chosen: Reading, may_be_typed: bool = True) -> ReportFile:
+def from_table(every_row: list[TableRow], chosen: Reading, may_be_typed: bool = True) -> ReportFile:
     header, rows = split_header(every_row, chosen.column, chosen.header)
     if header.cells and not rows:
         raise Problem("file_no_reports")
@@ -142,7 +142,7 @@ def from_table(every_row: list[Row], chosen: Reading, may_be_typed: bool = True)
     return ReportFile(reports, reading, remarks, columns, tied, every_row[:TOP_ROWS])
 
 
-def remarks_on_header(header: Row, rows: list[Row]) -> list[Notice]:
+def remarks_on_header(header: TableRow, rows: list[TableRow]) -> list[Notice]:
     """Only a first row that names the reports is so plainly a header that nothing is said."""
     if not header.cells:
         if rows[0].has_sentence():
@@ -155,7 +155,7 @@ def remarks_on_header(header: Row, rows: list[Row]) -> list[Notice]:
     return []
 
 
-def filled(rows: Iterable[Row]) -> list[Row]:
+def filled(rows: Iterable[TableRow]) -> list[TableRow]:
     """Drop padding and empty rows, and stop as soon as there is too much."""
     kept, cells = [], 0
     for count, row in enumerate(rows, 1):
@@ -165,15 +165,15 @@ def filled(rows: Iterable[Row]) -> list[Row]:
                 raise Problem("file_columns", limit=MAX_COLUMNS)
             if cells > MAX_CELLS:
                 raise Problem("file_cells", limit=MAX_CELLS)
-            kept.append(Row(row.number, [cell.strip() for cell in row.cells[:MAX_COLUMNS]]))
+            kept.append(TableRow(row.number, [cell.strip() for cell in row.cells[:MAX_COLUMNS]]))
         if len(kept) > MAX_ROWS + TOP_ROWS or count > ROWS_IN_A_SPREADSHEET:
             raise Problem("file_rows", limit=MAX_ROWS)
     return kept
 
 
-def report_sheet(book: dict[str, Iterator[Row]]) -> tuple[str, list[Row]]:
+def report_sheet(book: dict[str, Iterator[TableRow]]) -> tuple[str, list[TableRow]]:
     """The first table with a column named as reports, else the sheet with the most text."""
-    best: tuple[str, list[Row]] = "", []
+    best: tuple[str, list[TableRow]] = "", []
     for name, sheet in book.items():
         header, below = split_header(rows := filled(sheet))
         # A cover sheet may say "Informes" too, but in a cell of its own.
@@ -184,8 +184,8 @@ def report_sheet(book: dict[str, Iterator[Row]]) -> tuple[str, list[Row]]:
 
 
 def split_header(
-    rows: list[Row], column: str | None = None, number: int | None = None
-) -> tuple[Row, list[Row]]:
+    rows: list[TableRow], column: str | None = None, number: int | None = None
+) -> tuple[TableRow, list[TableRow]]:
     """The header, with no cells if there is none, and the rows below it."""
     numbers = [row.number for row in rows[:TOP_ROWS]]
     if number is None:
@@ -197,20 +197,20 @@ def split_header(
     else:
         raise Problem("file_header_row", row=number, rows=a_few(list(map(str, numbers))))
     if index is None:
-        return Row(0, []), rows
+        return TableRow(0, []), rows
     header = rows[index]
     # Files that were joined end to end repeat their header.
     return header, [row for row in rows[index + 1 :] if row.cells != header.cells]
 
 
-def check_size(rows: list[Row]) -> None:
+def check_size(rows: list[TableRow]) -> None:
     if not rows:
         raise Problem("file_empty")
     if len(rows) > MAX_ROWS:
         raise Problem("file_rows", limit=MAX_ROWS)
 
 
-def check_lengths(header: Row, rows: list[Row]) -> None:
+def check_lengths(header: TableRow, rows: list[TableRow]) -> None:
     """A row longer than the others was typed with a bare comma, which would cut a report short."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     usual = len(header.cells) or min(widths, key=lambda width: (-widths[width], width), default=1)

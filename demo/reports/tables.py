@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from demo.reports.columns import REPORT_NAME, TEXT_NAME, TOP_ROWS, Row, is_code
+from demo.reports.columns import REPORT_NAME, TEXT_NAME, TOP_ROWS, TableRow, is_code
 from demo.texts import Problem
 
 SEPARATORS = "\t;,|"  # a tie goes to the first, which is the least likely in ordinary text
@@ -25,7 +25,7 @@ QUOTED_LINE = re.compile(r'^"(?:[^"]|"")*+"$', re.MULTILINE)
 csv.field_size_limit(2**31 - 1)
 
 
-def table_rows(text: str, is_csv: bool) -> Iterator[Row] | None:
+def table_rows(text: str, is_csv: bool) -> Iterator[TableRow] | None:
     r"""None for plain text.
 
     >>> [row.cells for row in table_rows("7;Tos, fiebre\n8;Dolor, mareo", is_csv=False)]
@@ -55,7 +55,7 @@ def evidence(sample: str, separator: str, is_csv: bool) -> int:
     rows = list(islice((cells for cells in parsed if "".join(cells).strip()), ROWS_SAMPLED))
     widths = Counter(len(cells) for cells in rows if is_tabular(cells))
     alike = max(widths.values(), default=0)
-    top = [Row(0, [cell.strip(' "') for cell in cells[:100]]) for cells in rows[:TOP_ROWS]]
+    top = [TableRow(0, [cell.strip(' "') for cell in cells[:100]]) for cells in rows[:TOP_ROWS]]
     for index, row in enumerate(top):
         is_header = row.rank() >= (REPORT_NAME if index else TEXT_NAME) and not row.has_sentence()
         if is_header and len(row.cells) > 1:
@@ -94,7 +94,7 @@ def is_quoted_column(sample: str) -> bool:
     return quoted >= len(re.findall(r"\S.*", rest)) / 2 > 0
 
 
-def csv_rows(text: str, separator: str) -> Iterator[Row]:
+def csv_rows(text: str, separator: str) -> Iterator[TableRow]:
     if separator in '" ':
         raise Problem("file_separator")
     lines = io.StringIO(text)
@@ -106,7 +106,7 @@ def csv_rows(text: str, separator: str) -> Iterator[Row]:
             cells = next(reader)
         except csv.Error:
             cells = loosely_quoted(text[start : lines.tell()].rstrip("\n"), separator, number)
-        yield Row(number, cells)
+        yield TableRow(number, cells)
 
 
 def loosely_quoted(record: str, separator: str, number: int) -> list[str]:

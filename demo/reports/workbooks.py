@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from demo.reports.columns import TOP_ROWS, Row
+from demo.reports.columns import TOP_ROWS, TableRow
 from demo.reports.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED
 from demo.texts import Problem
 
@@ -17,7 +17,7 @@ END_OF_FILLED_ROW = re.compile(rb"</(?:v(?<=[^>]</v)|is)></c></row>")
 ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-F])_")
 
 
-def sheets(data: bytes) -> dict[str, Iterator[Row]]:
+def sheets(data: bytes) -> dict[str, Iterator[TableRow]]:
     """By name, the rows of each visible sheet."""
     import openpyxl
 
@@ -57,7 +57,7 @@ def check_size(archive: zipfile.ZipFile) -> None:
                 raise Problem("file_cells", limit=MAX_CELLS)
 
 
-def sheet_rows(sheet: Any) -> Iterator[Row]:
+def sheet_rows(sheet: Any) -> Iterator[TableRow]:
     size = 0
     with reporting_damage():
         sheet.reset_dimensions()  # some programs declare too few rows, and the rest would be lost
@@ -67,7 +67,7 @@ def sheet_rows(sheet: Any) -> Iterator[Row]:
             size += sum(map(len, texts)) + 8 * len(texts)
             if size > MAX_UNPACKED:
                 raise Problem("file_unpacked", limit=MAX_UNPACKED // 2**20)
-            yield Row(number, texts)
+            yield TableRow(number, texts)
 
 
 def cell_text(cell: Any) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 import gradio as gr
 from starlette.middleware import Middleware
 
-from demo.lab.forecast import fixed_starts
+from demo.lab.forecast import fixed_prefixes
 from demo.lessons import files, recorder
 from demo.lessons.lessons import all_lessons
 from demo.lessons.scored_ahead import score_all
@@ -27,7 +27,7 @@ from demo.ui.panels import compare, experiment, header, patient, settings, threa
 from demo.ui.render import STYLES, actions_in_templates
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
-from memory_strategies.language import detect_language
+from memory_strategies.search.language import detect_language
 
 SECTIONS = {
     "patient": patient,
@@ -77,7 +77,7 @@ def serve(
     space = bool(operator.space)
     kept = open_store(store or operator.store)
     model = model_from_settings()
-    model.fixed_starts = lambda: [*fixed_starts(), *recorder.example_starts(model.counter)]
+    model.fixed_prefixes = lambda: [*fixed_prefixes(), *recorder.example_prefixes(model.counter)]
     lobby = Lobby(model, kept, classroom, space, recorder.shipped())
     lobby.lessons = offered
     blocks = build(lobby).blocks

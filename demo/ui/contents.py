@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from demo.analysis.exchanges import Cell, Column, Mark, column_of
-from demo.analysis.facts import Whereabouts, sentence_stating, whereabouts_of
+from demo.analysis.facts.questions import asks_for
+from demo.analysis.facts.whereabouts import Whereabouts, sentence_stating, whereabouts_of
 from demo.analysis.outline import Line, lines_of
-from demo.analysis.questions import asks_for
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
 from demo.models.messages import texts_of
@@ -32,14 +32,14 @@ class Tracked(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Contents:
     prompt: Prompt
-    limit: int | None
+    context_window: int | None
     lines: list[Line]
     column: Column
     tracked: list[Tracked]
 
     @property
-    def is_over_the_limit(self) -> bool:
-        return self.limit is not None and self.prompt.tokens > self.limit
+    def overflows(self) -> bool:
+        return self.context_window is not None and self.prompt.tokens > self.context_window
 
     @property
     def in_focus(self) -> list[Tracked]:
@@ -56,7 +56,7 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
     prompt, facts = shown.prompt, tab.experiment.settings.facts
     if not isinstance(prompt, Prompt):
         return None
-    conversation, limit = prompt.conversation, _limit(tab, shown, prompt)
+    conversation, context_window = prompt.conversation, _limit(tab, shown, prompt)
     keeps_notes = bool(shown.strategy and shown.strategy.needs_model)
 
     def read() -> Contents:
@@ -65,9 +65,9 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
             place, is_asked = whereabouts_of(fact, prompt), asks_for(conversation.question, fact)
             tracked.append(Tracked(number, fact, place, sentence_stating(fact, prompt), is_asked))
         column = column_of(tab.experiment, shown.pane, prompt, lines, keeps_notes)
-        if limit and prompt.tokens > limit:
+        if context_window and prompt.tokens > context_window:
             column = {turn: _unsent(cell) for turn, cell in column.items()}
-        return Contents(prompt, limit, lines, column, tracked)
+        return Contents(prompt, context_window, lines, column, tracked)
 
     built = (
         texts_of(prompt.messages),
@@ -76,7 +76,7 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
         prompt.tokens,
         prompt.estimated,
     )
-    state = built, conversation.history, conversation.system, facts, limit, keeps_notes
+    state = built, conversation.history, conversation.system, facts, context_window, keeps_notes
     return tab.reused(f"contents {shown.pane.id}", state, read)
 
 
@@ -90,6 +90,6 @@ def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:
         simulated, own = tab.experiment.settings.context_limit, tab.models_window
     else:
         simulated = (shown.answer or tab.experiment.settings).context_limit
-        own = shown.call.context if shown.call else tab.chat.model.context
+        own = shown.call.context if shown.call else tab.chat.model.context_window
     near = own if own and own < 2 * prompt.tokens else None
     return min(filter(None, [simulated, near]), default=None)

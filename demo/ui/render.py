@@ -9,7 +9,7 @@ from typing import Any
 
 from demo.analysis import exchanges
 from demo.analysis.colours import colours_of, pane_colours
-from demo.exchange.templating import SHARED, templates_in, wording
+from demo.formats.templating import SHARED, templates_in, wording
 from demo.texts import a_few
 from demo.ui.tab import Tab
 

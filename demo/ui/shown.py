@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from demo.analysis.caching import shared_start
-from demo.analysis.figures import upkeep_calls
+from demo.analysis.cost.caching import shared_prefix
+from demo.analysis.cost.figures import memory_update_calls
 from demo.lab.asking import LiveTurn
 from demo.lab.conversations import ANY_STRATEGY, conversation_at, conversation_now
 from demo.lab.events import Answer
@@ -15,7 +15,7 @@ from demo.lab.pane_turns import PaneTurns
 from demo.lab.prompts import Prompt
 from demo.lab.replay import Turn, has_same_texts, replay
 from demo.lab.sources import in_runs
-from demo.lab.specs import notes_key, parse_memory
+from demo.lab.specs import parse_memory, state_key
 from demo.models.call import Call, Request
 from demo.texts import Notice, Problem, notice
 from demo.ui.tab import Tab
@@ -93,31 +93,31 @@ def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     asides = [a for a in tab.experiment.asides if (a.kind, a.turns) == ("what_if", number)]
     again = [answer for aside in asides for answer in aside.answers] if own else []
     # On a turn that came with the chat every pane has one history, so they share their answers.
-    return own + [answer for answer in again if answer.pane == pane.id or own[0].given]
+    return own + [answer for answer in again if answer.pane == pane.id or own[0].imported]
 
 
-def given_reply(tab: Tab, number: int) -> BaseMessage | None:
+def imported_reply(tab: Tab, number: int) -> BaseMessage | None:
     """The reply that came with the chat on that turn, if one did."""
     answers = (a for turn in tab.experiment.turns[number : number + 1] for a in turn.answers)
-    return next((answer.reply for answer in answers if answer.given), None)
+    return next((answer.reply for answer in answers if answer.imported), None)
 
 
 def own_calls(tab: Tab, pane: Pane, number: int) -> list[Call]:
     """The memory's calls on a turn. If its reply came with the chat, they were made afterwards."""
-    calls = upkeep_calls(tab.experiment, pane, number)
+    calls = memory_update_calls(tab.experiment, pane, number)
     answers = answers_to(tab, pane, number)
-    if answers and answers[0].given and (strategy := strategy_of(tab.memory_of(pane, number))):
+    if answers and answers[0].imported and (strategy := strategy_of(tab.memory_of(pane, number))):
         with_this_turn = answers[0].history_count_after
         for update in pane.afterwards:
-            if update.key == notes_key(strategy) and update.history_count == with_this_turn:
+            if update.key == state_key(strategy) and update.history_count == with_this_turn:
                 calls += update.calls
     return calls
 
 
-def notes_calls(tab: Tab, shown: Shown, number: int) -> list[Call]:
+def update_calls(tab: Tab, shown: Shown, number: int) -> list[Call]:
     """The memory's own calls, unless they were made for another setting than the one shown."""
     own = next(iter(answers_to(tab, shown.pane, number)), None)
-    is_another = own and not own.given and shown.state in ("preview", "recorded")
+    is_another = own and not own.imported and shown.state in ("preview", "recorded")
     return [] if is_another else own_calls(tab, shown.pane, number)
 
 
@@ -131,7 +131,7 @@ def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
             return Shown(pane, memory, "preview", _preview(tab, pane, number, memory).prompt)
 
     own = answers[0] if answers else None
-    if own is None or own.given or own.memory != memory or _shows_a_row(tab, pane, own):
+    if own is None or own.imported or own.memory != memory or _shows_a_row(tab, pane, own):
         return _replayed(tab, pane, number, memory, answers)
     if own.call is None:
         replayed = _replayed(tab, pane, number, memory, answers)
@@ -206,23 +206,23 @@ def _recorded_answer(
     return tab.remembered(f"recorded {pane.id}", preview, look_up)
 
 
-def reused_start(tab: Tab, shown: Shown, number: int) -> int:
+def cached_prefix(tab: Tab, shown: Shown, number: int) -> int:
     """The tokens that its prompt begins with, and that its prompt on the turn before did too."""
     answers = answers_to(tab, shown.pane, number - 1) if number else []
     if not answers or not isinstance(shown.prompt, Prompt):
         return 0
     before = shown.previous
-    if before is None and answers[0].given:
+    if before is None and answers[0].imported:
         replayed = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
         before = replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
     elif before is None:
         before = answers[0].call.messages if answers[0].call else []
-    return shared_start(before, shown.prompt.messages, shown.prompt.message_tokens).shared
+    return shared_prefix(before, shown.prompt.messages, shown.prompt.message_tokens).shared
 
 
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:
     answer = live.answers[pane.id]
-    needs_notes = pane.id in tab.chat.upkeep.awaited_by
+    needs_notes = pane.id in tab.chat.updater.awaited_by
     waiting = notice("waiting_notes" if needs_notes else "waiting_prompt")
     return Shown(
         pane,

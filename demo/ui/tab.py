@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from demo.analysis.context_window import context_window, models_window
-from demo.analysis.rows import Row
-from demo.analysis.scoreboard import Scoreboard
-from demo.analysis.what_if import WhatIf
-from demo.exchange.chats import OtherChat
+from demo.analysis.context_window import context_window_of, models_window
+from demo.analysis.scoreboard.board import Scoreboard
+from demo.analysis.scoreboard.rows import Row
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.formats.chats import OtherChat
 from demo.lab.asking import LiveTurn
 from demo.lab.chat import Chat
 from demo.lab.events import Fact, Settings
@@ -59,7 +59,7 @@ class View:
     also: tuple[Strategy, ...] = ()  # what it was asked to try besides
     scored: float | None = None  # the share that is done, while it is being worked out
     scoreboard: str = ""  # as it was last drawn
-    what_if: WhatIf | None = None  # its rows, for the next one to go on from
+    scorer: Scorer | None = None  # its rows, for the next one to go on from
     so_far: Scoreboard | None = None  # the one that is being worked out
     scoring_stopped: bool = False
     opened_row: OpenedRow | None = None
@@ -151,13 +151,13 @@ class Tab:
 
     @property
     def context_window(self) -> int | None:
-        return self.remembered("context window", None, lambda: context_window(self.experiment))
+        return self.remembered("context window", None, lambda: context_window_of(self.experiment))
 
     @property
     def models_window(self) -> int | None:
         """What applies if no limit is chosen. Before the first turn, it is the present model's."""
         if not self.experiment.turns:
-            return self.chat.model.context and self.chat.model.context - 1
+            return self.chat.model.context_window and self.chat.model.context_window - 1
         return self.remembered("model's window", None, lambda: models_window(self.experiment))
 
     @property
@@ -247,7 +247,7 @@ class Tab:
             return trial.memory
         turns = self.experiment.turns
         earlier = pane.answers.get(turns[number].turn) if number < len(turns) - 1 else None
-        return earlier.memory if earlier and not earlier.given else pane.memory
+        return earlier.memory if earlier and not earlier.imported else pane.memory
 
     def keep_what_is_tried(self, *panes: str) -> None:
         trying = self.view.trying

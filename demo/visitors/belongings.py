@@ -188,7 +188,7 @@ class Belongings:
     async def _drop(self, name: str) -> None:
         if chat := self.chats.get(name):
             await self.stop(chat)
-            chat.upkeep.cancel()
+            chat.updater.cancel()
         self.chats = {key: other for key, other in self.chats.items() if key != name}
         self.cleared.pop(name, None)
         self.forget_vectors(name)

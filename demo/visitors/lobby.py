@@ -56,7 +56,7 @@ class Lobby:
     async def open(self) -> AsyncIterator[None]:
         """Entered once, on the server's event loop, for as long as the page is served."""
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-        preparing = asyncio.create_task(self.model.read_fixed_starts())
+        preparing = asyncio.create_task(self.model.read_fixed_prefixes())
         tidying = asyncio.create_task(self._keep_tidy())
         try:
             yield

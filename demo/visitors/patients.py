@@ -16,7 +16,15 @@ from demo.patient.run import STEPS, Run
 from demo.reports.reading import Report
 from demo.storage.journal import Entry, Journal, replay
 from demo.texts import Notice, Problem
-from demo.visitors.tables import PASTED, RESULTS, SAMPLES, Row, Table, file_digest, sample_table
+from demo.visitors.tables import (
+    PASTED,
+    RESULTS,
+    SAMPLES,
+    ReportRow,
+    Table,
+    file_digest,
+    sample_table,
+)
 
 UPLOADS_HELD = 3  # in memory; of an older one, only the rows that were run remain
 
@@ -50,7 +58,7 @@ class Patients:
         self.progress: tuple[int, int] | None = None  # while running: rows done, and of how many
         self.damaged: list[int] = []
         self._held: dict[str, Table] = {}
-        self._rows: dict[str, Row] = {}  # those in the log, by key
+        self._rows: dict[str, ReportRow] = {}  # those in the log, by key
         self._runs: dict[str, Run] = {}  # by the report's text, so that no text is paid for twice
         self._results: dict[str, dict[str | None, dict]] = {}  # by text, and then by language
         self._calls: dict[str, Call] = {}
@@ -64,7 +72,7 @@ class Patients:
     def files(self) -> dict[str, str]:
         """The uploads' names by their tables' ids, the latest first, and each file only once."""
         rows = [*list(self._rows.values()), *(table.rows[0] for table in self._held.values())]
-        latest: dict[str, Row] = {}
+        latest: dict[str, ReportRow] = {}
         for row in reversed(rows):
             if row.file:
                 latest.setdefault(file_digest(row.table), row)
@@ -95,21 +103,21 @@ class Patients:
             raise Problem("reports_gone")
         return Table(id_, rows)
 
-    def run_of(self, row: Row) -> Run:
+    def run_of(self, row: ReportRow) -> Run:
         return self._runs.get(row.report.text) or Run(row.report)
 
-    def tried(self, table: Table) -> list[Row]:
+    def tried(self, table: Table) -> list[ReportRow]:
         return [row for row in table.rows if row.report.text in self._runs]
 
     def runs(self, table: Table) -> list[Run]:
         return [replace(self.run_of(row), report=row.report) for row in self.tried(table)]
 
-    def finished_in(self, row: Row) -> list[str | None]:
+    def finished_in(self, row: ReportRow) -> list[str | None]:
         """The choices of language with which this report has been through every step."""
         found = self._results.get(row.report.text, {})
         return [language for language, results in found.items() if len(results) == len(STEPS)]
 
-    def set_language(self, row: Row, code: str | None) -> None:
+    def set_language(self, row: ReportRow, code: str | None) -> None:
         """The results of each choice are kept, and come back with it."""
         if self.progress:
             raise Problem("visitor_busy")
@@ -119,14 +127,14 @@ class Patients:
         run.results = max(earlier, run.results, key=len)
         self.keep(row)
 
-    async def run_live(self, table: str, row: Row, model: Model, visitor: str) -> None:
+    async def run_live(self, table: str, row: ReportRow, model: Model, visitor: str) -> None:
         """Afresh. If the model fails, the recording can be played again."""
         self._runs[row.report.text] = Run(row.report, self.run_of(row).chosen_language)
         self.keep(row, afresh=True)
         await self.run(table, [row], model, visitor, Recordings())
 
     async def run(
-        self, table: str, rows: list[Row], model: Model, visitor: str, recordings: Recordings
+        self, table: str, rows: list[ReportRow], model: Model, visitor: str, recordings: Recordings
     ) -> None:
         """Each step is saved as it ends. A row that fails ends the rest only if they would too."""
         try:
@@ -151,7 +159,7 @@ class Patients:
             self.progress = None
             self._keep_the_twins()
 
-    def keep(self, row: Row, afresh: bool = False) -> None:
+    def keep(self, row: ReportRow, afresh: bool = False) -> None:
         run = self.run_of(row)
         calls = [call for call in run.calls if call.purpose not in run.running]
         kept = Kept(
@@ -182,10 +190,10 @@ class Patients:
     def _read_twins(self, entry: Entry) -> None:
         kept = Twins.model_validate(entry)
         self._indexed.add(entry["id"])
-        for row in (Row(kept.table, kept.file, report) for report in kept.twins):
+        for row in (ReportRow(kept.table, kept.file, report) for report in kept.twins):
             self._rows.setdefault(row.key, row)
 
-    async def _keep_the_step(self, row: Row) -> None:
+    async def _keep_the_step(self, row: ReportRow) -> None:
         if self.run_of(row).finished:  # `run` is about to keep it
             return
         self.keep(row)
@@ -199,7 +207,7 @@ class Patients:
             self._read_twins(entry)
             return
         kept = Kept.model_validate(upgrade.run_with_counts(upgrade.row_with_table(entry)))
-        row = Row(kept.table, kept.file, kept.row)
+        row = ReportRow(kept.table, kept.file, kept.row)
         self._index(entry, row, kept)
         self.last, own = (kept.table, row.key), self.run_of(row)
         # Another process may have run the same text, and not have got as far.
@@ -210,7 +218,7 @@ class Patients:
             run.error, run.failed_step = kept.error, kept.failed_step
             self._runs[kept.row.text] = run
 
-    def _index(self, entry: Entry, row: Row, kept: Kept) -> None:
+    def _index(self, entry: Entry, row: ReportRow, kept: Kept) -> None:
         self._indexed.add(entry["id"])
         self._rows.setdefault(row.key, row)
         self._calls |= {call.id: call for call in kept.calls if isinstance(call, Call)}

@@ -13,7 +13,7 @@ DIGEST_LENGTH = 16
 
 
 @dataclass(frozen=True)
-class Row:
+class ReportRow:
     table: str  # the id of the one that it came in
     file: str
     report: Report
@@ -26,7 +26,7 @@ class Row:
 @dataclass(frozen=True, eq=False)
 class Table:
     id: str
-    rows: list[Row]
+    rows: list[ReportRow]
     read: ReportFile | None = None  # these two are of an upload, and last while it is in memory
     data: bytes = b""
 
@@ -40,19 +40,19 @@ class Table:
 
 @cache
 def sample_table() -> Table:
-    return Table(SAMPLES, [Row(SAMPLES, "", report) for report in samples().reports])
+    return Table(SAMPLES, [ReportRow(SAMPLES, "", report) for report in samples().reports])
 
 
-def pasted_row(text: str) -> Row:
+def pasted_row(text: str) -> ReportRow:
     check_report(text)
-    return Row(PASTED, "", Report(1, text.strip(), {}))
+    return ReportRow(PASTED, "", Report(1, text.strip(), {}))
 
 
 def uploaded_table(name: str, data: bytes, chosen: Reading) -> Table:
     """Its id is the file's digest, and then how the file was read."""
     read = reports_in(data, name, chosen)
     id_ = f"{_digest(data)}/{json.dumps(read.reading)}"
-    return Table(id_, [Row(id_, name[:200], report) for report in read.reports], read, data)
+    return Table(id_, [ReportRow(id_, name[:200], report) for report in read.reports], read, data)
 
 
 def file_digest(table_id: str) -> str:

@@ -24,7 +24,7 @@ SPARE_BYTES = 10_000  # for what is changed in a copy as soon as it is made
 class Visitor(Belongings):
     @property
     def busy(self) -> bool:
-        return bool(self.work) or any(chat.upkeep.busy for chat in list(self.chats.values()))
+        return bool(self.work) or any(chat.updater.busy for chat in list(self.chats.values()))
 
     def last_thread(self) -> str | None:
         opened = [entry.get("thread") for entry in self._opened.entries]
@@ -102,7 +102,7 @@ class Visitor(Belongings):
     async def delete_thread(self, name: str) -> None:
         chat = self.chats[name]
         await self.stop(chat)
-        chat.upkeep.cancel()
+        chat.updater.cancel()
         await chat.experiment.journal.delete()
         await self._drop(name)
         profiles = [other.experiment.settings.profile for other in self.chats.values()]
@@ -162,7 +162,7 @@ class Visitor(Belongings):
         for target in list(self.work):
             await self.stop(target)
         for chat in self.chats.values():
-            chat.upkeep.cancel()
+            chat.updater.cancel()
             await chat.settle()
         await self.save()
 

@@ -25,7 +25,7 @@ THREAD_KEYS = ("thread_id", "session_id")
 
 
 class Chooser:
-    """Chooses what to send, and keeps each thread's notes for its next call."""
+    """Chooses what to send, and keeps each thread's state for its next call."""
 
     def __init__(
         self,

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
 
+from memory_strategies.adapters.refusals import SCHEMA, refuses
 from memory_strategies.messages import tool_calls
-from memory_strategies.refusals import SCHEMA, refuses
 from memory_strategies.strategy import Job
 
 UNSEEN: RunnableConfig = {"tags": ["nostream"]}  # or a graph would stream a summary to the user

@@ -1,7 +1,7 @@
-"""What an adapter remembers of a thread between calls: its notes, and what they were made from.
+"""What an adapter remembers of a thread between calls: a memory's state, and what it has read.
 
-Notes stand in for old messages, so they may be reused only in the talk that they were written for.
-Each function here takes the last call and this call's messages, and keeps the notes or drops them.
+A summary stands for old messages, so it may be reused only in the conversation that it sums up.
+Each function here takes the last call and this call's messages, and keeps the state or drops it.
 """
 
 from dataclasses import dataclass, field
@@ -10,25 +10,25 @@ from langchain_core.messages import BaseMessage
 
 from memory_strategies.adapters.edits import align
 from memory_strategies.messages import comparable
-from memory_strategies.strategy import Notes
+from memory_strategies.strategy import MemoryState
 
 
 @dataclass
 class Thread:
     history: list[BaseMessage] = field(default_factory=list)
     turn: list[BaseMessage] = field(default_factory=list)  # the question, and any tool calls
-    notes: Notes = field(default_factory=dict)
+    notes: MemoryState = field(default_factory=dict)
 
 
 def without_an_id(last: Thread, history: list[BaseMessage]) -> Thread:
-    """Anyone may be calling. The notes are kept only if this history begins with the last one."""
+    """Anyone may be calling. The state is kept only if this history begins with the last one."""
     return Thread(history, notes=last.notes if _continues(last.history, history) else {})
 
 
 def with_an_id(last: Thread, history: list[BaseMessage], turn: list[BaseMessage]) -> Thread:
-    """The notes are kept unless the history was cleared or edited.
+    """The state is kept unless the history was cleared or edited.
 
-    The caller may give only the latest messages. Notes count exchanges from the start of the talk,
+    The caller may give only the latest messages. A state counts exchanges from the first one,
     so the earlier messages are put back.
 
     >>> from langchain_core.messages import HumanMessage

@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from demo.analysis import cost, figures, prices, projection
-from demo.analysis.grid import fact_grids
-from demo.analysis.patient_facts import suggestions
-from demo.analysis.prices import Prices
-from demo.analysis.sweep import expand
-from demo.analysis.what_if import WhatIf
-from demo.exchange.document import to_document, to_json
-from demo.exchange.handouts import to_html
-from demo.exchange.importing import from_json
+from demo.analysis.cost import figures, prices, projection, spending
+from demo.analysis.cost.prices import Prices
+from demo.analysis.facts.grid import fact_grids
+from demo.analysis.facts.patient_facts import suggestions
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.analysis.scoreboard.sweep import expand
+from demo.formats.document import to_document, to_json
+from demo.formats.handouts import to_html
+from demo.formats.importing import from_json
 from demo.lab import asides
 from demo.lab.conversations import conversation_at
 from demo.lab.events import Fact
@@ -149,7 +149,7 @@ def test_old_results_stay_with_the_setting_and_the_pane_that_had_them(chat, say,
         (1, "buffer", [None, None, "original"], ""),
         (2, "summary", ["original", "lost", None], "lost"),
     ]
-    lines = cost.spending(experiment)
+    lines = spending.spending(experiment)
     assert [(line.memory, line.turns, len(line.calls), len(line.asides)) for line in lines] == [
         ("window:k=0", 2, 2, 1),
         ("window:k=5", 1, 1, 0),
@@ -179,7 +179,7 @@ def test_the_projection_is_what_a_hundred_such_turns_do_cost(server, chat, say):
     at = Prices("gpt-4o")
     projected = [projection.projection(chat.experiment, p, at) for p in chat.experiment.panes]
     say(*["Same", "Again"] * 49)
-    bills = cost.Bills(chat.experiment, at)
+    bills = spending.Bills(chat.experiment, at)
     assert bills.of(chat.experiment.calls).cached_tokens
     for pane, (tokens, dollars) in zip(chat.experiment.panes, projected, strict=True):
         calls = [call for row in figures.by_turn(chat.experiment, pane) for call in row.calls]
@@ -215,7 +215,7 @@ def test_a_document_with_turns_alone_can_be_swept(chat, say):
     sent = say("One", "Two", "Three")[1].call
     document = {"format": 1, "turns": to_document(chat.experiment)["turns"]}
     experiment = from_json(json.dumps(document))
-    [row] = WhatIf(experiment, experiment.panes[1]).rows([Window(k=2)])
+    [row] = Scorer(experiment, experiment.panes[1]).rows([Window(k=2)])
     assert row.cells[2].prompt_tokens == sent.prompt_tokens
 
 

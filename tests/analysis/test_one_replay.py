@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from demo.analysis.grid import fact_grids
+from demo.analysis.facts.grid import fact_grids
 from demo.cli import main
 from demo.lab.events import Fact
 from demo.lab.pane_turns import PaneTurns
@@ -44,7 +44,7 @@ def in_pane(tab, pane, number):
     """The tokens that it shows as sent, or 0, and the facts that it shows in that prompt."""
     shown = shown_in(tab, pane, number)
     contents = contents_of(tab, shown)
-    if contents is None or contents.is_over_the_limit:
+    if contents is None or contents.overflows:
         return 0, set()
     return shown.prompt.tokens, {one.number for one in contents.tracked if one.evidence}
 
@@ -150,7 +150,7 @@ def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, previews_a
     tab = tab_of(browser := window())
     tab.visitor.recordings = recorder.shipped()
     if thread != "example":
-        browser.act("open_consultation", name=thread)
+        browser.act("open_sample", name=thread)
     browser.act("try_limit", value="300" if thread == "example" else "1000")
     browser.act("use_row", memory="buffer")
     row = tab.view.opened_row.row
@@ -164,10 +164,10 @@ def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, previews_a
 @pytest.mark.parametrize("limit", [500, 1000])
 def test_the_held_out_table_is_scored_under_the_limit_as_sweep_is(limit, window, capsys):
     tab = tab_of(browser := window())
-    browser.act("open_consultation", name="anticoagulant")
+    browser.act("open_sample", name="anticoagulant")
     browser.act("try_limit", value=str(limit))
-    across = scoreboard.across_for(tab, scoreboard.board_for(tab))
-    for line in across.lines:
+    held_out = scoreboard.held_out_for(tab, scoreboard.board_for(tab))
+    for line in held_out.lines:
         chosen, row, _ = line.trials["twins"]
         path = recorder.SHIPPED / "twins.en.1.json"
         options = "--memory", chosen.spec, "--context", str(limit), "--json"
@@ -200,4 +200,4 @@ def test_the_facts_grid_of_an_imported_chat_can_be_stopped():
         raise Unwanted
 
     with pytest.raises(Unwanted):
-        fact_grids(recorder.consultation("twins", "en"), stop)
+        fact_grids(recorder.recorded_sample("twins", "en"), stop)

@@ -5,9 +5,9 @@ import json
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from demo.analysis.caching import Start, shared_start
-from demo.analysis.cost import Bills
-from demo.analysis.prices import Prices, assumptions
+from demo.analysis.cost.caching import Prefix, shared_prefix
+from demo.analysis.cost.prices import Prices, assumptions
+from demo.analysis.cost.spending import Bills
 from demo.cli import main
 from demo.models.call import Call
 
@@ -37,7 +37,7 @@ def calls_of(*prompts, model="local", **more):
 
 def shared(*prompts):
     before, now = calls_of(*prompts)
-    return shared_start(before.messages, now.messages, now.message_tokens)
+    return shared_prefix(before.messages, now.messages, now.message_tokens)
 
 
 def billed(model, calls, with_cache=True):
@@ -99,7 +99,7 @@ def test_a_start_is_cached_up_to_a_breakpoint_only_where_the_provider_needs_one(
     system = [(SystemMessage("Be brief."), 1100)]
     before = system + prompt(3000, 100, 50)
     now = system + prompt(3000, 100) + prompt(70, start=4)  # they part at the last message
-    assert shared(before, now) == Start(4200, 1100)
+    assert shared(before, now) == Prefix(4200, 1100)
     models = ["gpt-5.4-mini", "gemini-3.8-flash", "gpt-6-luna", "claude-haiku-5-5"]
     cached = [billed(model, calls_of(before, now))[1][0] for model in models]
     assert cached == [4096, 4200, 1100, 1100]
@@ -114,7 +114,7 @@ def test_a_sliding_window_gets_no_discount_and_may_pay_to_write():
 
 def test_a_summary_that_grows_at_its_end_keeps_its_start():
     before, now = ([(HumanMessage("a" * 300 + end), 2000)] for end in ("b", "c" * 100))
-    assert shared(before, now) == Start(1500, 0)
+    assert shared(before, now) == Prefix(1500, 0)
 
 
 def test_a_long_prompt_has_its_tiers_price_as_genai_prices_gives_it():
@@ -123,7 +123,7 @@ def test_a_long_prompt_has_its_tiers_price_as_genai_prices_gives_it():
     for tokens in (100_000, 100_001, 272_000, 272_001):
         for model in ("gpt-6-luna", "claude-haiku-5-5"):
             listed = calc_price(Usage(input_tokens=tokens, output_tokens=7), model).total_price
-            bill = Prices(model, with_cache=False).bill(tokens, 7, Start())
+            bill = Prices(model, with_cache=False).bill(tokens, 7, Prefix())
             assert bill.usd == pytest.approx(float(listed))
 
 

@@ -6,21 +6,21 @@ from itertools import accumulate
 
 import pytest
 
-from demo.analysis import cost, figures
-from demo.analysis.contenders import BUDGETS, COUNTS
-from demo.analysis.prices import Prices
-from demo.analysis.scoreboard import score, scoreboards
-from demo.analysis.statements import states
-from demo.analysis.sweep import expand, sweep_lines
-from demo.analysis.what_if import WhatIf
-from demo.exchange.document import to_json
-from demo.exchange.handouts import to_html
-from demo.exchange.importing import from_json
+from demo.analysis.cost import figures, spending
+from demo.analysis.cost.prices import Prices
+from demo.analysis.facts.statements import states
+from demo.analysis.scoreboard.board import score, scoreboards
+from demo.analysis.scoreboard.contenders import BUDGETS, COUNTS
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.analysis.scoreboard.sweep import expand, sweep_lines
+from demo.formats.document import to_json
+from demo.formats.handouts import to_html
+from demo.formats.importing import from_json
 from demo.lab import asides, batches
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
-from demo.lab.given import add_exchanges
+from demo.lab.imported import add_exchanges
 from demo.lab.patient_memory import load_patient
 from demo.texts import Problem
 from memory_strategies import Buffer, Summary, Window, counter_for, from_spec
@@ -66,7 +66,7 @@ def really_run(model, run, same_replies):
 
 
 def board_of(experiment, *also):
-    return score(WhatIf(experiment), also)
+    return score(Scorer(experiment), also)
 
 
 def given(exchanges, *facts):
@@ -91,7 +91,7 @@ def outcome(experiment):
 def test_every_row_equals_a_real_run_at_its_setting(server, really_run, run):
     chat = really_run("window:k=1")
     for memory in ("summary", "summary_buffer"):
-        run(batches.write_notes(chat, chat.experiment.panes[0], from_spec(memory)))
+        run(batches.update_memory(chat, chat.experiment.panes[0], from_spec(memory)))
     requests = len(server.requests)
     board = board_of(from_json(to_json(chat.experiment)))
     assert len(server.requests) == requests
@@ -112,9 +112,9 @@ def test_a_rows_bill_is_that_of_a_real_run_whose_prompts_are_cached(really_run, 
     memories = ["buffer", "window:k=3", "window:k=3,step=3", "trim:max_tokens=2000", "summary"]
     talk = [f"Message {n} " + "goes on " * 250 for n in range(8)]
     experiment, prices = really_run(*memories, talk=talk).experiment, Prices(priced_as)
-    rows = WhatIf(experiment, experiment.panes[0]).rows([p.strategy for p in experiment.panes])
-    bills = cost.Bills(experiment, prices)
-    for row, line in zip(rows, cost.spending(experiment), strict=True):
+    rows = Scorer(experiment, experiment.panes[0]).rows([p.strategy for p in experiment.panes])
+    bills = spending.Bills(experiment, prices)
+    for row, line in zip(rows, spending.spending(experiment), strict=True):
         assert row.bill(prices).usd == pytest.approx(bills.of(line.calls).usd), line.memory
     buffer, sliding, stepped, *_ = (row.bill(prices).cached_tokens for row in rows)
     assert buffer > stepped > sliding
@@ -150,8 +150,8 @@ def test_the_pinned_row_is_what_a_pinned_patient_costs(model, run, same_replies)
 
 def test_a_memory_is_charged_for_its_own_calls_as_cost_charges_it(really_run):
     experiment = really_run("buffer", "summary").experiment
-    [line] = sweep_lines(WhatIf(experiment), [Summary()])
-    spent = sum(call.tokens for call in cost.spending(experiment)[1].calls)
+    [line] = sweep_lines(Scorer(experiment), [Summary()])
+    spent = sum(call.tokens for call in spending.spending(experiment)[1].calls)
     answers = [turn.answers[1].call for turn in experiment.turns]
     assert line["total_tokens"] == spent > sum(call.tokens for call in answers)
     assert line["prompt_tokens"] == sum(call.prompt_tokens for call in answers)
@@ -162,15 +162,15 @@ def test_notes_are_scored_only_on_the_replies_that_they_were_written_for(chat, s
     chat.experiment.set_memories(["window:k=0", "summary"])
     say("One", "Two", "Three")  # the server numbers its replies, so the panes' differ
     window, summary = chat.experiment.panes
-    assert Summary() in score(WhatIf(chat.experiment, window)).without_notes
-    assert Summary() not in score(WhatIf(chat.experiment, summary)).without_notes
+    assert Summary() in score(Scorer(chat.experiment, window)).without_state
+    assert Summary() not in score(Scorer(chat.experiment, summary)).without_state
 
 
 def test_the_crossover_is_where_its_own_calls_have_been_paid_for(really_run):
     talk = [f"A fairly long message {n} " * 10 for n in range(20)]
     for turns in (3, 20):
         experiment = really_run("buffer", "summary", talk=talk[:turns]).experiment
-        bills = cost.Bills(experiment, Prices("gpt-4o-mini"))
+        bills = spending.Bills(experiment, Prices("gpt-4o-mini"))
         buffer, summary = (
             list(accumulate(bills.of(row.calls).usd for row in figures.by_turn(experiment, pane)))
             for pane in experiment.panes
@@ -213,7 +213,7 @@ def test_a_saving_of_next_to_nothing_does_not_take_the_star_from_the_buffer():
 
 def test_the_rows_come_one_memory_at_a_time_and_only_the_whole_board_has_a_star():
     experiment, shares = given([("I am Ana", "Hi"), ("Who am I?", "You")], NAME), []
-    boards = list(scoreboards(WhatIf(experiment, experiment.panes[0]), progress=shares.append))
+    boards = list(scoreboards(Scorer(experiment, experiment.panes[0]), progress=shares.append))
     assert [len(board.families) for board in boards] == list(range(1, len(boards) + 1))
     assert [board.best is not None for board in boards] == [False] * (len(boards) - 1) + [True]
     assert shares == sorted(shares) and shares[-1] == pytest.approx(1)
@@ -222,9 +222,9 @@ def test_the_rows_come_one_memory_at_a_time_and_only_the_whole_board_has_a_star(
 def test_a_fact_counts_where_it_is_asked_for_and_else_as_if_it_were_asked_next():
     questions = ["Who am I?", "I am Ana", "Who am I?", "Hello", "Who am I?", "It is 20 mg"]
     experiment = given([(question, "Ok") for question in questions], NAME, DOSE)
-    what_if = WhatIf(experiment, experiment.panes[0])
-    assert what_if.asked == [set(), set(), {0}, set(), {0}, set()] and what_if.asked_next == [1]
-    assert [row.present for row in what_if.rows(expand("window:k=0..3"))] == [0, 2, 2, 3]
+    scorer = Scorer(experiment, experiment.panes[0])
+    assert scorer.asked == [set(), set(), {0}, set(), {0}, set()] and scorer.asked_next == [1]
+    assert [row.present for row in scorer.rows(expand("window:k=0..3"))] == [0, 2, 2, 3]
 
 
 def test_what_only_the_last_reply_says_is_scored_as_if_it_were_asked_next():
@@ -236,9 +236,9 @@ def test_what_only_the_last_reply_says_is_scored_as_if_it_were_asked_next():
 @pytest.mark.parametrize("change", [{}, {"context_limit": 110}, {"facts": [DOSE]}, "turn"])
 def test_going_on_from_earlier_prompts_changes_no_score(really_run, run, change):
     chat = really_run("window:k=1")
-    earlier = board_of(experiment := chat.experiment).what_if
+    earlier = board_of(experiment := chat.experiment).scorer
     run(chat.send("It is 20 mg")) if change == "turn" else experiment.change(**change)
-    (later := WhatIf(experiment, experiment.panes[0])).reuse_rows_of(earlier)
+    (later := Scorer(experiment, experiment.panes[0])).reuse_rows_of(earlier)
     reused, afresh = (
         [(row.strategy, row.cells) for row in board.rows]
         for board in (score(later), board_of(experiment))
@@ -256,13 +256,13 @@ def test_notes_go_on_from_where_they_failed_and_every_call_is_counted(server, mo
     pane = chat.experiment.panes[0]
     server.fault = lambda body: 401 if "Message 3" in json.dumps(body) else None
     with pytest.raises(Problem):
-        run(batches.write_notes(chat, pane, Summary()))
-    assert Summary() in board_of(chat.experiment).without_notes and chat.progress is None
+        run(batches.update_memory(chat, pane, Summary()))
+    assert Summary() in board_of(chat.experiment).without_state and chat.progress is None
     server.fault = lambda body: None
-    run(batches.write_notes(chat, chat.experiment.panes[0], Summary()))
+    run(batches.update_memory(chat, chat.experiment.panes[0], Summary()))
     assert len(server.requests) == 6
     row = next(row for row in board_of(chat.experiment).rows if row.strategy == Summary())
-    own = sum(call.tokens for call in cost.spending(chat.experiment)[-1].calls)
+    own = sum(call.tokens for call in spending.spending(chat.experiment)[-1].calls)
     replies = sum(answer.reply_tokens for answer in pane.answers.values())
     assert row.total == sum(cell.prompt_tokens for cell in row.cells) + replies + own > own > 0
 

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from demo.analysis.questions import picked_fact
-from demo.analysis.statements import mentions_of, states
+from demo.analysis.facts.questions import picked_fact
+from demo.analysis.facts.statements import mentions_of, states
 from demo.lab.events import Fact
 from demo.patient.allergies import allergens
 from demo.patient.support import is_supported
-from memory_strategies.profile_facts import denies
+from memory_strategies.facts.extraction import denies
 
 ALLERGY = Fact(name="a", question="Any allergy?", wordings=["penicillin", "penicilina"])
 DOSE = Fact(name="Dose", question="How much warfarin does he take?", wordings=["4 mg"])

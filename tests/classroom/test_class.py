@@ -11,7 +11,7 @@ from demo.classroom import limits, room, scores
 from demo.classroom.events import Challenged
 from demo.classroom.state import Challenge
 from demo.lessons import recorder
-from demo.lessons.consultations import all_consultations
+from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model, Status
 from demo.texts import notice
 from demo.visitors.lobby import id_of
@@ -293,7 +293,7 @@ def test_the_guides_figures_for_the_challenge():
         "es": "warfarina látex INR mayo Marisol ginkgo extensión paracetamol",
     }
     for language, own in words.items():
-        trials = [scores.Trial(name, language, 500, counter) for name in all_consultations()]
+        trials = [scores.Trial(name, language, 500, counter) for name in all_samples()]
         fitted, general = (
             [scores.score_of(f"rules:max_tokens=500,k=0,{rules}", trial).kept for trial in trials]
             for rules in (f"user_only=true,words={own}", "matches=12")
@@ -332,5 +332,5 @@ def test_being_cheap_is_no_merit_in_a_memory_that_keeps_nothing():
     set_as = Challenged(chat="anticoagulant", language="en", budget=500)
     challenge = Challenge(1, set_as, {"ana": "rules:max_tokens=500,k=0"})
     assert {one.rank for one in scores.standings(challenge, counter, "tutoring")} == {1}
-    telling = [c for c in all_consultations() if scores.tells_them_apart(challenge, counter, c)]
-    assert set(all_consultations()) - set(telling) == {"tutoring"}
+    telling = [c for c in all_samples() if scores.tells_them_apart(challenge, counter, c)]
+    assert set(all_samples()) - set(telling) == {"tutoring"}

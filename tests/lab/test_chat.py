@@ -7,8 +7,8 @@ import threading
 import pytest
 from langchain_core.messages import HumanMessage
 
-from demo.analysis.figures import by_turn, total_tokens
-from demo.exchange.document import to_document
+from demo.analysis.cost.figures import by_turn, total_tokens
+from demo.formats.document import to_document
 from demo.lab import asides
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
@@ -100,7 +100,7 @@ def test_figures_add_up(chat, say):
     first, second = by_turn(chat.experiment, pane)
     assert second.system + second.remembered + second.question == second.prompt
     assert second.system == first.system and first.remembered == 0 < second.remembered
-    assert second.tokens == second.prompt + second.reply + second.upkeep
+    assert second.tokens == second.prompt + second.reply + second.update_tokens
     assert second.total == first.tokens + second.tokens == total_tokens(chat.experiment, pane, 2)
     assert second.context_share == second.prompt / 128_000
 
@@ -171,14 +171,14 @@ def test_a_note_that_was_cut_does_not_stand_in_for_its_exchanges(ending, server,
 def test_the_next_turn_waits_for_a_summary_that_is_being_written(server, chat, run):
     server.delay = 0.2
     run(chat.send("One"))
-    assert chat.upkeep.busy
+    assert chat.updater.busy
     run(chat.send("Two"))
     assert "Summary number" in contents(chat.experiment.turns[1].answers[2].call)[1]
 
 
 def test_one_panes_trouble_does_not_stop_the_others(chat, say):
     chat.experiment.set_memories(["buffer", "trim:max_tokens=5", "none"])
-    chat.model.context = 60
+    chat.model.context_window = 60
     say("word " * 30)
     buffer, trim, none = say("word " * 30)
     assert (buffer.error.key, trim.error.key, none.error) == (
@@ -186,7 +186,7 @@ def test_one_panes_trouble_does_not_stop_the_others(chat, say):
         "memory_budget",
         None,
     )
-    chat.model.context = None
+    chat.model.context_window = None
     chat.experiment.change(context_limit=60)
     assert say("word " * 30)[0].error.key == "memory_over_limit"
 
@@ -247,7 +247,7 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
         monkeypatch.setattr(tab.chat.model, "is_queued", lambda call: True)
         queued = "".join(panes.draw(tab))
         sending.cancel()
-        tab.chat.upkeep.cancel()
+        tab.chat.updater.cancel()
         await asyncio.wait([sending])
         return reading, queued
 
@@ -259,7 +259,7 @@ def test_a_waiting_pane_says_what_for(server, tab, run, monkeypatch):
 @pytest.mark.parametrize("word", ["the ", "字", "😀 a"])
 def test_a_turn_that_fills_the_context_is_summarised_in_parts(server, chat, say, word):
     chat.experiment.set_memories(["summary"])
-    chat.model.context = 4096
+    chat.model.context_window = 4096
     long = word * (4000 * 1000 // chat.model.counter.text(word * 1000))
     first, second = say(long)[0], say("And now?")[0]
     assert first.call.prompt_tokens > 4000 and (second.error, second.warning) == (None, None)

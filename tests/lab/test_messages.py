@@ -4,12 +4,12 @@ import json
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from demo.exchange.document import to_json
-from demo.exchange.importing import from_json
+from demo.formats.document import to_json
+from demo.formats.importing import from_json
 from demo.lab.conversations import conversation_now
 from demo.lab.events import Answer, TurnAnswered
 from demo.lab.experiment import Experiment
-from demo.lab.given import add_exchanges
+from demo.lab.imported import add_exchanges
 from demo.lab.pane_turns import PaneTurns
 from demo.lab.prompts import Prompt
 from demo.lab.replay import replay

@@ -165,7 +165,7 @@ def test_a_lesson_has_nothing_from_a_profile_that_never_answered_in_it(window, f
     experiment = with_a_patient(tab, "Marta coughs.")
     do(
         tab.process.visitor.tabs[tab.session],
-        lambda tab: tab.chat.start_upkeep(tab.chat.experiment.panes),
+        lambda tab: tab.chat.start_memory_updates(tab.chat.experiment.panes),
     )
     experiment.set_memories(["buffer"])
     tab.act("send", text="Hello")
@@ -208,7 +208,10 @@ def test_a_lesson_has_no_fact_that_only_the_profiles_own_call_was_sent(window, f
     chatting(tab := window(), "[user city Quito]", memories=["profile"])
     experiment = with_a_patient(tab, "Marta coughs.")
     experiment.set_memories(["profile", "buffer"])
-    do(tab.process.visitor.tabs[tab.session], lambda tab: tab.chat.start_upkeep(experiment.panes))
+    do(
+        tab.process.visitor.tabs[tab.session],
+        lambda tab: tab.chat.start_memory_updates(experiment.panes),
+    )
     tab.go_to("settings").click("forget_fact")
     tab.act("send", text="Hello")
     save_lesson(tab)

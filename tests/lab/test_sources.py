@@ -6,8 +6,8 @@ import re
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from demo.exchange.document import to_document, to_json
-from demo.exchange.importing import from_json
+from demo.formats.document import to_document, to_json
+from demo.formats.importing import from_json
 from demo.lab.conversations import conversation_at
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
@@ -105,7 +105,7 @@ def test_panes_that_share_a_call_keep_their_own_sources(chat, say):
 @pytest.mark.parametrize(
     ("memory", "sent", "left_out"),
     [
-        ("students:does=note", ["the memory&#39;s own note", "message 5", "message 6"], 4),
+        ("students:does=note", ["the memory&#39;s own text", "message 5", "message 6"], 4),
         ("students:does=reordered", ["message 5", "message 6", "message 1", "message 2"], 2),
         (
             "trim:max_tokens=44,allow_partial=true",

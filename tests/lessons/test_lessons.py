@@ -2,7 +2,8 @@
 
 import pytest
 
-from demo.analysis import figures, outline
+from demo.analysis import outline
+from demo.analysis.cost import figures
 from demo.lab.chat import Chat
 from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
@@ -12,7 +13,7 @@ from demo.models.model import Model
 from demo.texts import LANGUAGES
 from demo.ui.panels import compare, lesson, pane_actions, panes, settings
 from demo.ui.shown import shown_in
-from memory_strategies import summary_prompt
+from memory_strategies.summaries import prompt
 from tests.conftest import places_in
 
 pytestmark = [
@@ -59,7 +60,7 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
         experiment = played(chosen.id, number)
         assert [turn.user.content for turn in experiment.turns] == part.script[language]
         assert player.lines_left(experiment) == []
-        if chosen.consultation:
+        if chosen.sample:
             assert experiment.calls == []
             continue
         assert all(turn.recorded for turn in experiment.turns)
@@ -83,7 +84,7 @@ def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language)
 
 @pytest.mark.parametrize("words", ["heading", "role"])
 def test_a_recording_is_not_played_for_other_words(words, played, language, monkeypatch):
-    monkeypatch.setitem(summary_prompt.WORDING[language], words, "Other words")
+    monkeypatch.setitem(prompt.WORDING[language], words, "Other words")
     experiment = played("name")
     summary = experiment.turns[-1].answers[2]
     assert (summary.error or summary.warning).key in ("model_needs_key", "memory_behind")

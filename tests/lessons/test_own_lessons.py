@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from demo.cli import main
-from demo.exchange.document import to_document
+from demo.formats.document import to_document
 from demo.lab.events import Fact
 from demo.lessons import files
 from tests.browser import NO_MODEL, control, expect, go_to, new_chat, send

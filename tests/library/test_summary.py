@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage
 
 from memory_strategies import Conversation, Job, Summary, SummaryBuffer, from_spec
-from memory_strategies.summary_text import DROPPED, MOST_NOTES, QUOTED
+from memory_strategies.summaries.paragraphs import DROPPED, MOST_NOTES, QUOTED
 from tests.conftest import history_of
 
 

@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import fixed_starts
+from demo.lab.forecast import fixed_prefixes
 from demo.lessons import recorder
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
@@ -43,7 +43,7 @@ def run():
 
 @pytest.fixture(scope="module")
 def model(run):
-    model = EmbeddedModel(SMALL, context=2048)
+    model = EmbeddedModel(SMALL, context_window=2048)
     try:
         run(model.ready())
     except Problem as problem:
@@ -102,7 +102,7 @@ def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch)
 
 
 def test_a_fixed_start_comes_from_disk_with_none_of_the_report(model, run, monkeypatch, tmp_path):
-    start = model._starts(fixed_starts)[0]
+    start = model._starts(fixed_prefixes)[0]
     monkeypatch.setattr(model, "_fixed", [start])
     monkeypatch.setattr(model, "_folder", tmp_path / "starts")
 
@@ -133,12 +133,12 @@ def test_the_first_question_after_the_example_finds_its_starts_on_disk(
         example.add(event)
     example.change(reply_limit=1)
     example.set_memories(["buffer", "window:k=2", "summary"])
-    starts = model._starts(lambda: recorder.example_starts(model.counter))
+    starts = model._starts(lambda: recorder.example_prefixes(model.counter))
     monkeypatch.setattr(model, "_fixed", starts)
     monkeypatch.setattr(model, "_folder", tmp_path / "starts")
 
     async def ask_meanwhile():
-        idling = asyncio.create_task(model.read_fixed_starts())
+        idling = asyncio.create_task(model.read_fixed_prefixes())
         await until(lambda: model.needs_the_cores)
         await model.ask(Request("answer", [HumanMessage("Is anyone there?")], 1), [])
         assert not idling.done()
@@ -150,7 +150,7 @@ def test_the_first_question_after_the_example_finds_its_starts_on_disk(
         model.engine.read([1], slot)
     model._slots, chat = Slots(), Chat(example, model)
     with patch.object(model.engine, "keep") as keep:
-        run(model.read_fixed_starts())
+        run(model.read_fixed_prefixes())
         run(chat.send("¿Puede pasear?"))
     run(chat.settle())
     unread = [a.call.prompt_tokens - a.call.cached_tokens for a in example.turns[-1].answers]
@@ -272,7 +272,7 @@ def test_a_cached_file_that_was_cut_short_is_fetched_again(model, run, tmp_path,
     with pytest.raises(Problem, match=str(cached)):  # given as the user's own, it is left alone
         run(EmbeddedModel(str(cached)).ready())
     monkeypatch.setattr(weights, "_fetch", lambda *_: Path(shutil.copy(whole, "fetched")))
-    run(EmbeddedModel(SMALL, context=256).ready())
+    run(EmbeddedModel(SMALL, context_window=256).ready())
     assert cached.stat().st_size == whole.stat().st_size
 
 

@@ -43,7 +43,7 @@ def test_visitors_take_turns_and_know_their_place(run):
 def test_the_pane_with_least_to_read_is_first_and_a_summary_follows_the_answers(run):
     async def turn():
         await asyncio.gather(
-            bench.start("a summary", rank=Rank.UPKEEP),
+            bench.start("a summary", rank=Rank.MEMORY_UPDATE),
             bench.start("a trim", unread=300),
             bench.start("a buffer", unread=12),
             bench.start("a window", unread=90),
@@ -57,7 +57,9 @@ def test_the_pane_with_least_to_read_is_first_and_a_summary_follows_the_answers(
 def test_work_that_nobody_awaits_gives_way_to_anyone(run):
     async def pause():
         ahead = bench.start("reading", rank=Rank.READ_AHEAD, awaited=lambda: False)
-        summary = bench.start("a summary", steps=100, rank=Rank.UPKEEP, awaited=lambda: False)
+        summary = bench.start(
+            "a summary", steps=100, rank=Rank.MEMORY_UPDATE, awaited=lambda: False
+        )
         await until(lambda: bench.served)
         await asyncio.gather(ahead, summary, bench.start("b"))
 
@@ -71,7 +73,9 @@ def test_a_summary_that_its_visitor_awaits_is_not_starved_by_a_busy_class(run):
     async def class_():
         await asyncio.gather(
             bench.start("b", times=4),
-            bench.start("a summary", steps=3, rank=Rank.UPKEEP, awaited=lambda: bool(bench.served)),
+            bench.start(
+                "a summary", steps=3, rank=Rank.MEMORY_UPDATE, awaited=lambda: bool(bench.served)
+            ),
         )
 
     bench = Bench()

@@ -81,7 +81,7 @@ def test_run_live_asks_the_model_and_keeps_the_history(server, model, open_tab, 
         answer.reply and not answer.call.recorded for answer in tab.experiment.asides[0].answers
     )
     assert [pane.history for pane in tab.experiment.panes] == histories
-    assert "Live: " in turn.draw(tab) and "Notes recorded with" in turn.draw(tab)
+    assert "Live: " in turn.draw(tab) and "Memory updates recorded with" in turn.draw(tab)
     do(tab, compare.send, "And now?")
     assert not tab.experiment.turns[-1].recorded
 

@@ -58,7 +58,7 @@ def test_another_server_is_asked_once_and_its_redirects_are_not_followed(server,
             self.end_headers()
 
     server.RequestHandlerClass = Redirecting
-    model = ServedModel("m", address=server.url, context=999)
+    model = ServedModel("m", address=server.url, context_window=999)
     calls = [run(model.ask(Request("answer", [HumanMessage("Hi")], 9), [])) for _ in range(2)]
     assert all(call.reply and call.context == 999 for call in calls)
     assert asked == ["/props?model=m", "/api/ps"]

@@ -6,11 +6,11 @@ import json
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from demo.analysis.figures import total_tokens
-from demo.analysis.prices import PRICED_MODELS
+from demo.analysis.cost.figures import total_tokens
+from demo.analysis.cost.prices import PRICED_MODELS
 from demo.cli import main
-from demo.exchange.document import to_document
-from demo.exchange.handouts import to_html
+from demo.formats.document import to_document
+from demo.formats.handouts import to_html
 from demo.lab import asides
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
@@ -82,9 +82,9 @@ def test_thinking_is_counted_and_enters_no_history_note_or_prompt(server, chat, 
     answers = say("One", "Two", "Three")
 
     assert all(a.reply.content.startswith("Reply number") and not a.warning for a in answers)
-    assert not any(pane.upkeep_error for pane in chat.experiment.panes)
+    assert not any(pane.update_error for pane in chat.experiment.panes)
     assert "Summary number" in answers[1].call.messages[1].content
-    kept = [(pane.history, pane.notes) for pane in chat.experiment.panes]
+    kept = [(pane.history, pane.states) for pane in chat.experiment.panes]
     assert "PONDER" not in str(kept) + json.dumps(server.requests)
     assert [c.request() for c in chat.experiment.calls if not c.shared and c.error] == [
         request for request in server.requests if request["max_tokens"] == 200 < server.thoughts

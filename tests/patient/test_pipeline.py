@@ -16,7 +16,7 @@ from demo.reports.reading import Reading, Report
 from demo.storage.journal import Journal
 from demo.visitors.patients import Patients
 from demo.visitors.tables import uploaded_table
-from memory_strategies.language import detect_language
+from memory_strategies.search.language import detect_language
 from tests.recording_server import INDICATORS, TRANSLATION, usual_reply
 from tests.waiting import until
 

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from demo.exchange import importing
-from demo.exchange.document import to_document, to_json
-from demo.exchange.importing import from_json
+from demo.formats import importing
+from demo.formats.document import to_document, to_json
+from demo.formats.importing import from_json
 from demo.storage import open_store
 from demo.storage.store import key_of
 from demo.ui.panels.experiment import TOOLS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from demo.exchange.document import to_document
+from demo.formats.document import to_document
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient

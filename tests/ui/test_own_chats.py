@@ -5,14 +5,14 @@ import re
 
 import pytest
 
-from demo.analysis.scoreboard import score
-from demo.analysis.statements import states
-from demo.analysis.what_if import WhatIf
-from demo.exchange.chats import read_chats
-from demo.exchange.spreadsheets import figure_records
+from demo.analysis.facts.statements import states
+from demo.analysis.scoreboard.board import score
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.formats.chats import read_chats
+from demo.formats.spreadsheets import figure_records
 from demo.lab import batches
 from demo.lab.chat import Chat
-from demo.lessons import consultations, recorder
+from demo.lessons import recorder, sample_conversations
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import counter_for
@@ -39,32 +39,32 @@ def experiment_of(tab):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("name", consultations.all_consultations())
+@pytest.mark.parametrize("name", sample_conversations.all_samples())
 def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
-    experiment = recorder.consultation(name, language)
-    board = score(what_if := WhatIf(experiment))
+    experiment = recorder.recorded_sample(name, language)
+    board = score(scorer := Scorer(experiment))
     assert 24 <= len(experiment.turns) <= 32
     distances = set()
-    for n, fact in enumerate(what_if.facts):
-        told = next(step for step, facts in enumerate(what_if.told) if n in facts)
-        asked = [step for step, facts in enumerate(what_if.asked) if n in facts]
+    for n, fact in enumerate(scorer.facts):
+        told = next(step for step, facts in enumerate(scorer.told) if n in facts)
+        asked = [step for step, facts in enumerate(scorer.asked) if n in facts]
         assert len(asked) == 1 + len(fact.also_asked)
         assert not any(states(experiment.turns[step].user.content, fact) for step in asked)
         distances.add(asked[0] - told)
     assert len(distances) >= 4 and min(distances) < 5 < 15 < max(distances)
     assert board.buffer.present == board.asked == board.best.present
     history = experiment.panes[0].history
-    tellers = {next(role_of(m) for m in history if states(m.content, f)) for f in what_if.facts}
-    assert tellers == {"user", "assistant"} and any(fact.outdated for fact in what_if.facts)
+    tellers = {next(role_of(m) for m in history if states(m.content, f)) for f in scorer.facts}
+    assert tellers == {"user", "assistant"} and any(fact.outdated for fact in scorer.facts)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", ["support", "party", "tutoring"])
 def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, language):
-    experiment = recorder.consultation(name, language)
-    what_if, shared = WhatIf(experiment, experiment.panes[0]), []
-    for step, asked in enumerate(what_if.asked):
-        for fact in (what_if.facts[number] for number in asked):
+    experiment = recorder.recorded_sample(name, language)
+    scorer, shared = Scorer(experiment, experiment.panes[0]), []
+    for step, asked in enumerate(scorer.asked):
+        for fact in (scorer.facts[number] for number in asked):
             told = next(m for m in experiment.panes[0].history if states(m.content, fact))
             question = experiment.turns[step].user.content
             shared += [terms(told.content) & terms(question)] if role_of(told) == "user" else []
@@ -72,21 +72,21 @@ def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, 
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("name", consultations.all_consultations())
+@pytest.mark.parametrize("name", sample_conversations.all_samples())
 def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, run):
-    recorded = recorder.consultation(name, language)
-    written = consultations.all_consultations()[name].as_experiment(language, counter_for())
+    recorded = recorder.recorded_sample(name, language)
+    written = sample_conversations.all_samples()[name].as_experiment(language, counter_for())
     assert recorded.settings.facts == written.settings.facts and recorded.system == written.system
     said = [[message.content for message in e.panes[0].history] for e in (recorded, written)]
     assert said[0] == said[1]
 
     chat = Chat(written, Model("gpt-4o"), recordings=recorder.shipped())
-    for memory in consultations.RECORDED_MEMORIES:
-        run(batches.write_notes(chat, written.panes[0], memory))
+    for memory in sample_conversations.RECORDED_MEMORIES:
+        run(batches.update_memory(chat, written.panes[0], memory))
     assert [u.notes for u in written.updates] == [u.notes for u in recorded.updates]
-    board = score(WhatIf(recorded))
-    assert {row.strategy for row in board.rows} >= set(consultations.RECORDED_MEMORIES)
-    assert board.notes_recorded_with == ["SmolLM3-3B"]
+    board = score(Scorer(recorded))
+    assert {row.strategy for row in board.rows} >= set(sample_conversations.RECORDED_MEMORIES)
+    assert board.summaries_recorded_with == ["SmolLM3-3B"]
 
 
 def test_a_pasted_chat_is_scored_on_words_picked_in_it(window, server):
@@ -138,14 +138,14 @@ def test_a_memory_without_notes_offers_to_write_them(window, server):
     tab = window().go_to("experiment")
     tab.act("paste_chat", text=TRANSCRIPT)
     assert not tab.controls("use_row", memory="summary")
-    tab.click("write_notes", memory="summary")
+    tab.click("update_memory", memory="summary")
     assert len(server.requests) == 3 and tab.controls("use_row", memory="summary")
-    assert not tab.controls("write_notes", memory="summary")
+    assert not tab.controls("update_memory", memory="summary")
 
 
 def test_a_consultation_that_goes_on_still_says_which_replies_were_written(window):
     tab = window()
-    tab.act("open_consultation", name="twins")
+    tab.act("open_sample", name="twins")
     tab.act("send", text="And now?")
     tab.act("export", form="html")
     assert "written for the lab" in tab.downloaded.partition("<table")[0]
@@ -174,7 +174,7 @@ def test_a_list_of_questions_runs_through_the_panes_until_none_can_answer(window
 def test_three_clicks_lead_to_a_verdict_with_no_model(lab, visit):
     page = visit(lab(**NO_MODEL))
     go_to(page, "Experiment")
-    control(page, "open_consultation", name="anticoagulant").click()
+    control(page, "open_sample", name="anticoagulant").click()
     expect(page.locator("#scoreboard")).to_contain_text("written for the lab")
     expect(page.locator(".the-verdict")).to_contain_text("★")
     expect(page.locator("figure.plot:visible")).to_have_count(3)

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from demo.analysis import outline
-from demo.analysis.patient_facts import track_the_essentials
+from demo.analysis.facts.patient_facts import track_the_essentials
 from demo.lab.events import Fact
 from demo.lab.patient_memory import load_patient
 from demo.models.model import Status

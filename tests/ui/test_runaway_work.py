@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from demo.analysis import grid
-from demo.analysis.what_if import WhatIf
+from demo.analysis.facts import grid
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab import replay
 from demo.ui.panels import experiment, facts, scoreboard
 from tests.screens import chatting
@@ -18,7 +18,7 @@ from tests.waiting import wait_until
 def slow_scoring(monkeypatch):
     """A scoring that goes on until it is stopped, or let go. It lists the threads in it."""
     working, let_go = set(), threading.Event()
-    rows = WhatIf.rows
+    rows = Scorer.rows
 
     def slow_rows(self, strategies, after_turn):
         working.add(threading.get_ident())
@@ -29,7 +29,7 @@ def slow_scoring(monkeypatch):
             working.remove(threading.get_ident())
         return rows(self, strategies, after_turn)
 
-    monkeypatch.setattr(WhatIf, "rows", slow_rows)
+    monkeypatch.setattr(Scorer, "rows", slow_rows)
     yield working, let_go
     let_go.set()
 
@@ -58,7 +58,7 @@ def test_scoring_stops_when_its_tab_is_left(way, window, slow_scoring):
 
 
 def test_stop_keeps_the_rows_so_far_and_going_on_does_not_score_them_again(window, monkeypatch):
-    built, let_go, cell_of = [], threading.Event(), WhatIf._cell
+    built, let_go, cell_of = [], threading.Event(), Scorer._cell
     chatting(page := window(), "One", "Two")
     tab = page.process.visitor.tabs[page.session]
 
@@ -68,7 +68,7 @@ def test_stop_keeps_the_rows_so_far_and_going_on_does_not_score_them_again(windo
             assert call.strategy.name != "window" or let_go.wait(20)
         return cell_of(self, call)
 
-    monkeypatch.setattr(WhatIf, "_cell", slow_window)
+    monkeypatch.setattr(Scorer, "_cell", slow_window)
     begin_scoring(page)
     wait_until(lambda: "window" in built)
     assert 'data-memory="buffer"' in scoreboard.draw(tab)

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from demo.exchange.code.assignment import Reports, assignment
+from demo.formats.code.assignment import Reports, assignment
 from demo.lab.experiment import Experiment
-from demo.lab.given import add_exchanges
+from demo.lab.imported import add_exchanges
 from demo.lessons import files
 from demo.lessons.lessons import all_lessons
 from demo.patient.samples import samples
@@ -118,7 +118,7 @@ def test_the_samples_and_a_verdict_are_the_live_pages(modelless, visit, open_sit
 
     for page in pages:
         go_to(page, "Experiment")
-    on_both(pages, click("open_consultation", name="support"))
+    on_both(pages, click("open_sample", name="support"))
     on_both(pages, click("set_prices", value="listed"))
     on_both(pages, click("set_prices", value="cached"))
     row = static.locator('tr[data-action][data-memory^="window"]').first

@@ -1,6 +1,6 @@
 """A summary's pane says when its notes are not as usual."""
 
-from memory_strategies import summary_text
+from memory_strategies.summaries import paragraphs
 from tests.recording_server import is_summariser
 from tests.screens import chatting
 
@@ -19,9 +19,9 @@ def test_the_pane_says_that_a_cut_notes_exchanges_are_sent(window, server, run):
 
 
 def test_the_pane_says_when_old_notes_were_dropped(window, run, monkeypatch):
-    monkeypatch.setattr(summary_text, "MOST_NOTES", 3)
+    monkeypatch.setattr(paragraphs, "MOST_NOTES", 3)
     long_messages = [f"{n} " + "word " * 300 for n in range(4)]
     chatting(tab := window(), *long_messages[:3], memories=["summary"])
-    assert summary_text.DROPPED not in settled_text(tab, run)
+    assert paragraphs.DROPPED not in settled_text(tab, run)
     tab.act("send", text=long_messages[3])
-    assert summary_text.DROPPED in settled_text(tab, run)
+    assert paragraphs.DROPPED in settled_text(tab, run)

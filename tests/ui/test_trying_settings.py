@@ -2,7 +2,7 @@
 
 import pytest
 
-from demo.exchange.document import to_json
+from demo.formats.document import to_json
 from demo.lab.prompts import Prompt
 from demo.lessons import recorder
 from demo.models.model import Status

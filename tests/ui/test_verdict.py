@@ -8,12 +8,12 @@ import re
 
 import pytest
 
-from demo.analysis.across import Across
-from demo.analysis.scoreboard import score
-from demo.analysis.what_if import WhatIf
+from demo.analysis.scoreboard.board import score
+from demo.analysis.scoreboard.held_out import HeldOut
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
-from demo.lessons import consultations, recorder
+from demo.lessons import recorder, sample_conversations
 from demo.lessons.scored_ahead import scored_under
 from demo.models.model import Model
 from demo.texts import LANGUAGES
@@ -44,7 +44,7 @@ def rows_of(tab):
 
 @pytest.fixture
 def warfarin(window):
-    (tab := window()).act("open_consultation", name="anticoagulant")
+    (tab := window()).act("open_sample", name="anticoagulant")
     return tab
 
 
@@ -61,10 +61,10 @@ def test_the_verdict_follows_the_cache_and_the_limit(warfarin, server):
 
 def test_a_setting_is_chosen_without_the_chat_that_it_is_judged_on():
     chats = scored_under(2000, "en", counter_for())
-    experiment = consultations.all_consultations()["party"].as_experiment("en", counter_for())
+    experiment = sample_conversations.all_samples()["party"].as_experiment("en", counter_for())
     experiment.change(context_limit=2000)
-    board = score(WhatIf(experiment, experiment.panes[0]))
-    lines = Across(board, chats).lines
+    board = score(Scorer(experiment, experiment.panes[0]))
+    lines = HeldOut(board, chats).lines
     assert next(line for line in lines if line.family.has(Buffer())).unfit >= 3
 
     # Only the chat with long replies needs a small k to fit. The others cannot warn of that.
@@ -72,7 +72,7 @@ def test_a_setting_is_chosen_without_the_chat_that_it_is_judged_on():
     assert window.trials["tutoring"].chosen.k > window.trials["party"].chosen.k
     assert not window.trials["tutoring"].fits and window.trials["party"].fits
     assert window.own.chosen == window.trials["party"].chosen
-    [row] = board.what_if.rows([window.own.chosen])
+    [row] = board.scorer.rows([window.own.chosen])
     assert window.own.row.present == row.present
 
 
@@ -99,8 +99,8 @@ def test_a_picked_fact_is_counted_where_it_is_asked_or_as_if_next_and_is_quizzed
     assert "for a chat that you have not seen, prefer Buffer" in verdict_of(tab)
     tab.act("track_words", words="4821")
     tab.click("ask_on", name="4821", value="2")
-    what_if = WhatIf(experiment_of(tab), experiment_of(tab).panes[0])
-    assert (what_if.asked, what_if.asked_next) == ([set(), {1}, set()], [0])
+    scorer = Scorer(experiment_of(tab), experiment_of(tab).panes[0])
+    assert (scorer.asked, scorer.asked_next) == ([set(), {1}, set()], [0])
     tab.act("quiz")
     asked = [aside.question.partition("“")[2] for aside in experiment_of(tab).asides]
     assert asked == ["I live in ___”", "My locker is ___”"]
@@ -131,13 +131,13 @@ def test_the_strip_marks_the_start_that_a_sliding_window_loses(window, server):
     experiment = chatting(tab := window(), "One", "Two", "Three", "Four", "Five", memories=memories)
     before = [answer.call.message_tokens for answer in experiment.turns[-2].answers]
     expected = [sum(sent) for sent in (before[0], before[1][:1], before[2])]
-    shown = [int(re.search(r"(\d+) reused", one)[1]) for one in panes_of(tab)]
+    shown = [int(re.search(r"(\d+) cached prefix", one)[1]) for one in panes_of(tab)]
     assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1]
     assert panes_of(tab)[0].count("<u ") == len(before[0])
 
 
 def test_the_transcripts_reply_is_shown_once_and_never_as_a_panes(window):
-    (tab := window()).act("open_consultation", name="twins")
+    (tab := window()).act("open_sample", name="twins")
     tab.go_to("compare").act("choose_turn", value="26")
     reply = "Amoxicillin, on Mateo's form"
     assert reply in words(tab.panels["turn"])
@@ -147,7 +147,7 @@ def test_the_transcripts_reply_is_shown_once_and_never_as_a_panes(window):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_recorded_answers_are_those_that_todays_code_asks_for(language, run):
-    recorded = recorder.consultation("anticoagulant", language)
+    recorded = recorder.recorded_sample("anticoagulant", language)
     chat = Chat(type(recorded)(), Model("gpt-4o"), recordings=recorder.shipped())
     for event in recorded.state.events[: -len(recorded.asides)]:
         chat.experiment.add(event)
@@ -181,7 +181,7 @@ def test_the_csvs_of_a_consultation_have_the_scoreboards_figures(warfarin):
 
 
 def test_a_lesson_saved_from_a_consultation_has_its_summaries_on_every_turn(window):
-    (tab := window()).act("open_consultation", name="support")
+    (tab := window()).act("open_sample", name="support")
     tab.act("save_lesson", title="Support", predict="Which?", explain="Because.")
     tab.upload("upload_lesson", "support.json", tab.downloaded)
     for _ in range(3):
@@ -201,7 +201,7 @@ def test_the_notebook_takes_a_k_that_is_previewed_in_a_lesson(window):
 def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab, visit):
     page = visit(lab(**NO_MODEL))
     page.get_by_text("Which is best?").click()
-    control(page, "open_consultation", name="anticoagulant").click()
+    control(page, "open_sample", name="anticoagulant").click()
     expect(page.locator(".the-verdict")).to_contain_text("choose Buffer")
     expect(page.locator("table.across")).to_contain_text("A first Python project")
     page.locator('tr[data-memory="summary"]:visible').click()

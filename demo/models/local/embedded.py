@@ -1,6 +1,6 @@
 """The model that needs no key. On a laptop every token takes time, so it does as few as it can.
 
-A prompt is read in the cache slot that knows most of it (slots.py), the start of the next one is
+A prompt is read in the cache slot that knows most of it (slots.py), the next one's prefix is
 read while the user thinks, and a request that was answered before is not sent again. Work that can
 wait is done in short steps, and gives way between them (queue.py).
 """
@@ -37,7 +37,7 @@ READING_STEP, WRITING_STEP = 16, 9
 class EmbeddedModel(Model):
     embedded = True
 
-    def __init__(self, source: str = DEFAULT, context: int | None = None) -> None:
+    def __init__(self, source: str = DEFAULT, context_window: int | None = None) -> None:
         super().__init__(Path(source).name.removesuffix(".gguf"), address="", timeout=None)
         self.status = Status("loading")
         self._folder = read_settings().cache / "starts"
@@ -46,9 +46,10 @@ class EmbeddedModel(Model):
         self._tickets: dict[str, Ticket] = {}  # by the id of each call under way
         self._replies: LRUCache[str, Call] = LRUCache(REPLIES_KEPT)
         self._reading: asyncio.Task[None] | None = None
-        threading.Thread(target=self._start, args=(source, context or 4096), daemon=True).start()
+        context_window = context_window or 4096
+        threading.Thread(target=self._start, args=(source, context_window), daemon=True).start()
 
-    def _start(self, source: str, context: int) -> None:
+    def _start(self, source: str, context_window: int) -> None:
         from demo.models.local.weights import discard_if_cut_short, find_gguf
 
         path = Path(source)
@@ -62,7 +63,7 @@ class EmbeddedModel(Model):
                 raise Problem("model_no_engine")
             path = find_gguf(source, progress)
             self.status = Status("loading")
-            return Engine(path, context)
+            return Engine(path, context_window)
 
         try:
             try:
@@ -72,7 +73,8 @@ class EmbeddedModel(Model):
                     raise
                 self.engine = load()
             self.address, self._key = f"{self.engine.address}/v1", self.engine.key
-            self.context, self.counter = self.engine.context, self.engine.counter(self.name)
+            self.context_window = self.engine.context_window
+            self.counter = self.engine.counter(self.name)
             if could_read_faster():
                 print("memory-lab:", say("engine_could_be_faster"), file=sys.stderr)
             self.status = Status("ready")
@@ -111,13 +113,13 @@ class EmbeddedModel(Model):
         self._slots.asked.append(prompt)
         ticket = Ticket(Rank.ANSWER, request.visitor, unread=lambda: self._slots.unread(prompt))
         if request.awaited:
-            ticket.rank, ticket.awaited = Rank.UPKEEP, request.awaited
+            ticket.rank, ticket.awaited = Rank.MEMORY_UPDATE, request.awaited
         self._tickets[call.id] = ticket
         try:
             async with self._queue.engine_for(ticket):
                 if self._reuse_reply(request, call):  # a classmate asked it while this one waited
                     return
-                await self._recall_its_start(prompt, ticket)
+                await self._recall_its_prefix(prompt, ticket)
                 cached = len(prompt) - self._slots.unread(prompt)
                 if request.awaited:
                     await self._read(prompt[:-1], ticket)
@@ -146,7 +148,7 @@ class EmbeddedModel(Model):
         self._slots.hold(slot, answered := prompt + self.engine.tokenize(call.reply))
         # llama.cpp guesses from all of a prompt but not from the end of a reply. Shown this one as
         # a prompt, it can guess the next pane's.
-        if len(self._tickets) > 1 and len(answered) < self.engine.context:
+        if len(self._tickets) > 1 and len(answered) < self.engine.context_window:
             with suppress(httpx.HTTPError):
                 await asyncio.to_thread(self.engine.read, answered, slot)
 
@@ -155,7 +157,7 @@ class EmbeddedModel(Model):
     ) -> None:
         """Each step continues the prompt and the reply so far, so a pause loses no work."""
         call.parameters = {"max_tokens": request.max_tokens, "temperature": request.temperature}
-        limit = min(request.max_tokens, self.engine.context - len(prompt))
+        limit = min(request.max_tokens, self.engine.context_window - len(prompt))
         written: Tokens = []
         ended = False
         while not ended and len(written) < limit:
@@ -180,40 +182,40 @@ class EmbeddedModel(Model):
             await asyncio.to_thread(self.engine.read, step, slot)
             await self._queue.give_way(ticket)
 
-    async def _recall_its_start(self, prompt: Tokens, ticket: Ticket) -> None:
-        """A start that never changes is read once, and then comes from disk."""
-        starts = [start for start in self._fixed if prompt[: len(start)] == start]
-        start = max(starts, key=len, default=[])
-        if self._slots.unread(start) <= COPY_COST:
+    async def _recall_its_prefix(self, prompt: Tokens, ticket: Ticket) -> None:
+        """A prefix that never changes is read once, and then comes from disk."""
+        prefixes = [prefix for prefix in self._fixed if prompt[: len(prefix)] == prefix]
+        prefix = max(prefixes, key=len, default=[])
+        if self._slots.unread(prefix) <= COPY_COST:
             return
-        if self._file_of(start).exists():
+        if self._file_of(prefix).exists():
             slot = self._slots.choose(prompt).slot
             self._slots.hold(slot, [])
-            if await asyncio.to_thread(self.engine.recall, self._file_of(start), slot):
-                self._slots.hold(slot, start)
+            if await asyncio.to_thread(self.engine.recall, self._file_of(prefix), slot):
+                self._slots.hold(slot, prefix)
                 return
-        await self._read_and_keep(start, ticket)
+        await self._read_and_keep(prefix, ticket)
 
-    async def read_fixed_starts(self) -> None:
+    async def read_fixed_prefixes(self) -> None:
         with suppress(Problem, httpx.HTTPError):  # if the engine fails, a real call will say why
             await self.ready()
-            for start in await asyncio.to_thread(lambda: self._fixed):
-                if not self._file_of(start).exists():
+            for prefix in await asyncio.to_thread(lambda: self._fixed):
+                if not self._file_of(prefix).exists():
                     ticket = Ticket(Rank.IDLE, awaited=lambda: False)
                     async with self._queue.engine_for(ticket):
-                        await self._read_and_keep(start, ticket)
+                        await self._read_and_keep(prefix, ticket)
 
-    async def _read_and_keep(self, start: Tokens, ticket: Ticket) -> None:
-        await self._read(start, ticket)
-        slot, _ = await self._slot_for(start)
-        await asyncio.to_thread(self.engine.keep, start, slot, self._file_of(start))
+    async def _read_and_keep(self, prefix: Tokens, ticket: Ticket) -> None:
+        await self._read(prefix, ticket)
+        slot, _ = await self._slot_for(prefix)
+        await asyncio.to_thread(self.engine.keep, prefix, slot, self._file_of(prefix))
 
-    def _file_of(self, start: Tokens) -> Path:
-        return self._folder / self.engine.name_for(start)
+    def _file_of(self, prefix: Tokens) -> Path:
+        return self._folder / self.engine.name_for(prefix)
 
     @cached_property
     def _fixed(self) -> list[Tokens]:
-        return self._starts(self.fixed_starts)
+        return self._tokenized(self.fixed_prefixes)
 
     async def _slot_for(self, prompt: Tokens) -> tuple[int, int]:
         """The slot in which to read a prompt, and how many of its tokens that slot now has."""
@@ -240,22 +242,22 @@ class EmbeddedModel(Model):
         with suppress(Problem, httpx.HTTPError):  # it is only a guess; a real call will say why
             await self.ready()
             earlier = list(self._slots.asked)
-            starts = (await asyncio.to_thread(self._starts, forecast))[:SLOTS]
-            self._slots.expected = starts
+            prefixes = (await asyncio.to_thread(self._tokenized, forecast))[:SLOTS]
+            self._slots.expected = prefixes
             for prompt in earlier:  # the forecast now says which of their caches matter
                 with suppress(ValueError):
                     self._slots.asked.remove(prompt)
             ticket = Ticket(Rank.READ_AHEAD, awaited=lambda: False)
             async with self._queue.engine_for(ticket):
-                for start in starts:
-                    await self._recall_its_start(start, ticket)
-                    await self._read(start, ticket)
+                for prefix in prefixes:
+                    await self._recall_its_prefix(prefix, ticket)
+                    await self._read(prefix, ticket)
 
-    def _starts(self, forecast: Forecast) -> list[Tokens]:
+    def _tokenized(self, forecast: Forecast) -> list[Tokens]:
         template = self.engine.template
         if template is None:  # another template may change earlier messages as the chat grows
             return []
-        said = ([(role_of(message), message.text) for message in start] for start in forecast())
-        texts = dict.fromkeys(until_the_user_speaks(template, start) for start in said)
-        starts = [self.engine.tokenize(text, start=True) for text in texts]
-        return [start for start in starts if len(start) < self.engine.context]
+        said = ([(role_of(message), message.text) for message in prefix] for prefix in forecast())
+        texts = dict.fromkeys(until_the_user_speaks(template, prefix) for prefix in said)
+        prefixes = [self.engine.tokenize(text, start=True) for text in texts]
+        return [prefix for prefix in prefixes if len(prefix) < self.engine.context_window]

@@ -23,7 +23,7 @@ HEADER_BYTES = 4096  # the start of a GGUF file, which names its architecture an
 
 
 class Engine(LlamaServer):
-    def __init__(self, path: Path, context: int) -> None:
+    def __init__(self, path: Path, context_window: int) -> None:
         # llama.cpp's threads spin while they wait for each other. With a browser on the same
         # cores, a long spin can make it twenty times slower.
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
@@ -39,7 +39,7 @@ class Engine(LlamaServer):
         params.verbosity = 0
         params.ui = False
         params.n_parallel = SLOTS
-        params.n_ctx = context * SLOTS
+        params.n_ctx = context_window * SLOTS
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = usable_cores()
         # On a processor, flash attention is slow for a few tokens at a time, as in a question.
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
@@ -51,7 +51,7 @@ class Engine(LlamaServer):
         params.cache_idle_slots = False
         self._copies = TemporaryDirectory(prefix="memory-lab-")
         params.slot_save_path = self._copies.name + os.sep
-        # Only an identical start is reused. State shifted from further on was computed while
+        # Only an identical prefix is reused. State shifted from further on was computed while
         # the dropped messages were in sight, so a window would not really forget them.
         params.n_cache_reuse = 0
         params.ctx_shift = False
@@ -79,10 +79,10 @@ class Engine(LlamaServer):
             trust_env=False,
         )
         super().__init__(http)
-        self.context = min(context, self.ask_context())
+        self.context_window = min(context_window, self.ask_context())
 
     def read(self, tokens: list[int], slot: int) -> None:
-        """Put the start of a prompt in a slot's cache, writing no reply."""
+        """Put a prompt's prefix in a slot's cache, writing no reply."""
         self._post("/completion", prompt=tokens, n_predict=0, id_slot=slot)
 
     def copy(self, source: int, target: int) -> None:

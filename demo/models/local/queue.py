@@ -16,7 +16,7 @@ GATHER_SECONDS = 0.04  # the panes of one turn arrive within this, and are then 
 
 class Rank(IntEnum):
     ANSWER = 0
-    UPKEEP = 1
+    MEMORY_UPDATE = 1
     READ_AHEAD = 2
     IDLE = 3
 

@@ -1,6 +1,6 @@
 // Files to the server and back. They travel inside events, so none has an address to guess.
 
-// An import reads only the log, which the lab writes last. demo/exchange/importing.py does the same.
+// An import reads only the log, which the lab writes last. demo/formats/importing.py does the same.
 const withoutTurns = async (file, limit) => {
   const opening = (await file.slice(0, 40).text()).match(/^\{"format": \d+, /);
   const tail = opening ? await file.slice(-limit).text() : "";

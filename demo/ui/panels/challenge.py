@@ -8,9 +8,9 @@ from demo.classroom.room import Room
 from demo.classroom.scores import BUDGETS, Trial, score_of, standings, tells_them_apart, to_beat
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
-from demo.lessons.consultations import all_consultations
 from demo.lessons.lessons import all_lessons
-from demo.lessons.recorder import consultation
+from demo.lessons.recorder import recorded_sample
+from demo.lessons.sample_conversations import all_samples
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.controls import settings_of, strategy_names, with_setting
@@ -78,7 +78,7 @@ def draw_controls(tab: Tab) -> str:
         tab,
         challenge=room.state.challenge,
         alone=room is tab.visitor.practice,
-        chats=dict(sorted(all_consultations().items(), key=lambda chat: chat[0] in _played(room))),
+        chats=dict(sorted(all_samples().items(), key=lambda chat: chat[0] in _played(room))),
         budgets=BUDGETS,
     )
 
@@ -94,7 +94,7 @@ def draw_builder(tab: Tab) -> str:
         "challenge_builder.html",
         tab,
         challenge=challenge,
-        title=all_consultations()[trial.chat].title[trial.language],
+        title=all_samples()[trial.chat].title[trial.language],
         memory=tried.spec,
         settings=settings_of(tried),
         score=score_of(tried.spec, trial),
@@ -121,9 +121,7 @@ def draw_leaderboard(tab: Tab) -> str:
         standings=last,
         leading=[one for n, one in enumerate(last) if n < LEADERS or one.student in mine],
         before={(one.student, one.memory): one for one in first},
-        titles={
-            name: one.title[challenge.set_as.language] for name, one in all_consultations().items()
-        },
+        titles={name: one.title[challenge.set_as.language] for name, one in all_samples().items()},
         names=dict(strategy_names(tab)),
     )
 
@@ -135,7 +133,7 @@ def draw_transcript(tab: Tab) -> str:
     set_as = found[1].set_as
 
     def draw() -> str:
-        exchanges = all_consultations()[set_as.chat].exchanges(set_as.language)
+        exchanges = all_samples()[set_as.chat].exchanges(set_as.language)
         return render("challenge_chat.html", tab, said=exchanges)
 
     return tab.reused("challenge chat", set_as, draw)
@@ -143,7 +141,7 @@ def draw_transcript(tab: Tab) -> str:
 
 async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
     room = _led(tab)
-    if chat not in all_consultations() or budget not in map(str, BUDGETS):
+    if chat not in all_samples() or budget not in map(str, BUDGETS):
         raise Problem("choice_gone")
     if room is tab.visitor.practice:
         tab.visitor.check_room()
@@ -166,8 +164,8 @@ async def score_unseen(tab: Tab) -> None:
 
 
 def _unseen_chat(room: Room, challenge: Challenge, counter: TokenCounter) -> str:
-    every = set(all_consultations())
-    shown = _played(room) | {lesson.consultation for lesson in all_lessons().values()}
+    every = set(all_samples())
+    shown = _played(room) | {lesson.sample for lesson in all_lessons().values()}
     unseen = sorted(every - shown or every - {challenge.set_as.chat})
     return secrets.choice([c for c in unseen if tells_them_apart(challenge, counter, c)] or unseen)
 
@@ -198,7 +196,7 @@ async def open_entry(tab: Tab, memory: str) -> None:
         raise Problem("class_entries_closed")
     set_as = found[1].set_as
     written = await asyncio.to_thread(
-        consultation, found[1].tested_on or set_as.chat, set_as.language
+        recorded_sample, found[1].tested_on or set_as.chat, set_as.language
     )
     copies = (
         thread

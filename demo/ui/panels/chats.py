@@ -1,15 +1,15 @@
-"""Chats to experiment on: the lab's consultations, the user's own, and a list of questions."""
+"""Chats to experiment on: the sample conversations, the user's own, and a list of questions."""
 
 import asyncio
 from textwrap import shorten
 
-from demo.exchange import chats
-from demo.exchange.importing import from_chat, from_json
+from demo.formats import chats
+from demo.formats.importing import from_chat, from_json
 from demo.lab import batches
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported, check_message
 from demo.lessons import recorder
-from demo.lessons.consultations import all_consultations
+from demo.lessons.sample_conversations import all_samples
 from demo.models.call import new_id
 from demo.texts import Problem, notice
 from demo.ui.bridge.files import uploaded
@@ -24,16 +24,16 @@ MOST_CHOICES = 2_000
 def add(page: Page) -> None:
     page.html(draw, "chats")
     page.html(draw_choice, "chat-choice")
-    page.actions(open_consultation, paste_chat, upload_chat, choose_chat, on_thread=False)
+    page.actions(open_sample, paste_chat, upload_chat, choose_chat, on_thread=False)
     page.actions(run_questions)
 
 
 def draw(tab: Tab) -> str:
     if tab.tool != "scoreboard":
         return ""
-    offered = all_consultations().values()
+    offered = all_samples().values()
     limits = {"limit": chats.MAX_BYTES, "most": MOST_QUESTIONS}
-    return render("chats.html", tab, consultations=offered, **limits)
+    return render("chats.html", tab, samples=offered, **limits)
 
 
 def draw_choice(tab: Tab) -> str:
@@ -43,11 +43,11 @@ def draw_choice(tab: Tab) -> str:
     return render("chat_choice.html", tab, choices=choices) if tab.tool == "scoreboard" else ""
 
 
-async def open_consultation(tab: Tab, name: str) -> None:
+async def open_sample(tab: Tab, name: str) -> None:
     """A copy that has not been touched is opened again."""
-    if name not in all_consultations():
-        raise Problem("lesson_unknown", name=name, names=", ".join(all_consultations()))
-    written = await asyncio.to_thread(recorder.consultation, name, tab.language)
+    if name not in all_samples():
+        raise Problem("lesson_unknown", name=name, names=", ".join(all_samples()))
+    written = await asyncio.to_thread(recorder.recorded_sample, name, tab.language)
     for thread, chat in tab.visitor.chats.items():
         if chat.experiment.journal.entries == written.journal.entries:
             tab.open(thread)

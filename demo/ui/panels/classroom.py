@@ -11,7 +11,7 @@ from markupsafe import Markup
 from demo.classroom import limits, register
 from demo.classroom.events import Closed, Removed
 from demo.classroom.rooms import as_code
-from demo.exchange.spreadsheets import to_csv
+from demo.formats.spreadsheets import to_csv
 from demo.texts import Problem
 from demo.ui.bridge.files import download
 from demo.ui.bridge.guard import OWN_ADDRESSES

@@ -1,8 +1,8 @@
 """The Experiment section: the scoreboard, facts, cost and exports, one at a time."""
 
-from demo.analysis.cost import Bills, spending
-from demo.analysis.prices import assumptions, prices_of
-from demo.analysis.projection import projection
+from demo.analysis.cost.prices import assumptions, prices_of
+from demo.analysis.cost.projection import projection
+from demo.analysis.cost.spending import Bills, spending
 from demo.ui.bridge.page import Page
 from demo.ui.panels import chats, exports, facts, picking, prices, scoreboard
 from demo.ui.render import render

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable
 
 from demo.analysis.colours import letter
-from demo.exchange.code.assignment import FILE_NAMES, MEMORIES, Reports, assignment
-from demo.exchange.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, log_as_json, to_json
-from demo.exchange.handouts import to_html
-from demo.exchange.importing import MAX_BYTES, document_in, from_document
-from demo.exchange.spreadsheets import figure_records, scoreboard_records, to_csv
+from demo.formats.code.assignment import FILE_NAMES, MEMORIES, Reports, assignment
+from demo.formats.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, log_as_json, to_json
+from demo.formats.handouts import to_html
+from demo.formats.importing import MAX_BYTES, document_in, from_document
+from demo.formats.spreadsheets import figure_records, scoreboard_records, to_csv
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
 from demo.lab.specs import kind_of
@@ -63,8 +63,8 @@ def _scoreboard_as_csv(tab: Tab) -> str:
 
 def _as_html(tab: Tab) -> str:
     experiment, board = tab.experiment, scoreboard.board_for(tab, while_open(tab))
-    across = scoreboard.across_for(tab, board) if board else None
-    return to_html(experiment, tab.language, board, across)
+    held_out = scoreboard.held_out_for(tab, board) if board else None
+    return to_html(experiment, tab.language, board, held_out)
 
 
 def _as_json(tab: Tab, experiment: Experiment) -> str:

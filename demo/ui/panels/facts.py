@@ -2,8 +2,8 @@
 
 import gradio as gr
 
-from demo.analysis.grid import fact_grids
-from demo.analysis.patient_facts import suggestions
+from demo.analysis.facts.grid import fact_grids
+from demo.analysis.facts.patient_facts import suggestions
 from demo.lab import asides
 from demo.lab.events import Fact
 from demo.lab.limits import MOST_FACTS, check_length

@@ -8,8 +8,8 @@ from langchain_core.messages import get_buffer_string
 
 from demo.analysis import charts
 from demo.analysis.colours import colours_of
-from demo.analysis.figures import aside_calls, by_turn
-from demo.exchange.code.chatbot import chatbot, source_file
+from demo.analysis.cost.figures import aside_calls, by_turn
+from demo.formats.code.chatbot import chatbot, source_file
 from demo.lab.events import Answer
 from demo.lab.pane import Pane
 from demo.lab.specs import kind_of, parse_memory
@@ -87,7 +87,7 @@ def _column(tab: Tab, pane: Pane, answer: Answer | None, number: int) -> dict[st
 
     turn = experiment.turns[number].turn
     again = answer is not pane.answers[turn]
-    memory = tab.memory_of(pane, number) if answer.given else answer.memory
+    memory = tab.memory_of(pane, number) if answer.imported else answer.memory
     column |= {"memory": memory, "copied": turn in pane.copied and not again}
     if mode == "calls":
         column["calls"] = [*answer.calls[:-1], *own_calls(tab, pane, number)]

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from demo.analysis.figures import by_turn
-from demo.analysis.prices import Prices, prices_of
-from demo.analysis.rows import Row
-from demo.analysis.scoreboard import CHATS
-from demo.analysis.what_if import WhatIf
+from demo.analysis.cost.figures import by_turn
+from demo.analysis.cost.prices import Prices, prices_of
+from demo.analysis.scoreboard.board import CHATS
+from demo.analysis.scoreboard.rows import Row
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.events import LessonAttached, LessonPart
 from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons, player
@@ -58,10 +58,10 @@ def priced(tab: Tab) -> list[tuple[Row, float, float]]:
     specs = [tab.memory_of(pane, len(experiment.turns)) for pane in experiment.panes]
 
     def work_out() -> list[tuple[Row, float, float]]:
-        what_if = WhatIf(experiment, live=tab.chat.counter)
+        scorer = Scorer(experiment, live=tab.chat.counter)
         cached, listed = Prices(model), Prices(model, with_cache=False)
         strategies = [parse_memory(spec) for spec in specs]
-        rows = what_if.rows(strategies) if all(map(what_if.has_notes, strategies)) else []
+        rows = scorer.rows(strategies) if all(map(scorer.has_state, strategies)) else []
         return [(row, CHATS * row.bill(cached).usd, CHATS * row.bill(listed).usd) for row in rows]
 
     return tab.soon("lesson prices", specs, work_out) or []

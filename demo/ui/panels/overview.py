@@ -8,7 +8,7 @@ from demo.ui.bridge.page import Page
 from demo.ui.contents import contents_of
 from demo.ui.controls import slider_in, strategy_names
 from demo.ui.render import render
-from demo.ui.shown import chosen_turn, notes_calls, reused_start, shown_in
+from demo.ui.shown import cached_prefix, chosen_turn, shown_in, update_calls
 from demo.ui.tab import Tab
 
 
@@ -30,7 +30,7 @@ def draw(tab: Tab) -> str:
             "name": names.get(kind_of(shown.memory), kind_of(shown.memory)),
             "colour": colour,
             "slider": slider_in(tab, shown, number),
-            "own_calls": notes_calls(tab, shown, number),
+            "own_calls": update_calls(tab, shown, number),
         }
         for shown, held, colour in zip(
             every, contents, colours_of([shown.memory for shown in every]), strict=True
@@ -44,5 +44,5 @@ def draw(tab: Tab) -> str:
         memories=memories,
         rows=rows_of(columns, first.marked if first else []),
         marked=first.marked if first else [],
-        reused=[reused_start(tab, shown, number) for shown in every if teaches_the_cache],
+        reused=[cached_prefix(tab, shown, number) for shown in every if teaches_the_cache],
     )

@@ -7,13 +7,13 @@ from markupsafe import Markup
 
 from demo.analysis import outline
 from demo.analysis.colours import colours_of
+from demo.analysis.cost.figures import total_tokens
 from demo.analysis.exchanges import rows_of
-from demo.analysis.facts import KEPT
-from demo.analysis.figures import total_tokens
-from demo.analysis.statements import highlighted
+from demo.analysis.facts.statements import highlighted
+from demo.analysis.facts.whereabouts import KEPT
 from demo.lab.limits import MOST_PANES
 from demo.lab.prompts import Prompt
-from demo.lab.specs import kind_of, notes_key
+from demo.lab.specs import kind_of, state_key
 from demo.ui.bridge.page import Page
 from demo.ui.contents import Contents, contents_of
 from demo.ui.controls import difference, settings_of, slider_in, strategy_names
@@ -21,11 +21,11 @@ from demo.ui.render import macros_of, render
 from demo.ui.shown import (
     Shown,
     answers_to,
+    cached_prefix,
     chosen_turn,
-    given_reply,
-    notes_calls,
-    reused_start,
+    imported_reply,
     shown_in,
+    update_calls,
 )
 from demo.ui.tab import Tab
 
@@ -41,7 +41,7 @@ def draw(tab: Tab) -> list[str]:
     mixed = len({shown.call.recorded for shown in every if shown.call}) > 1
     drawn = [_pane(tab, shown, number, n, colours[n], mixed) for n, shown in enumerate(every)]
     if tab.shows_overview:
-        drawn[0] = render("given.html", tab, given=given_reply(tab, number)) + drawn[0]
+        drawn[0] = render("given.html", tab, given=imported_reply(tab, number)) + drawn[0]
     return drawn
 
 
@@ -49,7 +49,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
     """This runs at every redraw while the model works, so it draws only if `values` changed."""
     strategy, call = shown.strategy, shown.call
     is_plain = tab.shows_the_example and not tab.exact  # no strip, and no cache
-    reused = 0 if is_plain else reused_start(tab, shown, number)
+    reused = 0 if is_plain else cached_prefix(tab, shown, number)
     values = {
         "shown": shown,
         "turn": number + 1,
@@ -61,7 +61,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
         "outcome": shown.answer and (shown.answer.reply, shown.answer.error),
         "waiting": _waiting_for(tab, shown),
         "countdown": tab.chat.model.pause.waiting,
-        "updating": strategy and strategy.needs_model and tab.chat.upkeep.is_updating(shown.pane),
+        "updating": strategy and strategy.needs_model and tab.chat.updater.is_updating(shown.pane),
         "caveat": strategy.caveat() if strategy else "",
         "remarks": _remarks(tab, shown, number),
         "is_plain": is_plain,
@@ -102,7 +102,7 @@ def _controls(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
     own = next(iter(answers_to(tab, shown.pane, number)), None)
     slider, kind = slider_in(tab, shown, number), kind_of(shown.memory)
     written = filter(None, shown.memory.partition(":")[2].split(","))
-    notes = shown.pane.notes.get(notes_key(strategy), {}) if strategy else {}
+    notes = shown.pane.states.get(state_key(strategy), {}) if strategy else {}
     return {
         "kind": kind,
         "name": dict(names).get(kind, kind),
@@ -114,7 +114,7 @@ def _controls(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
         ],
         "replied_with": difference(answer.memory, shown.memory) if answer else "",
         "way_back": difference(own.memory, shown.memory) if own else "",
-        "given": own and own.given,
+        "given": own and own.imported,
         "notes": strategy.notes_as_text(notes) if strategy and notes else "",
     }
 
@@ -126,7 +126,7 @@ def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]
     figures: dict[str, Any] = {
         "contents": contents,
         "total": total_tokens(tab.experiment, shown.pane, number + 1) if tab.exact else 0,
-        "own_calls": notes_calls(tab, shown, number),
+        "own_calls": update_calls(tab, shown, number),
         "missing": [one for one in asked if one.place not in KEPT],
         "reply_pieces": highlighted(reply, tab.experiment.settings.facts),
     }
@@ -144,7 +144,7 @@ def _draw_prompt(
     tab: Tab, pane: str, contents: Contents, reused: int, preview: bool
 ) -> tuple[Markup, Markup]:
     """As a strip, and as a list: of its exchanges, or of its exact messages."""
-    prompt, lines, limit = contents.prompt, contents.lines, contents.limit
+    prompt, lines, limit = contents.prompt, contents.lines, contents.context_window
     macros, facts = macros_of("outline.html", tab), tab.experiment.settings.facts
     strip = outline.strip_of(lines, prompt.tokens, limit, reused)
     if tab.exact:
@@ -162,7 +162,7 @@ def _remarks(tab: Tab, shown: Shown, number: int) -> list[str]:
         return []
     held = [shown.prompt.conversation.notes] if isinstance(shown.prompt, Prompt) else []
     if number >= len(tab.experiment.turns) - 1:
-        held.append(shown.pane.notes.get(notes_key(strategy), {}))
+        held.append(shown.pane.states.get(state_key(strategy), {}))
     remarks = [remark for notes in held if notes for remark in strategy.remarks(notes)]
     return list(dict.fromkeys(remarks))
 

@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from demo.exchange.code.steps import INPUTS, program
+from demo.formats.code.steps import INPUTS, program
 from demo.lab.patient_memory import is_loaded
 from demo.lessons import example
 from demo.patient.run import STEPS
@@ -15,8 +15,8 @@ from demo.ui.panels import reports
 from demo.ui.panels.reports import turn_to
 from demo.ui.render import render
 from demo.ui.tab import Tab
-from demo.visitors.tables import SAMPLES, Row, sample_table
-from memory_strategies.language import NAMES
+from demo.visitors.tables import SAMPLES, ReportRow, sample_table
+from memory_strategies.search.language import NAMES
 
 
 def add(page: Page) -> None:
@@ -75,7 +75,7 @@ async def run_all(tab: Tab, table: str, rows: str) -> None:
     tab.report = None
 
 
-def _run(tab: Tab, table: str, rows: list[Row]) -> None:
+def _run(tab: Tab, table: str, rows: list[ReportRow]) -> None:
     visitor, patients = tab.visitor, tab.visitor.patients
     playable = visitor.recordings.playable_with(visitor.model)
     visitor.start(patients, patients.run(table, rows, visitor.model, visitor.id, playable))

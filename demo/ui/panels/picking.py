@@ -2,9 +2,9 @@
 
 from textwrap import shorten
 
-from demo.analysis.questions import asks_for, picked_fact
-from demo.analysis.statements import mentions_of, states
-from demo.analysis.what_if import WhatIf
+from demo.analysis.facts.questions import asks_for, picked_fact
+from demo.analysis.facts.statements import mentions_of, states
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.limits import LONGEST_NAME, check_length
 from demo.models.messages import common_prefix_length, texts_of
 from demo.patient.matching import mentions
@@ -34,15 +34,15 @@ def draw(tab: Tab) -> str:
 
 def _draw(tab: Tab) -> str:
     experiment, page = tab.experiment, tab.view.transcript
-    what_if, turns = WhatIf(experiment, held_pane(tab)), len(experiment.turns)
-    asked = list(zip(what_if.turns, what_if.asked, strict=True))
-    page = 0 if page is None and not what_if.facts else page
+    scorer, turns = Scorer(experiment, held_pane(tab)), len(experiment.turns)
+    asked = list(zip(scorer.turns, scorer.asked, strict=True))
+    page = 0 if page is None and not scorer.facts else page
     patient = experiment.patient.messages if experiment.patient and page == 0 else []
     said = [(tab.t("section_patient"), message, 0, set[int]()) for message in patient]
-    for number, answer, told in zip(what_if.turns, what_if.answers, what_if.told, strict=True):
+    for number, answer, told in zip(scorer.turns, scorer.answers, scorer.told, strict=True):
         if number // TURNS_ON_A_PAGE == page:
             question = experiment.turns[number].user
-            askable = {n for n in told if not states(question.text, what_if.facts[n])}
+            askable = {n for n in told if not states(question.text, scorer.facts[n])}
             said.append((f"{number + 1} · user", question, number + 1, askable))
             for message in answer.messages:
                 said.append((f"{number + 1} · {role_of(message)}", message, 0, set()))
@@ -50,8 +50,8 @@ def _draw(tab: Tab) -> str:
         "picking.html",
         tab,
         facts=[
-            (fact, [number + 1 for number, facts in asked if n in facts], n in what_if.asked_next)
-            for n, fact in enumerate(what_if.facts)
+            (fact, [number + 1 for number, facts in asked if n in facts], n in scorer.asked_next)
+            for n, fact in enumerate(scorer.facts)
         ],
         page=page,
         pages=[
@@ -87,9 +87,9 @@ def track_words(tab: Tab, words: str, before: str = "") -> None:
 def ask_on(tab: Tab, name: str, value: str) -> None:
     """Name that turn, from 1, as one that asks for the fact, or take that back."""
     experiment, number = tab.experiment, int(value) - 1 if value.isdecimal() else -1
-    what_if, facts = WhatIf(experiment, held_pane(tab)), list(experiment.settings.facts)
+    scorer, facts = Scorer(experiment, held_pane(tab)), list(experiment.settings.facts)
     for n in (n for n, fact in enumerate(facts) if fact.name == name):
-        told = dict(zip(what_if.turns, what_if.told, strict=True)).get(number, set())
+        told = dict(zip(scorer.turns, scorer.told, strict=True)).get(number, set())
         message = experiment.turns[number].question if n in told else ""
         others = [one for one in facts[n].also_asked if not mentions(message, one)]
         if others == facts[n].also_asked:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from demo.analysis.prices import PRICED_MODELS, own_priced_model, prices_of
+from demo.analysis.cost.prices import PRICED_MODELS, own_priced_model, prices_of
 from demo.ui.bridge.page import Page
 from demo.ui.tab import Tab
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import gradio as gr
 
-from demo.exchange.spreadsheets import run_records, to_csv
+from demo.formats.spreadsheets import run_records, to_csv
 from demo.reports.plain_text import SPLITS
 from demo.reports.reading import Reading
 from demo.texts import Problem
@@ -18,7 +18,7 @@ from demo.visitors.tables import (
     PASTED,
     RESULTS,
     SAMPLES,
-    Row,
+    ReportRow,
     Table,
     file_digest,
     last_reading,
@@ -54,7 +54,7 @@ def on_screen(tab: Tab) -> tuple[Table, int]:
     return table, table.index(key) or 0
 
 
-async def turn_to(tab: Tab, table_id: str, key: str | None = None) -> tuple[Table, Row]:
+async def turn_to(tab: Tab, table_id: str, key: str | None = None) -> tuple[Table, ReportRow]:
     """What an action names, which the tab then shows."""
     await tab.visitor.catch_up()
     tab.ensure_thread()

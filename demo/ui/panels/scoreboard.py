@@ -2,18 +2,18 @@
 
 import asyncio
 
-from demo.analysis.across import Across
 from demo.analysis.colours import letter
-from demo.analysis.plots import Plots
-from demo.analysis.scoreboard import Scoreboard, scoreboards
-from demo.analysis.what_if import WhatIf
-from demo.exchange.handouts import board_values
+from demo.analysis.scoreboard.board import Scoreboard, scoreboards
+from demo.analysis.scoreboard.held_out import HeldOut
+from demo.analysis.scoreboard.plots import Plots
+from demo.analysis.scoreboard.scorer import Scorer
+from demo.formats.handouts import board_values
 from demo.lab import batches
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
 from demo.lab.pane import Pane
-from demo.lab.specs import kind_of, notes_key, parse_memory
-from demo.lessons.consultations import all_consultations
+from demo.lab.specs import kind_of, parse_memory, state_key
+from demo.lessons.sample_conversations import all_samples
 from demo.lessons.scored_ahead import scored, scored_under
 from demo.models.call import new_id
 from demo.texts import Problem
@@ -28,7 +28,7 @@ from memory_strategies import Strategy
 def add(page: Page) -> None:
     page.html(draw, "scoreboard")
     page.html(draw_progress, "scoring")  # drawn after the scoreboard, and shown above it
-    page.actions(use_row, write_notes)
+    page.actions(use_row, update_memory)
     page.actions(try_also, hold_replies, stop_scoring, go_on_scoring, on_thread=False)
 
 
@@ -37,15 +37,15 @@ def held_pane(tab: Tab) -> Pane | None:
     return next((pane for pane in tab.experiment.panes if pane.id == tab.view.replies_of), None)
 
 
-def what_if_for(tab: Tab) -> WhatIf:
+def scorer_for(tab: Tab) -> Scorer:
     """With all the rows that are known already."""
     experiment, counter = tab.experiment, tab.chat.counter
-    what_if = WhatIf(experiment, held_pane(tab), counter)
-    if (name := experiment.settings.consultation) in all_consultations():
-        what_if.reuse_rows_of(scored(name, tab.language, counter).what_if)
-    if tab.view.what_if:
-        what_if.reuse_rows_of(tab.view.what_if)
-    return what_if
+    scorer = Scorer(experiment, held_pane(tab), counter)
+    if (name := experiment.settings.consultation) in all_samples():
+        scorer.reuse_rows_of(scored(name, tab.language, counter).scorer)
+    if tab.view.scorer:
+        scorer.reuse_rows_of(tab.view.scorer)
+    return scorer
 
 
 def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
@@ -58,17 +58,17 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
 
     with tab.visitor.scoring:
         check()
-        view.what_if = what_if = what_if_for(tab)
-        if not what_if.turns:
+        view.scorer = scorer = scorer_for(tab)
+        if not scorer.turns:
             return None
-        for board in scoreboards(what_if, view.also, progress):
+        for board in scoreboards(scorer, view.also, progress):
             view.so_far = board
     view.so_far = None
     return board
 
 
-def across_for(tab: Tab, board: Scoreboard) -> Across:
-    return Across(board, scored_under(board.what_if.limit, tab.language, tab.chat.counter))
+def held_out_for(tab: Tab, board: Scoreboard) -> HeldOut:
+    return HeldOut(board, scored_under(board.scorer.context_window, tab.language, tab.chat.counter))
 
 
 def draw(tab: Tab) -> str:
@@ -93,13 +93,13 @@ def _draw(tab: Tab, check: Check) -> str:
     choices = [(pane.id, f"{letter(place)} · {pane.memory}") for place, pane in enumerate(every)]
     choices.insert(0, ("", tab.t("replies_of_each")))
     alike = all(pane.history == every[0].history for pane in every)
-    values = board_values(board, across_for(tab, board), tab.language) | prices.controls(tab)
+    values = board_values(board, held_out_for(tab, board), tab.language) | prices.controls(tab)
     return render("scoreboard_panel.html", tab, **values, panes=[] if alike else choices)
 
 
 def _draw_so_far(tab: Tab) -> str:
     board, stopped = tab.view.so_far, tab.view.scoring_stopped
-    if board and board.what_if.version != tab.experiment.version:
+    if board and board.scorer.version != tab.experiment.version:
         board = None
 
     def draw_afresh() -> str:
@@ -131,20 +131,20 @@ def go_on_scoring(tab: Tab) -> None:
 
 async def use_row(tab: Tab, memory: str) -> None:
     """Set a pane to it, and show the last turn that asks for a fact."""
-    strategy, what_if = parse_memory(memory), await asyncio.to_thread(what_if_for, tab)
-    [row] = await asyncio.to_thread(what_if.rows, [strategy])
-    chosen, turn_count = pane_for(tab, strategy, what_if), len(tab.experiment.turns)
+    strategy, scorer = parse_memory(memory), await asyncio.to_thread(scorer_for, tab)
+    [row] = await asyncio.to_thread(scorer.rows, [strategy])
+    chosen, turn_count = pane_for(tab, strategy, scorer), len(tab.experiment.turns)
     pane_actions.use_memory(tab, chosen, strategy.spec)
-    tab.view.opened_row = OpenedRow(row, chosen, turn_count, what_if.facts)
+    tab.view.opened_row = OpenedRow(row, chosen, turn_count, scorer.facts)
     asked = [outcome.turn for outcome in row.outcomes if outcome.turn is not None]
     tab.view.turn = asked[-1] if asked and asked[-1] < turn_count - 1 else None
     tab.go_to("compare")
 
 
-def pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
-    """It must have the replies and notes that the row was scored on, or it would show another."""
-    every, key = tab.experiment.panes, notes_key(strategy)
-    replies = what_if.replies_for(strategy)
+def pane_for(tab: Tab, strategy: Strategy, scorer: Scorer) -> str:
+    """It must have the replies and state that the row was scored on, or it would show another."""
+    every, key = tab.experiment.panes, state_key(strategy)
+    replies = scorer.replies_for(strategy)
     if replies.pane in every and replies.was_run_by(strategy):
         return replies.pane.id
     twins = replies.twins(key)
@@ -160,12 +160,12 @@ def pane_for(tab: Tab, strategy: Strategy, what_if: WhatIf) -> str:
     return (on_screen or [replies.pane])[-1].id
 
 
-def write_notes(tab: Tab, pane: str, memory: str) -> None:
+def update_memory(tab: Tab, pane: str, memory: str) -> None:
     strategy = parse_memory(memory)
     if strategy.uses_store:
         raise Problem("needs_a_pane", memory=memory)
     tab.visitor.start(
-        tab.chat, batches.write_notes(tab.chat, pane_actions.named(tab, pane), strategy)
+        tab.chat, batches.update_memory(tab.chat, pane_actions.named(tab, pane), strategy)
     )
 
 

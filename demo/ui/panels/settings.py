@@ -12,7 +12,7 @@ from demo.ui.render import render
 from demo.ui.tab import Tab
 from demo.visitors.keys import HUGGING_FACE, PROVIDERS
 from demo.visitors.preferences import IN_SETTINGS, default_settings
-from memory_strategies.profile_store import patient_namespace
+from memory_strategies.facts.store import patient_namespace
 
 LIMITS = ("temperature", "reply_limit", "context_limit")
 

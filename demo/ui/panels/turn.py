@@ -2,14 +2,14 @@
 
 from markupsafe import Markup
 
-from demo.analysis.rows import Row
+from demo.analysis.scoreboard.rows import Row
 from demo.lab import asides
 from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons
-from demo.lessons.consultations import all_consultations
+from demo.lessons.sample_conversations import all_samples
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import chosen_turn, given_reply, live_on, own_calls, shown_in
+from demo.ui.shown import chosen_turn, imported_reply, live_on, own_calls, shown_in
 from demo.ui.tab import Tab
 
 
@@ -30,14 +30,14 @@ def draw(tab: Tab) -> str:
         turns=len(turns),
         last=tab.view.turn is None,
         question=live.question if live else logged,
-        given=given_reply(tab, number),
+        given=imported_reply(tab, number),
         opened=_opened_row(tab, number),
         origin="" if tab.narrow else Markup(draw_origin(tab)),
         has_earlier_part=bool(experiment.settings.lesson and experiment.settings.lesson.part),
         lessons=lessons.all_lessons().values(),
         offered={name: files.in_language(v, tab.language) for name, v in tab.lobby.lessons.items()},
         lesson_limit=files.MAX_BYTES,
-        consultations=all_consultations().values(),
+        samples=all_samples().values(),
     )
 
 
@@ -45,12 +45,12 @@ def draw_origin(tab: Tab) -> str:
     """Who answered on this turn: a model just now, or a recording."""
     panes, number = tab.experiment.panes, chosen_turn(tab)
     answers = [shown.call for pane in panes if (shown := shown_in(tab, pane, number)).call]
-    upkeep = [call for pane in panes for call in own_calls(tab, pane, number)]
+    update_calls = [call for pane in panes for call in own_calls(tab, pane, number)]
     return render(
         "origin.html",
         tab,
         turn=number + 1,
-        recorded=next((call.model for call in answers + upkeep if call.recorded), None),
+        recorded=next((call.model for call in answers + update_calls if call.recorded), None),
         answered_live=next((call.model for call in answers if not call.recorded), None),
         replayed=any(call.recorded for call in answers),
         has_model=tab.chat.model.status.stage != "failed",

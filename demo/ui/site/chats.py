@@ -7,7 +7,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from demo.analysis.colours import letter
-from demo.analysis.questions import asks_for
+from demo.analysis.facts.questions import asks_for
 from demo.analysis.stops import distinct_values
 from demo.lab.limits import MOST_PANES
 from demo.lessons import player

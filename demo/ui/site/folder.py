@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from markupsafe import Markup
 
-from demo.exchange.templating import templates_in
+from demo.formats.templating import templates_in
 from demo.lessons.files import Offered
 from demo.texts import LANGUAGES, Problem, say
 from demo.ui.render import STYLES

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from itertools import count, product
 from typing import Any
 
-from demo.analysis.rows import Row
-from demo.exchange.code.assignment import FILE_NAMES, Reports, assignment
-from demo.exchange.code.chatbot import chatbot
-from demo.exchange.code.steps import INPUTS
+from demo.analysis.scoreboard.rows import Row
+from demo.formats.code.assignment import FILE_NAMES, Reports, assignment
+from demo.formats.code.chatbot import chatbot
+from demo.formats.code.steps import INPUTS
 from demo.lab.experiment import Experiment
 from demo.lessons import player
-from demo.lessons.consultations import all_consultations
 from demo.lessons.lessons import all_lessons
+from demo.lessons.sample_conversations import all_samples
 from demo.models.choice import DEFAULT_HOSTED
 from demo.texts import Problem, say
 from demo.ui.panels import chats, header, lesson, patient, reports, scoreboard
@@ -41,8 +41,8 @@ class GuidedPath:
         await self._example()
         for name in [*all_lessons(), *self.lobby.lessons]:
             await self._lesson(name)
-        for name in all_consultations():
-            await self._consultation(name)
+        for name in all_samples():
+            await self._sample(name)
         await self._samples()
         await self._downloads()
 
@@ -74,20 +74,20 @@ class GuidedPath:
                 return
             await lesson.next_part(tab)
 
-    async def _consultation(self, name: str) -> None:
+    async def _sample(self, name: str) -> None:
         """The turns that ask for a fact, and the rows that its scoreboard leads with."""
-        await chats.open_consultation(tab := await self._tab_for(name), name)
+        await chats.open_sample(tab := await self._tab_for(name), name)
         board, screens, rows = scoreboard.board_for(tab), ChatScreens(tab), {}
         assert board is not None
-        what_if, turn_count = board.what_if, len(tab.experiment.turns)
-        asking = [n + 1 for n, facts in zip(what_if.turns, what_if.asked, strict=True) if facts]
+        scorer, turn_count = board.scorer, len(tab.experiment.turns)
+        asking = [n + 1 for n, facts in zip(scorer.turns, scorer.asked, strict=True) if facts]
         for number in asking:
             screens.add_turn(number, with_sliders=False)
         for row in board.leading:
-            pane = scoreboard.pane_for(tab, row.strategy, what_if)
+            pane = scoreboard.pane_for(tab, row.strategy, scorer)
             rows[row.strategy.spec] = asking if row is board.best else _telling_turns(row)
             for number in rows[row.strategy.spec]:
-                screens.add_row(number, OpenedRow(row, pane, turn_count, what_if.facts))
+                screens.add_row(number, OpenedRow(row, pane, turn_count, scorer.facts))
         self._keep_chat(screens, opens_on=asking[-1], chat=name, rows=rows)
 
         pack = Pack()

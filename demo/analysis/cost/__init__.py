@@ -1,0 +1,1 @@
+"""Tokens and dollars: what each call spent, and what a provider's prompt cache takes off."""
