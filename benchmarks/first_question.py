@@ -1,51 +1,60 @@
 """The wait for the first question typed after the recorded example, on the embedded model.
 
-    python -m benchmarks.first_question
+    python -m benchmarks.first_question [LANGUAGE]
 
-Each case runs in a process of its own, and the first begins with no start on disk.
+It needs Chromium. A visitor opens the lab as soon as it serves, and asks so many seconds after the
+model is ready. The first start has no cached prefixes on disk, and the later one has them all.
 """
 
-import asyncio
+import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from demo.lab.chat import Chat
-from demo.lab.forecast import fixed_prefixes
-from demo.lessons import recorder
-from demo.models.local.embedded import EmbeddedModel
+from playwright.sync_api import Browser, sync_playwright
 
-QUESTION = "¿Puede salir a caminar?"
-CASES = ("after idling", "on a later start", "already read")
+from demo.models.local.embedded import DEFAULT
+from demo.models.local.weights import find_gguf
+from tests.browser import Lab, launch_chromium
 
-
-async def wait_in(case: str, folder: Path) -> float:
-    model = EmbeddedModel()
-    model._folder = folder
-    model.fixed_prefixes = lambda: [*fixed_prefixes(), *recorder.example_prefixes(model.counter)]
-    await model.ready()
-    chat, started = Chat(recorder.worked_example("es"), model), time.perf_counter()
-    if case == "after idling":
-        await model.read_fixed_prefixes()
-        megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
-        print(f"idle reading: {time.perf_counter() - started:.0f} s, {megabytes:.0f} MB")
-    if case == "already read":
-        chat.look_ahead(typing=True)
-        await asyncio.gather(*filter(None, [model._reading]))
-    started = time.perf_counter()
-    await chat.send(QUESTION)
-    waited = time.perf_counter() - started
-    chat.updater.cancel()
-    return waited
+QUESTIONS = {"en": "May she go for a walk?", "es": "¿Puede salir a caminar?"}
+IDLE_SECONDS = {"first start": 30, "first start, after a long pause": 150, "later start": 0}
 
 
-def run(case: str, folder: Path) -> float:
-    return asyncio.run(wait_in(case, folder))
+def wait_for_a_turn(browser: Browser, cache: Path, language: str, idle_seconds: int) -> float:
+    with TemporaryDirectory() as folder:
+        lab = Lab(
+            folder,
+            MEMORY_LAB_MODEL=f"local:{find_gguf(DEFAULT, lambda stage, share: None)}",
+            MEMORY_LAB_CACHE=str(cache),
+            MEMORY_LAB_STORE=f"sqlite:///{folder}/lab.db",
+        )
+        try:
+            page = browser.new_page(locale=language)
+            page.set_default_timeout(900_000)
+            page.goto(lab.url)
+            page.wait_for_selector(".model.ready")
+            time.sleep(idle_seconds)
+            page.locator("#message").fill(QUESTIONS[language])
+            started = time.perf_counter()
+            page.locator("#send").click()
+            page.wait_for_selector('#send[aria-disabled="true"]')
+            page.wait_for_selector('#send[aria-disabled="false"]')
+            return time.perf_counter() - started
+        finally:
+            lab.kill()
+
+
+def main(language: str = "es") -> None:
+    waits = {}
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = launch_chromium(playwright)
+        for case, idle_seconds in IDLE_SECONDS.items():
+            cache = Path(folder, "short" if case == "first start" else "long")
+            waits[case] = wait_for_a_turn(browser, cache, language, idle_seconds)
+    for case, waited in waits.items():
+        print(f"{case}: {waited:.1f} s, ratio {waited / waits['later start']:.2f}")
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        waits = list(pool.map(run, CASES, [Path(folder)] * len(CASES)))
-    for case, waited in zip(CASES, waits, strict=True):
-        print(f"{case}: {waited:.1f} s, ratio {waited / waits[-1]:.2f}")
+    main(*sys.argv[1:])

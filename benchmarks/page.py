@@ -35,7 +35,7 @@ from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model
 from demo.storage import open_store
 from demo.texts import LANGUAGES
-from demo.ui.panels import inspector, panes
+from demo.ui.panels import panes
 from demo.ui.tab import Tab
 from demo.visitors.lobby import Lobby
 from memory_strategies import counter_for
@@ -123,7 +123,7 @@ async def talk(
     """Also the CPU seconds and the characters drawn, saving included, on some of the turns."""
     server = RecordingServer()
     lobby = Lobby(Model("gpt-4o-mini", "none", server.url), open_store(f"sqlite:///{folder}/a.db"))
-    tab, costs = Tab(lobby, lobby.visitor(secrets.token_hex(16)), "en", exact=True), {}
+    tab, costs = Tab(lobby, lobby.visitor(secrets.token_hex(16)), "en"), {}
     tab.visitor.tabs["open"] = tab
     tab.ensure_thread()
     tab.experiment.change(facts=[{"name": "7", "question": "?", "wordings": ["message 7"]}])
@@ -134,7 +134,7 @@ async def talk(
         )
         await tab.chat.settle()
         if -number % 100 < 9:  # the last nine of each hundred
-            drawn = "".join(panes.draw(tab)) + inspector.draw(tab)
+            drawn = "".join(panes.draw(tab))
             costs[number] = time.process_time() - started, len(drawn)
         server.requests[:] = [None] * len(server.requests)  # keeps its count, not the prompts
     return tab.experiment, costs
@@ -346,7 +346,8 @@ def memory() -> None:
 
 
 def resident(lab: Lab) -> int:
-    return round(psutil.Process(lab.process.pid).memory_info().rss / 1e6)
+    own = psutil.Process(lab.process.pid)  # the embedded model runs in a child
+    return round(sum(one.memory_info().rss for one in [own, *own.children()]) / 1e6)
 
 
 MEASURES = start, drag, scoreboard, growth, overhead, exports, classroom, memory

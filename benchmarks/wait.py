@@ -82,7 +82,7 @@ def course(source: str, results: Results) -> Results:
 async def lab(source: str, results: Results, paused: bool) -> Results:
     next_pause = Pauses(source).next if paused else lambda: 0.0
     model = EmbeddedModel(source)
-    model.fixed_prefixes = fixed_prefixes
+    model.fixed_prefixes = {"": fixed_prefixes}
     await model.ready()
     chat = Chat(with_the_patient(results, model), model)
     chat.start_memory_updates(chat.experiment.panes)

@@ -14,6 +14,7 @@ from tests.stores import free_port, missing
 
 ROOT = Path(__file__).parent.parent
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+QUESTION = ".said.current .words, h2.question"  # of the turn that is shown, in Chats or Overview
 NO_MODEL = {"MEMORY_LAB_MODEL": "local:absent.gguf"}
 
 
@@ -150,14 +151,13 @@ def go_to(page, name):
 def new_chat(page):
     """Leaves the worked example for an empty thread."""
     control(page, "new_thread").click()
-    page.wait_for_selector(".question.none")
+    page.wait_for_selector(".pane .empty, .question.none")
     return page
 
 
-def show(page, mode):
-    if not control(page, "set_mode", value=mode).count():
-        page.locator('[data-key="more-modes"] summary').click()
-    control(page, "set_mode", value=mode).click()
+def show(page, layout):
+    control(page, "set_layout", value=layout).click()
+    page.wait_for_selector(f".pane.as-{layout}")
 
 
 def send(page, text, turn):

@@ -111,7 +111,7 @@ def open_tab(model, run):
         store="sqlite:///a.db", language="en", token="a" * 32, model=model, recordings=None
     ):
         lobby = Lobby(model, open_store(store), recordings=recordings)
-        tab = Tab(lobby, lobby.visitor(token), language, exact=True)
+        tab = Tab(lobby, lobby.visitor(token), language)
         run(tab.visitor.load())
         tab.ensure_thread()
         return tab

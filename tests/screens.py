@@ -48,7 +48,7 @@ class Window:
         self.token, self.address, self.language = token, "", "en"
         self.process, self.run, self.session = process, run, secrets.token_hex(6)
         self.panels, self.signals, self.downloaded = {}, {}, None
-        self.act("set_exact", value="true")
+        self.act("set_layout", value="chats")
 
     @property
     def header(self):

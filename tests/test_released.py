@@ -22,7 +22,7 @@ from demo.formats.document import to_document
 from demo.formats.handouts import to_html
 from demo.formats.importing import from_json
 from demo.texts import say
-from demo.ui.panels import inspector, panes, turn
+from demo.ui.panels import panes, turn
 from tests.browser import ROOT
 from tests.screens import Window, chatting
 
@@ -77,7 +77,8 @@ def test_its_store_opens_whole_and_goes_on(kind, open_tab, run, tmp_path):
     assert [fact.value for fact in visitor.profiles.facts("")] == ["Ana"]
     assert [len(chat.experiment.turns) for chat in visitor.chats.values()] == [4, 1]
     assert "¿Alergias?" in "".join(panes.draw(tab)) and "Turno 4 de 4" in turn.draw(tab)
-    assert "¿Alergias?" in inspector.draw(tab)
+    tab.chosen_layout = "prompts"
+    assert "¿Alergias?" in panes.draw(tab)[0]
 
     run(tab.chat.send("Una más"))
     run(tab.chat.settle())

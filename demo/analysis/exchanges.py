@@ -14,6 +14,7 @@ from demo.lab.prompts import Prompt
 # A row is known by its turn's number, from 1. These three come before the first turn.
 PINNED, NOTES, REPORT = -2, -1, 0
 MOST_UNFOLDED = 6
+MOST_ROWS = 7  # as many as a projector shows in large type, under a lesson's card
 
 
 class Mark(NamedTuple):
@@ -41,7 +42,7 @@ class ExchangeRow(NamedTuple):
 def column_of(
     experiment: Experiment, pane: Pane, prompt: Prompt, lines: list[Line], keeps_notes: bool
 ) -> Column:
-    facts, turn_at = experiment.settings.facts, _turns_by_place(experiment, pane)
+    facts, turn_at = experiment.settings.facts, turns_by_place(experiment, pane)
     notes = [line.message.text for line in lines if keeps_notes and line.kind == "note"]
     in_notes = [n for n, fact in enumerate(facts) if any(states(note, fact) for note in notes)]
     line_at = {line.place: line for line in lines}
@@ -74,7 +75,7 @@ def column_of(
     return column
 
 
-def _turns_by_place(experiment: Experiment, pane: Pane) -> dict[int, int]:
+def turns_by_place(experiment: Experiment, pane: Pane) -> dict[int, int]:
     """A turn that got no reply is not in the pane's history, so places cannot just be counted."""
     turn_at: dict[int, int] = {}
     for number, turn in enumerate(experiment.turns, 1):
@@ -91,14 +92,34 @@ def rows_of(columns: Sequence[Column], marked: Collection[int]) -> list[Exchange
     rows = [
         ExchangeRow([turn], [_cell(column, turn, marked) for column in columns]) for turn in turns
     ]
-    if len(rows) <= MOST_UNFOLDED:
-        return rows
+    if len(rows) > MOST_UNFOLDED:
+        rows = _folded(rows, shortest_run=3)
+    if len(rows) > MOST_ROWS:
+        rows = _folded(_with_first_marks_only(rows), shortest_run=2)
+    return rows
+
+
+def _folded(rows: list[ExchangeRow], shortest_run: int) -> list[ExchangeRow]:
     folded = []
     for (cells, are_turns), group in groupby(rows, lambda row: (row.cells, row.turns[0] > REPORT)):
         run = list(group)
-        is_long = are_turns and len(run) > 2
-        folded += [ExchangeRow([row.turns[0] for row in run], cells)] if is_long else run
+        if are_turns and len(run) >= shortest_run:
+            folded.append(ExchangeRow([turn for row in run for turn in row.turns], cells))
+        else:
+            folded += run
     return folded
+
+
+def _with_first_marks_only(rows: list[ExchangeRow]) -> list[ExchangeRow]:
+    """A fact keeps its mark where it was told. Where it was only repeated, the row may fold."""
+    told: set[int] = set()
+    plainer = []
+    for row in rows:
+        is_a_repeat = told.issuperset(row.facts)
+        told.update(row.facts)
+        cells = [Cell(cell.fate) for cell in row.cells] if is_a_repeat else row.cells
+        plainer.append(ExchangeRow(row.turns, cells))
+    return plainer
 
 
 def _cell(column: Column, turn: int, marked: Collection[int]) -> Cell:

@@ -252,7 +252,7 @@ async def _open_thread(options: Namespace) -> tuple[Experiment, Profiles]:
 
 async def _ready_model() -> Model:
     model, shown = model_from_settings(), ""
-    model.fixed_prefixes = fixed_prefixes
+    model.fixed_prefixes = {"": fixed_prefixes}
     model.pause.announce = lambda waiting: _tell(f"  {waiting.text()}")
     if model.status.preparing:  # what is slow to load can do so while the model does
         await asyncio.to_thread(import_module, "langchain_openai")

@@ -47,9 +47,12 @@ class Chat:
     @property
     def playable(self) -> Recordings:
         """The recordings that may answer in this chat."""
-        if self.prefers is None:
-            return self.recordings.playable_with(self.model)
-        return self.recordings if self.prefers == "recorded" else Recordings()
+        if self.prefers == "live":
+            return Recordings()
+        # A lesson's explanation speaks of its recording, so that plays whatever the model is.
+        if self.prefers == "recorded" or self.experiment.settings.lesson:
+            return self.recordings
+        return self.recordings.playable_with(self.model)
 
     @property
     def counter(self) -> TokenCounter:

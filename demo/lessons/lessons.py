@@ -29,6 +29,7 @@ class Lesson(BaseModel):
     predict: dict[str, str]
     explain: dict[str, str]
     memories: list[str] = []
+    system: dict[str, str] = {}  # the system prompt, if it is not the lab's usual one
     context_limit: int | None = None
     shows_flat_prompt: bool = False
     shows_totals: bool = False

@@ -26,7 +26,7 @@ def begin(chat: Chat, place: LessonPart, profile: str) -> None:
     part = chosen.parts[place.part]
     experiment.change(
         name=" · ".join(filter(None, [chosen.title[language], part.heading.get(language)])),
-        system=say("system_prompt", language),
+        system=chosen.system.get(language) or say("system_prompt", language),
         panes=[PaneSetting(id=str(n), memory=spec) for n, spec in enumerate(chosen.memories)],
         context_limit=chosen.context_limit,
         facts=chosen.facts[language],

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import cache
+from itertools import permutations
 from pathlib import Path
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from demo.analysis.scoreboard.board import score
 from demo.analysis.scoreboard.scorer import Scorer
-from demo.formats.document import log_as_json, to_json
+from demo.formats.document import log_as_json
 from demo.formats.importing import from_json
 from demo.lab import asides, batches, upgrade
 from demo.lab.chat import Chat
@@ -25,11 +28,11 @@ from demo.models.model import Model
 from demo.models.recordings import Recordings
 from demo.patient.run import Run
 from demo.patient.samples import samples
-from demo.texts import LANGUAGES, Notice, Problem
-from memory_strategies.tokens import TokenCounter
+from demo.texts import Notice, Problem
 
 SHIPPED = Path(__file__).with_name("recordings")
 PIPELINE = "pipeline"
+COUNTS = "counts.json"  # tokens of texts that a memory counted and did not send
 
 
 @cache
@@ -45,10 +48,9 @@ def worked_example(language: str) -> Experiment:
     return experiment
 
 
-def example_prefixes(counter: TokenCounter) -> list[list[BaseMessage]]:
-    """How the prompts of a first question after the example begin. No user wrote any of it."""
-    examples = map(worked_example, LANGUAGES)
-    return [prefix for one in examples for prefix in next_prefixes(one, Profiles(), counter)]
+def example_prefixes(language: str, model: Model) -> list[list[BaseMessage]]:
+    """The prefixes of a first question after the example. No user wrote any of it."""
+    return next_prefixes(worked_example(language), Profiles(), model.counter)
 
 
 @cache
@@ -91,13 +93,9 @@ async def record(
                     yield error
                     return
                 continue
-            for part, experiment in enumerate(
-                await _chats(name, language, model, _read(folder, model.name)), 1
-            ):
-                if error := _failure(experiment):
-                    yield error
-                    return
-                _save(folder / f"{name}.{language}.{part}.json", to_json(experiment))
+            if error := await _record_chats(folder, model, name, language):
+                yield error
+                return
 
 
 def _needs_recording(name: str) -> bool:
@@ -136,20 +134,55 @@ async def answer_the_questions(chat: Chat) -> None:
                 await asides.ask_again(chat, number, {pane: strategy})
 
 
-async def _chats(name: str, language: str, model: Model, held: Recordings) -> list[Experiment]:
-    profiles, experiments = Profiles(), []
-    for part in range(1 if name == example.NAME else len(lessons.lesson(name).parts)):
-        chat = Chat(Experiment(), model, profiles, recordings=held)
+async def _record_chats(folder: Path, model: Model, name: str, language: str) -> Notice | None:
+    """A file for each part of a lesson, or for the example and each order of its follow-ups."""
+    counted = _note_counts_of(model)
+    profiles, orders = Profiles(), list(permutations(example.FOLLOW_UPS))
+    for part in range(1 + len(orders) if name == example.NAME else len(lessons.lesson(name).parts)):
+        chat = Chat(Experiment(), model, profiles, recordings=_read(folder, model.name))
         chat.prefers = "recorded"
-        if name == example.NAME:
-            await example.run(chat, language)
-        else:
+        if name != example.NAME:
             place = LessonPart.model_validate({"lesson": name, "language": language, "part": part})
             player.begin(chat, place, profile="")
             await player.play(chat)
             await chat.settle()
-        experiments.append(chat.experiment)
-    return experiments
+        elif part == 0:
+            await example.run(chat, language)
+            await example.try_the_sliders(chat)
+        else:
+            await example.run(chat, language)
+            await example.follow_up(chat, language, orders[part - 1])
+        if error := _failure(chat.experiment):
+            return error
+        _save(folder / f"{name}.{language}.{part + 1}.json", log_as_json(chat.experiment))
+    _save_counts(folder, model, counted)
+    return None
+
+
+def _note_counts_of(model: Model) -> dict[MessageKey, int]:
+    """To cut a message, trim counts pieces of it. With no model, it must get the same counts."""
+    counted: dict[MessageKey, int] = {}
+    count = model.counter.framed
+
+    def framed(role: str, content: str) -> int:
+        counted[role, content] = count(role, content)
+        return counted[role, content]
+
+    model.counter = replace(model.counter, framed=framed)
+    return counted
+
+
+def _save_counts(folder: Path, model: Model, counted: dict[MessageKey, int]) -> None:
+    known = _read(folder, model.name).token_counts
+    if new := [[*key, tokens] for key, tokens in counted.items() if key not in known]:
+        saved = _saved_counts(folder)
+        saved.setdefault(model.counter.name, []).extend(new)
+        _save(folder / COUNTS, json.dumps(saved, ensure_ascii=False))
+
+
+def _saved_counts(folder: Path) -> dict[str, list[Any]]:
+    """By tokenizer: a role, a text and its tokens."""
+    return json.loads((folder / COUNTS).read_bytes()) if (folder / COUNTS).exists() else {}
 
 
 def _read(folder: Path, model: str | None = None) -> Recordings:
@@ -159,9 +192,11 @@ def _read(folder: Path, model: str | None = None) -> Recordings:
         for line in path.read_bytes().splitlines():
             calls.append(Call.model_validate(upgrade.call_with_counts(json.loads(line))))
     calls = [call for call in calls if model in (None, call.model)]
-    token_counts: dict[MessageKey, int] = {}
-    for chat in chats if calls else []:
-        token_counts |= chat.state.packer.token_counts.get(calls[0].tokenizer, {})
+    tokenizer = calls[0].tokenizer if calls else ""
+    saved = _saved_counts(folder).get(tokenizer, [])
+    token_counts: dict[MessageKey, int] = {(role, text): tokens for role, text, tokens in saved}
+    for chat in chats:
+        token_counts |= chat.state.packer.token_counts.get(tokenizer, {})
     return Recordings(calls, token_counts)
 
 

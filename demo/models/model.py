@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from langchain_core.messages import AIMessageChunk, BaseMessage, UsageMetadata
@@ -58,6 +58,12 @@ class Status:
         return self.stage not in ("ready", "failed")
 
 
+class ReadingProgress(NamedTuple):
+    read: int  # the tokens of a prompt that are in the model's cache
+    total: int
+    seconds_left: int | None  # None until the model's speed is known
+
+
 class Model:
     """A model behind an OpenAI-compatible address."""
 
@@ -80,8 +86,10 @@ class Model:
         self.status = Status("ready")
         self.trouble: Notice | None = None  # why it has not been answering, until it does again
         self.counter: TokenCounter = counter_for(name)
-        # Gives the prefixes that the lab itself wrote, for the embedded model to cache.
-        self.fixed_prefixes: Forecast = lambda: []
+        # The prefixes that the lab itself wrote, for the embedded model to cache. They are filed
+        # under the language whose visitors need them, or under "" if that makes no difference.
+        self.fixed_prefixes: dict[str, Forecast] = {}
+        self.likely_language = "en"  # the last visitor's
         self.gate: Gate = lambda request, call, room: nullcontext()
         if address == OPENAI and not key:
             self.status = Status("failed", reason=notice("model_needs_key", model=name))
@@ -117,6 +125,10 @@ class Model:
     def is_queued(self, call: Call) -> bool:
         """Whether the call is waiting for other work to end."""
         return False
+
+    def reading_progress(self, call: Call) -> ReadingProgress | None:
+        """How far it has read the call's prompt. A hosted model does not say."""
+        return None
 
     def expect(self, forecast: Forecast) -> None:
         """Hear how the next prompts will begin. A hosted model would charge for reading them."""

@@ -19,7 +19,7 @@ class Recordings:
     def __init__(
         self, calls: Iterable[Call] = (), token_counts: Mapping[MessageKey, int] | None = None
     ) -> None:
-        self._token_counts = token_counts or {}  # the model's, also of messages in no call
+        self.token_counts = token_counts or {}  # the model's, also of messages in no call
         self._calls = {
             key: call for call in calls if not call.error and (key := _request_of(call).key)
         }
@@ -54,7 +54,7 @@ class Recordings:
 
     @cached_property
     def _recorded_counts(self) -> TokenCounter:
-        known = dict(self._token_counts)
+        known = dict(self.token_counts)
         for call in self._calls.values():
             known.update(zip(map(key_of, call.messages), call.message_tokens, strict=True))
         first = next(iter(self._calls.values()))

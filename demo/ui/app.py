@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
@@ -18,7 +19,7 @@ from demo.models.choice import model_from_settings
 from demo.models.model import Model
 from demo.settings import read_settings
 from demo.storage import open_store
-from demo.texts import Problem
+from demo.texts import LANGUAGES, Problem
 from demo.ui.bridge.guard import Guard
 from demo.ui.bridge.page import Page
 from demo.ui.bridge.private import NO_SELF_CHECK, drop_the_space_badge
@@ -77,7 +78,9 @@ def serve(
     space = bool(operator.space)
     kept = open_store(store or operator.store)
     model = model_from_settings()
-    model.fixed_prefixes = lambda: [*fixed_prefixes(), *recorder.example_prefixes(model.counter)]
+    model.fixed_prefixes = {"": fixed_prefixes} | {
+        language: partial(recorder.example_prefixes, language, model) for language in LANGUAGES
+    }
     lobby = Lobby(model, kept, classroom, space, recorder.shipped())
     lobby.lessons = offered
     blocks = build(lobby).blocks

@@ -1,6 +1,8 @@
 """Which thread a tab opens: on a first visit, in another language, and for a new chat."""
 
-from demo.lessons import recorder
+from demo.lab.events import LessonAttached, LessonPart
+from demo.lessons import player, recorder
+from demo.models.call import new_id
 from demo.texts import LANGUAGES
 from demo.ui.tab import SECTIONS, Tab
 from demo.visitors.preferences import is_default_system
@@ -8,6 +10,20 @@ from demo.visitors.preferences import is_default_system
 
 def open_example(tab: Tab) -> None:
     tab.open(tab.visitor.import_thread(recorder.worked_example(tab.language)))
+
+
+def begin_lesson(tab: Tab, place: LessonPart, profile: str) -> None:
+    tab.visitor.check_room()
+    tab.open(tab.visitor.new_thread())
+    player.begin(tab.chat, place, profile)
+    tab.go_to("compare")
+
+
+def open_teachers(tab: Tab, lesson: LessonAttached) -> None:
+    tab.visitor.check_room(2 * len(lesson.model_dump_json()))  # as it came, and as it is played
+    tab.open(tab.visitor.new_thread())
+    player.begin_teachers(tab.chat, lesson)
+    tab.go_to("compare")
 
 
 def open_where_it_left_off(tab: Tab, section: str, thread: str) -> None:
@@ -24,6 +40,10 @@ def open_where_it_left_off(tab: Tab, section: str, thread: str) -> None:
 async def follow_the_language(tab: Tab) -> None:
     """A thread in which the user has done nothing yet is put into the page's language."""
     experiment, settings, thread = tab.experiment, tab.experiment.settings, tab.thread
+    tab.lobby.model.likely_language = tab.language
+    if tab.in_lesson:
+        _restart_the_lesson(tab)
+        return
     if settings.system == tab.t("system_prompt") or not is_default_system(settings.system):
         return
     if not (experiment.turns or settings.lesson):
@@ -36,6 +56,28 @@ async def follow_the_language(tab: Tab) -> None:
                 if [pane.id for pane in settings.panes] == [p.id for p in example.panes]:
                     tab.experiment.change(panes=settings.panes)  # as the sliders were left
                 await tab.visitor.delete_thread(thread)
+
+
+def _restart_the_lesson(tab: Tab) -> None:
+    """In the page's language, if it was written in that too. A class's open vote holds it."""
+    place, attached, room = (
+        tab.experiment.settings.lesson,
+        tab.experiment.state.lesson,
+        tab.visitor.room,
+    )
+    poll = room.state.poll if room else None
+    is_voted_on = poll is not None and poll.right is None and poll.asked.thread == tab.thread
+    if place is None or place.language == tab.language or tab.section != "compare" or is_voted_on:
+        return
+    if attached is None:
+        anew = place.model_copy(update={"language": tab.language, "part": 0})
+        begin_lesson(tab, anew, profile=new_id())
+        return
+    for versions in tab.lobby.lessons.values():
+        own = versions.get(attached.language)
+        if own and own.title == attached.title and tab.language in versions:
+            open_teachers(tab, versions[tab.language])
+            return
 
 
 def open_an_empty_thread(tab: Tab) -> None:

@@ -206,18 +206,25 @@ def _recorded_answer(
     return tab.remembered(f"recorded {pane.id}", preview, look_up)
 
 
-def cached_prefix(tab: Tab, shown: Shown, number: int) -> int:
-    """The tokens that its prompt begins with, and that its prompt on the turn before did too."""
+def previous_prompt(tab: Tab, shown: Shown, number: int) -> list[BaseMessage]:
+    """The one that a provider's cache would hold when the prompt that is shown arrives."""
     answers = answers_to(tab, shown.pane, number - 1) if number else []
-    if not answers or not isinstance(shown.prompt, Prompt):
-        return 0
-    before = shown.previous
-    if before is None and answers[0].imported:
+    if not answers:
+        return []
+    if shown.previous is not None:
+        return shown.previous
+    if answers[0].imported:
         replayed = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
-        before = replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
-    elif before is None:
-        before = answers[0].call.messages if answers[0].call else []
-    return shared_prefix(before, shown.prompt.messages, shown.prompt.message_tokens).shared
+        return replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
+    return answers[0].call.messages if answers[0].call else []
+
+
+def cached_prefix(tab: Tab, shown: Shown, number: int) -> int:
+    """The tokens of the prefix that its prompt shares with the previous one."""
+    if not isinstance(prompt := shown.prompt, Prompt):
+        return 0
+    previous = previous_prompt(tab, shown, number)
+    return shared_prefix(previous, prompt.messages, prompt.message_tokens).shared
 
 
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:

@@ -25,6 +25,7 @@ from demo.visitors.preferences import is_default_system
 from demo.visitors.visitor import Visitor
 from memory_strategies import Strategy
 
+LAYOUTS = ("chats", "prompts", "overview")  # the three views of the Compare section
 SECTIONS = ("patient", "compare", "experiment", "class", "settings")
 PATIENCE_SECONDS = 0.5  # how long a redraw waits for a preview, before it says that one is coming
 T = TypeVar("T")
@@ -46,13 +47,18 @@ class OpenedRow(NamedTuple):
     facts: list[Fact]
 
 
+class OpenedCode(NamedTuple):
+    memory: str
+    is_chatbot: bool  # or else it is the strategy's own source
+
+
 @dataclass(eq=False)
 class View:
     """Choices that belong to one thread, and start afresh in another."""
 
     turn: int | None = None  # None follows the latest
-    mode: str = "messages"  # of the inspector
-    code_of: str = ""  # the one pane whose chatbot it shows, if not all
+    listed_count: int = 60  # the latest messages that Chats lists without a gap
+    code: OpenedCode | None = None
     trying: dict[str, Trial] = field(default_factory=dict)  # by pane
     slid_at: float = 0
     replies_of: str = ""  # the pane whose replies the scoreboard holds fixed, if one was chosen
@@ -95,7 +101,8 @@ class Tab:
     pieces: list[bytes] = field(default_factory=list)  # of the file that is being uploaded
     projector: bool = False
     narrow: bool = False  # as a phone is
-    exact: bool = False  # the prompts are shown message by message, and the calls below them
+    chosen_layout: str = ""  # one of LAYOUTS, or none for the one that suits the screen
+    as_one_text: bool = False  # how the exact prompts are shown
     thread: str = ""
     receipt: str = ""  # for the last typed message; it is drawn, so a missed update repeats it
     warnings: list[Notice] = field(default_factory=list)  # why the last action was not done
@@ -136,8 +143,8 @@ class Tab:
         return self.experiment.settings.example and all(t.recorded for t in self.experiment.turns)
 
     @property
-    def shows_overview(self) -> bool:
-        return self.projector or self.narrow
+    def layout(self) -> str:
+        return self.chosen_layout or ("overview" if self.projector or self.narrow else "chats")
 
     @property
     def new_settings(self) -> Settings:

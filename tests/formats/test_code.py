@@ -195,8 +195,8 @@ def test_any_text_stays_that_text_in_a_program(text):
 def test_a_pane_gives_its_chatbot_at_the_setting_that_it_shows(window):
     tab = window()
     tab.act("set_memory", pane="1", setting="k", value="4")
-    tab.click("get_chatbot", pane="1")
-    assert "K = 4" in tab.panels["inspector"] and "BUDGET" not in tab.panels["inspector"]
+    tab.click("get_chatbot", memory="window:k=4")
+    assert "K = 4" in tab.panels["code"] and "BUDGET" not in tab.panels["code"]
     tab.click("download_chatbot")
     assert "K = 4" in tab.downloaded and "Marta Quiroga" in tab.downloaded
     tab.go_to("patient").click("show_source", step="plan")

@@ -1,4 +1,4 @@
-"""Where each sent message came from: as recorded, as the inspector shows it, and in old logs."""
+"""Where each sent message came from: as recorded, as the page shows it, and in old logs."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
 from demo.models.call import one_by_one
 from demo.texts import Problem
-from demo.ui.panels import inspector, panes
+from demo.ui.panels import panes
 from memory_strategies import Strategy
 from tests.conftest import places_in
 from tests.recording_server import is_summariser
@@ -114,14 +114,16 @@ def test_panes_that_share_a_call_keep_their_own_sources(chat, say):
         ),
     ],
 )
-def test_the_inspector_names_each_origin(tab, chat, say, memory, sent, left_out):
+def test_an_exact_prompt_names_each_origin(tab, chat, say, memory, sent, left_out):
     chat.experiment.set_memories([memory])
     say(*TALK)
-    assert re.findall(r'class="origin">([^<]+)', inspector.draw(tab)) == sent
-    assert "comparing their words" not in inspector.draw(tab)
-    drawn = "".join(panes.draw(tab))
-    assert f"Not sent: {left_out} ·" in drawn
-    assert ('"cut">I am Ana and I live in the north of <' in drawn) == ("partial" in memory)
+    [drawn] = panes.draw(tab)
+    assert len(re.findall(r'class="said by-\w+ out', drawn)) == left_out
+    assert ("<s>I am Ana and I live in the north of </s>" in drawn) == ("partial" in memory)
+    tab.chosen_layout = "prompts"
+    [drawn] = panes.draw(tab)
+    assert re.findall(r'class="origin">([^<]+)', drawn) == sent
+    assert "comparing their words" not in drawn
 
 
 @pytest.mark.parametrize(

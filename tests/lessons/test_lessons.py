@@ -9,9 +9,11 @@ from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
 from demo.lessons import example, lessons, player, recorder
+from demo.models.call import one_by_one
 from demo.models.model import Model
 from demo.texts import LANGUAGES
-from demo.ui.panels import compare, lesson, pane_actions, panes, settings
+from demo.ui import opening
+from demo.ui.panels import compare, lesson, pane_actions, panes, settings, turn
 from demo.ui.shown import shown_in
 from memory_strategies.summaries import prompt
 from tests.conftest import places_in
@@ -188,17 +190,35 @@ def test_any_other_change_is_a_branch_with_a_way_back(change, in_lesson, do):
     assert player.lines_left(tab.experiment) == []
 
 
-def test_failed_live_turns_do_not_reach_the_explanation(server, in_lesson, do):
-    server.fault = lambda body: 500
-    tab = in_lesson("name")
-    for _ in range(3):
-        do(tab, lesson.play_turn)
-    assert len(tab.experiment.turns) == 1 and "finished" not in lesson.draw(tab)
-    server.fault = lambda body: None
-    do(tab, lesson.play_turn)
-    assert len(player.lines_left(tab.experiment)) == 2 and not tab.experiment.turns[0].recorded
+def test_a_lesson_plays_its_recording_whatever_the_model(server, in_lesson, do):
+    do(tab := in_lesson("long"), lesson.play_all)
+    assert "finished" in lesson.draw(tab) and server.requests == []
+    assert all(turn.recorded for turn in tab.experiment.turns)
 
-    requests = len(server.requests)
-    do(tab, lesson.play_recording)
-    do(tab, lesson.play_all)
-    assert "finished" in lesson.draw(tab) and len(server.requests) == requests
+
+def test_run_live_makes_a_copy_that_claims_nothing(server, in_lesson, do):
+    do(tab := in_lesson("name"), lesson.play_all)
+    thread, log = tab.thread, list(tab.experiment.journal.entries)
+    do(tab, turn.run_live, "3")
+    assert tab.thread != thread and "finished" not in lesson.draw(tab) and len(server.requests) == 3
+    assert 'class="tag live"' in turn.draw(tab)
+    assert tab.visitor.chats[thread].experiment.journal.entries == log
+
+
+def test_another_language_restarts_the_lesson_in_it(in_lesson, language, do):
+    names = {"en": "John", "es": "Juan"}
+    do(tab := in_lesson("name"), lesson.play_turn)
+    begun, tab.language = tab.thread, "es" if language == "en" else "en"
+    do(tab, opening.follow_the_language)
+    assert names[tab.language] in lesson.draw(tab) and not tab.experiment.turns
+    tab.open(begun)  # its card speaks of the person that its chat is about
+    assert names[language] in lesson.draw(tab) and names[tab.language] not in lesson.draw(tab)
+
+
+def test_each_option_of_trim_does_what_its_lesson_says(in_lesson, do):
+    do(tab := in_lesson("trim", model=Model("gpt-4o")), lesson.play_all)
+    sources = [one_by_one(answer.call.sources) for answer in tab.experiment.turns[3].answers]
+    assert [one[0].kind == "system" for one in sources] == [True, False, True, True]
+    places = [{source.place for source in one} for one in sources]
+    assert [(0 in one, 5 in one) for one in places] == [(0, 1), (0, 1), (1, 0), (0, 1)]
+    assert [one[1].kind == "part" for one in sources] == [False, False, False, True]

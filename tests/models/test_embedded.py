@@ -102,8 +102,8 @@ def test_the_reply_cache_is_bounded_and_holds_no_prompt(model, run, monkeypatch)
 
 
 def test_a_fixed_start_comes_from_disk_with_none_of_the_report(model, run, monkeypatch, tmp_path):
-    start = model._starts(fixed_prefixes)[0]
-    monkeypatch.setattr(model, "_fixed", [start])
+    start = model._tokenized(fixed_prefixes)[0]
+    monkeypatch.setattr(model, "_fixed", {"": [start]})
     monkeypatch.setattr(model, "_folder", tmp_path / "starts")
 
     def as_after_a_restart(summary):
@@ -133,8 +133,8 @@ def test_the_first_question_after_the_example_finds_its_starts_on_disk(
         example.add(event)
     example.change(reply_limit=1)
     example.set_memories(["buffer", "window:k=2", "summary"])
-    starts = model._starts(lambda: recorder.example_prefixes(model.counter))
-    monkeypatch.setattr(model, "_fixed", starts)
+    starts = model._tokenized(lambda: recorder.example_prefixes("es", model))
+    monkeypatch.setattr(model, "_fixed", {"es": starts})
     monkeypatch.setattr(model, "_folder", tmp_path / "starts")
 
     async def ask_meanwhile():
@@ -155,6 +155,34 @@ def test_the_first_question_after_the_example_finds_its_starts_on_disk(
     run(chat.settle())
     unread = [a.call.prompt_tokens - a.call.cached_tokens for a in example.turns[-1].answers]
     assert max(unread) < 25 and not keep.called
+
+
+def test_idle_time_goes_first_to_the_language_of_the_visitor(model, run, monkeypatch, tmp_path):
+    prefixes = {code: [model.engine.tokenize(f"{code} words " * 20)] for code in ("", "en", "es")}
+    monkeypatch.setattr(model, "_fixed", prefixes)
+    monkeypatch.setattr(model, "_folder", tmp_path / "starts")
+    monkeypatch.setattr(model, "likely_language", "es")
+    with patch.object(model.engine, "keep") as keep:  # which saves nothing, as on a full disk
+        run(model.read_fixed_prefixes())
+    assert [[call.args[0]] for call in keep.call_args_list] == [
+        prefixes[c] for c in ("es", "", "en")
+    ]
+
+
+def test_a_long_prompt_shows_how_far_it_has_been_read(model, run):
+    async def watch():
+        calls, seen = [], []
+        request = Request("answer", [HumanMessage("A river bends. " * 150)], 1)
+        asking = asyncio.create_task(model.ask(request, calls))
+        while not asking.done():
+            seen += filter(None, map(model.reading_progress, calls))
+            await asyncio.sleep(0.002)
+        return calls[0], seen
+
+    call, seen = run(watch())
+    read = [progress.read for progress in seen]
+    assert read == sorted(read) and len(set(read)) > 3 and seen[-1].seconds_left is not None
+    assert {progress.total for progress in seen} == {call.prompt_tokens}
 
 
 def test_a_question_goes_before_the_reading_ahead(model, run):

@@ -198,7 +198,7 @@ def test_the_pane_shows_thinking_apart_as_text_and_after_a_restart(server, open_
     for language, words in (("en", "Thinking: ≈"), ("es", "Razonamiento: ≈")):
         drawn = panes.draw(open_tab(language=language))[0]
         assert words in drawn and "&lt;b&gt;PONDER" in drawn and "<b>PONDER" not in drawn
-        assert '<p class="reply text">Reply number 2.</p>' in drawn
+        assert '<div class="reply markdown"><p>Reply number 2.</p>' in drawn
     assert "2 intentos" in drawn
 
 

@@ -12,7 +12,7 @@ from demo.formats.importing import from_json
 from demo.storage import open_store
 from demo.storage.store import key_of
 from demo.ui.panels.experiment import TOOLS
-from demo.ui.panels.inspector import MODES, MORE_MODES
+from demo.ui.tab import LAYOUTS
 from tests.screens import chatting
 
 TALK = ["One", "Two", "Three"]
@@ -30,8 +30,10 @@ def damage(url, owner, log, is_it, line="garbage"):
 
 
 def look_everywhere(tab):
-    for mode in MODES + MORE_MODES:
-        tab.act("set_mode", value=mode)
+    tab.act("set_one_text", value="true")
+    tab.act("set_one_text", value="false")
+    for layout in reversed(LAYOUTS):
+        tab.act("set_layout", value=layout)
     tab.act("choose_turn", value="1")
     for tool in TOOLS:
         tab.go_to("experiment").act("set_tool", value=tool)
@@ -157,10 +159,11 @@ def test_a_file_with_any_value_changed_is_refused_or_works(window, seed):
         print(key, holder[key])
         tab.upload("import_experiment", "e.json", json.dumps({"format": 1, "log": changed}))
         if not tab.warning:
-            tab.act("set_mode", value="figures")
+            tab.act("set_layout", value="prompts")
+            tab.act("set_layout", value="chats")
             tab.act("choose_turn", value="1")
             tab.act("send", text="Three")
-            assert "Three" in tab.panels["turn"] and not tab.warning
+            assert "Three" in tab.panels["panes-0"] and not tab.warning
 
 
 def test_an_export_over_the_limit_imports_by_its_log(chat, say, monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.browser import control, expect, go_to, menu_of, open_lesson, pane
+from tests.browser import control, expect, go_to, menu_of, open_lesson, pane, show
 
 
 def tab_to(page, selector):
@@ -58,10 +58,14 @@ def test_axe_finds_nothing_serious(scheme, modelless, visit):
     page.locator("#send").click()
     check(".toast")
     page.keyboard.press("Escape")
-    control(page, "set_exact").click()
+    show(page, "prompts")
     menu_of(page, 3)
-    check(".inspector")
+    check(".sent")
+    control(page, "get_chatbot").click()
+    check(".sheet")
     page.keyboard.press("Escape")
+    show(page, "overview")
+    check(".overview")
     control(page, "set_projector").click()
     check(".projector")
     page.keyboard.press("Escape")

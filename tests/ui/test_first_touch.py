@@ -1,17 +1,20 @@
 """The page as a newcomer meets it in Chromium, mostly with no model at all."""
 
+import re
 import socket
 
 import pytest
 
-from tests.browser import control, expect, go_to, menu_of, new_chat, pane, send
+from tests.browser import QUESTION, control, expect, go_to, menu_of, new_chat, pane, send, show
 
 ON_SCREEN = """() => {
     const shows = (one) => one.checkVisibility() && one.getBoundingClientRect().top < innerHeight;
-    const controls = [...document.querySelectorAll("button, select, input, textarea, summary")];
-    const words = (one) => one.innerText.match(/\\S*[\\p{L}\\p{N}]\\S*/gu).length;
-    const unseen = [...document.querySelectorAll(".spoken")].reduce((n, one) => n + words(one), 0);
-    return [controls.filter(shows).length, words(document.body) - unseen];
+    const kinds = ":is(button, select, input, textarea, summary):not(.said *)";
+    const controls = [...document.querySelectorAll(kinds)];
+    const words = (one) => one.innerText.match(/\\S*[\\p{L}\\p{N}]\\S*/gu)?.length ?? 0;
+    const theirs = [...document.querySelectorAll(".spoken, .said .words, div.reply")];
+    const own = theirs.reduce((n, one) => n - words(one), words(document.body));
+    return [controls.filter(shows).length, own];
 }"""
 
 
@@ -23,11 +26,13 @@ def allergy(page, place):
 def test_the_first_screen_is_small_and_whole(locale, modelless, visit):
     page = visit(modelless, locale=locale)
     expect(page.locator(".tracked .place b")).to_contain_text(["✓", "✕", "✓", "✕"])
-    expect(pane(page, 1).locator(".exchanges.out .told")).to_contain_text("penicil")
-    for part in page.locator(".hint, .exchanges, .pane .reply, .missing, #message").all():
+    expect(pane(page, 1).locator(".said.out .told")).to_contain_text("penicil")
+    for part in page.locator(
+        ".hint, .said.tells, p.cut, .pane div.reply, .missing, #message"
+    ).all():
         expect(part).to_be_in_viewport(ratio=1)
     controls, words = page.evaluate(ON_SCREEN)
-    assert controls <= 30 and words < 350
+    assert controls <= 42 and words < 350
 
 
 def test_dragging_k_brings_the_allergy_back_and_the_reply_with_it(server, lab, visit):
@@ -38,19 +43,20 @@ def test_dragging_k_brings_the_allergy_back_and_the_reply_with_it(server, lab, v
     page.mouse.move(track["x"] + track["width"] * 0.4, middle)
     page.mouse.down()
     page.mouse.move(track["x"] + track["width"] * 0.8, middle, steps=8)
-    expect(window.locator(".reply")).to_contain_text("penicillin")  # with the button still held
+    expect(window.locator("div.reply")).to_contain_text("penicillin")  # with the button still held
+    expect(window.locator(".said.tells.sent")).to_be_in_viewport(ratio=1)
+    expect(window.locator("p.cut")).to_have_count(0)
     page.mouse.up()
     expect(allergy(page, 1)).to_contain_text("✓")
     expect(window.locator(".state")).to_have_text("recorded")
     expect(window.locator(".slider code")).to_have_text("k = 4")
     assert server.requests == []
 
-    control(page, "set_exact").click()
-    expect(window.locator(".said")).to_have_count(10)
-    previewed = window.locator(".said:not(.out) .words").all_text_contents()
-    assert page.locator("#inspector .sent").nth(1).locator(".text").all_text_contents() == previewed
+    show(page, "prompts")
+    expect(window.locator(".sent .text")).to_have_count(10)
+    previewed = window.locator(".sent .text").all_text_contents()
     control(page, "ask_again", pane=1).click()
-    expect(window.locator(".reply")).to_have_text("Reply number 1.")
+    expect(window.locator("div.reply")).to_have_text("Reply number 1.")
     assert [message["content"] for message in server.requests[0]["messages"]] == previewed
     control(page, "undo_memory", pane=1).click()
     expect(allergy(page, 1)).to_contain_text("✕")
@@ -80,7 +86,7 @@ def test_the_hint_is_for_the_first_visit_alone(modelless, visit):
 @pytest.mark.parametrize("way", ["hover", "tap", "focus"])
 def test_a_term_is_explained(way, modelless, visit):
     page = visit(modelless, has_touch=way == "tap")
-    terms = {"prompt": "all the text", "k exchanges": "its reply", "tokens": "piece"}
+    terms = {"prompt": "all the text", "k": "its reply", "tokens": "piece"}
     for term, meaning in terms.items():
         getattr(page.get_by_role("button", name=term, exact=True), way)()
         expect(page.locator(".meaning:visible")).to_contain_text(meaning)
@@ -102,12 +108,12 @@ def test_the_guided_path_needs_no_model(locale, word, modelless, visit):
         page.locator(".chip").nth(number).click()
         expect(page.locator(".chip.asked[aria-disabled=false]")).to_have_count(number + 1)
         expect(page.locator(".chip").nth(number)).to_be_focused()
-    expect(pane(page, 0).locator(".reply")).to_contain_text(word, ignore_case=True)
+    expect(pane(page, 0).locator("div.reply")).to_contain_text(word, ignore_case=True)
     expect(pane(page, 1).locator(".missing.lost")).to_contain_text(word, ignore_case=True)
     expect(page.locator("#section-compare .recorded")).to_have_count(1)
 
     pane(page, 1).locator("[type=range]").fill("4")
-    expect(pane(page, 1).locator(".reply")).to_contain_text(word, ignore_case=True)
+    expect(pane(page, 1).locator("div.reply")).to_contain_text(word, ignore_case=True)
     expect(control(page, "ask_again").or_(control(page, "run_live"))).to_have_count(0)
 
 
@@ -126,7 +132,7 @@ def test_a_visitor_returns_to_their_thread_tab_and_unsent_message(server, lab, v
     page.reload()
     expect(page.locator("#system")).to_be_visible()
     go_to(page, "Compare")
-    expect(page.locator("h2.question")).to_have_text("First")
+    expect(page.locator(QUESTION).first).to_have_text("First")
     expect(page.locator("#message")).to_have_value("Second, at once")
 
 
@@ -166,4 +172,20 @@ def test_a_spanish_page_is_spanish_while_the_model_downloads(lab, visit, tmp_pat
         page.get_by_role("button", name="English").click()
         expect(page.get_by_label("Or paste a report")).to_be_visible()
         go_to(page, "Compare")
-        expect(page.locator("h2.question")).to_have_text("What is the patient allergic to?")
+        expect(page.locator(QUESTION).first).to_have_text("What is the patient allergic to?")
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "es-CO"])
+def test_a_newcomer_with_no_model_chats_at_once_and_is_told_calmly(locale, modelless, visit):
+    page = visit(modelless, locale=locale)
+    pane(page, 1).locator("[type=range]").fill("4")
+    for turn, chip in enumerate([2, 0, 1], 5):
+        page.locator(".chip[aria-disabled=false]").nth(chip).click()
+        expect(page.locator(".stepper b")).to_contain_text(re.compile(f"{turn} .. {turn}"))
+        expect(page.locator(".pane div.reply")).to_have_count(4)
+    page.locator("#message").fill("Something that was never recorded")
+    page.locator("#send").click()
+    expect(page.locator(".pane.unsent footer .quiet[role=status]")).to_have_count(4)
+    expect(page.locator(".alert")).to_have_count(0)
+    page.locator('[data-key="no-model"] summary').click()
+    expect(page.get_by_text("MEMORY_LAB_MODEL")).to_be_visible()

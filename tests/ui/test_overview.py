@@ -78,7 +78,6 @@ def test_long_runs_fold_but_never_over_a_fact_or_an_edge():
 
 def test_a_users_words_stay_text(tab, chat, say):
     say("<b>Hi</b>", "Two")
-    tab.exact = False
     brief = "".join(panes.draw(tab))
     tab.narrow = True
     for drawn in (brief, overview.draw(tab)):

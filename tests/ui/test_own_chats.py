@@ -18,7 +18,7 @@ from demo.texts import LANGUAGES
 from memory_strategies import counter_for
 from memory_strategies.search.relevance import terms
 from memory_strategies.tokens import role_of
-from tests.browser import NO_MODEL, control, expect, go_to, pane
+from tests.browser import NO_MODEL, control, expect, go_to, pane, show
 from tests.screens import chatting
 
 TRANSCRIPT = """Human: My locker is 4821 and I live in Cusco
@@ -179,7 +179,7 @@ def test_three_clicks_lead_to_a_verdict_with_no_model(lab, visit):
     expect(page.locator(".the-verdict")).to_contain_text("★")
     expect(page.locator("figure.plot:visible")).to_have_count(3)
     page.locator('tr[data-memory="summary"]:visible').click()
-    control(page, "set_exact").click()
+    show(page, "prompts")
     expect(pane(page, 2)).to_contain_text("Summary of the conversation so far")
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.browser import (
     NO_MODEL,
+    QUESTION,
     ROOT,
     action,
     control,
@@ -46,37 +47,39 @@ def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit)
     expect(page.locator('[data-step="translation"] .code')).to_contain_text("TRANSLATE | llm")
     control(page, "take_to_chat").click()
     control(page, "send").click()
-    expect(page.locator(".pane .reply")).to_have_text([re.compile("Reply number")] * 4)
+    expect(page.locator(".pane div.reply")).to_have_text([re.compile("Reply number")] * 4)
     page.get_by_text("Turn 1 of 1").wait_for()
 
     server.reply = lambda body, number: AWKWARD
     for turn in (2, 3):
         send(page, AWKWARD, turn)
     for place in range(4):
-        expect(pane(page, place).locator(".reply")).to_have_text(AWKWARD)
+        expect(pane(page, place).locator("div.reply")).to_have_text(AWKWARD)
         expect(page.locator(".pane .tokens").nth(place)).to_be_in_viewport()
-    control(page, "set_exact").click()
-    window = page.locator("#inspector .column").nth(1)
-    expect(window).to_be_visible()
+    window = pane(page, 1)
+    expect(window.locator(".said.out").first).to_contain_text("Marta Quiroga")
+    show(page, "prompts")
     shown = window.locator(".sent .text").all_text_contents()
     assert shown in [[m["content"] for m in request["messages"]] for request in server.requests]
-    expect(pane(page, 1).locator(".left-out")).to_contain_text("Marta Quiroga")
-
-    control(page, "set_mode", value="json").click()
-    expect(window.locator(".code")).to_be_visible()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    window.locator(".copy").click()
+    window.locator(".copy").first.click()
     assert json.loads(page.evaluate("navigator.clipboard.readText()")) in server.requests
-    for mode, words in {
-        "text": "system: You are",
-        "flat": "Human: ",
-        "calls": "summarise",
-        "figures": "Share of the context",
-        "charts": "Tokens per turn",
-        "source": "class Window",
-    }.items():
-        show(page, mode)
-        expect(page.locator("#inspector")).to_contain_text(words)
+    pane(page, 2).get_by_text("own calls (1)").click()
+    expect(pane(page, 2).locator(".call")).to_contain_text("summarise")
+    control(page, "set_one_text").click()
+    expect(window.locator(".code")).to_contain_text("Human: ")
+    narrow = window.bounding_box()["width"]
+    window.locator(".widen summary").click()
+    assert window.bounding_box()["width"] > 2 * narrow
+    menu_of(page, 1).locator('[data-action="show_strategy"]').click()
+    expect(page.locator(".sheet pre")).to_contain_text("class Window")
+    expect(page.locator(".sheet pre")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(window.locator(".menu > summary")).to_be_focused()
+    go_to(page, "Experiment")
+    control(page, "set_tool", value="cost").click()
+    for words in ("Share of the context window", "Tokens per turn"):
+        expect(page.locator("#cost")).to_contain_text(words)
 
     server.reply = usual_reply
     go_to(page, "Patient")  # another patient never joins this one's history
@@ -96,28 +99,28 @@ def test_settings_stop_retry_and_clear(server, lab, visit):
     go_to(new_chat(page), "Settings")
     page.locator("#system").fill("Speak like a pirate.")
     go_to(page, "Compare")
-    control(page, "set_exact").click()
+    show(page, "prompts")
     menu_of(page, 0).locator("select").select_option("bookends")
     expect(pane(page, 0)).to_have_attribute("aria-label", "A · bookends:k=1")
     pane(page, 0).locator("[type=number]").fill("3")
     server.fault = lambda body: "hang"
     page.locator("#message").fill("One")
     page.keyboard.press("Enter")
-    expect(page.locator(".pane .reply")).to_have_text(["HALF A REPLY"] * 4)
+    expect(page.locator(".pane div.reply")).to_have_text(["HALF A REPLY"] * 4)
     control(page, "stop").click()
     expect(page.locator(".pane footer")).to_contain_text(["Stopped"] * 4)
     expect(page.locator(".alert")).to_have_count(0)
     server.fault = lambda body: None
     control(page, "retry").click()
-    expect(page.locator(".pane .reply")).to_contain_text(["Reply number"] * 4)
+    expect(page.locator(".pane div.reply")).to_contain_text(["Reply number"] * 4)
     expect(page.locator("#panes")).not_to_contain_text("topped")
-    expect(page.locator("#inspector .column").first).to_contain_text("bookends:k=3")
+    expect(pane(page, 0)).to_have_attribute("aria-label", "A · bookends:k=3")
     assert server.requests[0]["messages"][0]["content"] == "Speak like a pirate."
     control(page, "clear").click()
-    expect(page.locator(".pane .reply")).to_have_count(0)
+    expect(page.locator(".pane div.reply")).to_have_count(0)
     expect(pane(page, 0).locator("select")).to_have_value("bookends")
     control(page, "undo_clear").click()
-    expect(page.locator(".pane .reply")).to_have_count(4)
+    expect(page.locator(".pane div.reply")).to_have_count(4)
 
 
 def test_two_tabs_act_on_what_each_shows(server, lab, visit):
@@ -131,7 +134,7 @@ def test_two_tabs_act_on_what_each_shows(server, lab, visit):
     expect(one.locator("#system")).to_have_attribute("data-shown", "Typed, and never left")
     two.locator("#system").click()
     go_to(two, "Compare")
-    expect(two.locator("h2.question")).to_have_text("In thread X")
+    expect(two.locator(QUESTION).first).to_have_text("In thread X")
     go_to(one, "Settings")
     expect(one.locator("#system")).to_have_value("Typed, and never left")
 
@@ -156,7 +159,7 @@ def test_a_lesson_in_spanish_survives_typing_with_no_model(lab, visit):
     control(page, "open_lesson", name="name").click()
     expect(page.locator(".lesson")).to_contain_text("Predice")
     control(page, "play_turn").click()
-    expect(page.locator(".pane .reply")).to_have_count(3)
+    expect(page.locator(".pane div.reply")).to_have_count(3)
     page.locator("#message").press_sequentially("Con mis palabras\n")
     expect(page.locator(".pane.unsent .tokens")).to_contain_text(["≈"] * 3)
     page.get_by_role("button", name="Volver a la lección").click()
@@ -195,7 +198,7 @@ def test_a_lesson_is_swept_and_quizzed_and_the_work_goes_home(server, lab, visit
     control(other, "set_tool", value="export").click()
     control(other, "import_experiment").set_input_files(exported)
     other.get_by_text("Turn 3 of 3").wait_for()
-    expect(other.locator(".pane .reply")).to_have_count(3)
+    expect(other.locator(".pane div.reply")).to_have_count(3)
     assert export(other, "json").read_bytes() == exported.read_bytes()
     (tmp_path / "newer.json").write_text('{"format": 99}')
     control(other, "import_experiment").set_input_files(tmp_path / "newer.json")
@@ -231,7 +234,7 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     send(second_tab, "From the second tab", 2)
     send(ana, "From the first tab", 3)
     control(ana, "new_thread").click()
-    expect(ana.locator(".pane .reply")).to_have_count(0)
+    expect(ana.locator(".pane div.reply")).to_have_count(0)
     send(ana, "A new thread", 1)
     assert [len(r["messages"]) for r in server.requests if "A new thread" in str(r)][0] == 2
     second_tab.close()
@@ -273,7 +276,7 @@ def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):
     page = visit(lab())
     new_chat(page)
     control(page, "send").click()
-    expect(page.locator(".pane .reply")).to_have_text(["HALF A REPLY"] * 4)
+    expect(page.locator(".pane div.reply")).to_have_text(["HALF A REPLY"] * 4)
     page.close()
     store = tmp_path / "default.db"
     wait_until(lambda: b"call_stopped" in store.read_bytes(), 50)  # before the server gives up

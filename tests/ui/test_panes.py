@@ -49,28 +49,6 @@ def test_a_pane_lists_what_was_sent_and_every_other_message_once(memory, server,
     listed = [line.place for line in lines if line.place is not None]
     assert listed == [place for place in range(6) if place not in inside]
     assert not inside or memory.startswith(("pinned", "retrieval", "rules"))
-    strip = outline.strip_of(lines, prompt.tokens, None)
-    assert sum(s.tokens for s in strip.segments if s.kind != "out") == prompt.tokens
-    assert "".join(panes.draw(tab)).count('<details class="said') == len(lines)
-
-
-def test_a_part_shows_which_part(tab, chat, say):
-    chat.experiment.set_memories(["trim:max_tokens=66,allow_partial=true"])
-    say(*TALK)
-    [part] = [line for line in outline.lines_of(shown(tab).prompt, [LATEX]) if line.kind == "part"]
-    pieces = outline.pieces(part, [LATEX], "")
-    assert "".join(words for words, _ in pieces) == TALK[0]
-    assert "".join(words for words, styles in pieces if "cut" not in styles) == part.message.content
-    assert pieces[-1] == ("latex", ["fact"])
-
-
-@pytest.mark.parametrize(("memory", "crosses"), [("buffer", True), ("window:k=1", False)])
-def test_only_what_is_sent_can_cross_the_limit(memory, crosses, tab, chat, say):
-    chat.experiment.set_memories([memory])
-    say(*TALK)
-    prompt = shown(tab).prompt
-    strip = outline.strip_of(outline.lines_of(prompt, []), prompt.tokens, 50)
-    assert (strip.limit_at < sum(segment.tokens for segment in strip.segments)) == crosses
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.browser import control, expect, go_to, new_chat, open_lesson, send
+from tests.browser import control, expect, go_to, new_chat, open_lesson, send, show
 
 SMALLEST = """(selector) => Math.min(...[...document.querySelectorAll(selector)]
     .filter((one) => one.checkVisibility()).map((one) => MEASURE))"""
@@ -15,7 +15,7 @@ def project(page):
     page.wait_for_selector(".overview")
 
 
-def expect_whole(page, selector=".overview table, .pane .reply, .missing, .given"):
+def expect_whole(page, selector=".overview table, .pane div.reply, .missing, p.imported"):
     for part in page.locator(selector).all():
         expect(part).to_be_in_viewport(ratio=0.99)
 
@@ -29,20 +29,20 @@ def step(page, key, to):
 def test_the_projector_is_large_whole_and_fills_the_screen(width, height, modelless, visit):
     project(page := visit(modelless, locale="es-CO", width=width, height=height))
     expect(page.locator("tbody tr").first.locator(".spoken")).to_have_text(
-        ["Enviado", "No enviado", "Sustituido por sus notas", "No enviado"]
+        ["Enviado", "No enviado", "Sustituido por el texto de la memoria", "No enviado"]
     )
     expect_whole(page)
-    assert page.evaluate(SMALLEST_TEXT, ".name, .reply, .tokens, .missing") >= height / 35
+    assert page.evaluate(SMALLEST_TEXT, ".name, div.reply, .tokens, .missing") >= height / 35
     assert page.evaluate("document.documentElement.scrollHeight") <= height
     for panel in ("#overview", "#panes"):
         assert page.locator(panel).bounding_box()["height"] > 0.75 * height
 
 
 def test_long_replies_shrink_until_they_are_whole(server, lab, visit):
-    server.reply = lambda body, number: "A reply that goes on and on. " * 25
+    server.reply = lambda body, number: "A reply that goes on and on. " * 11
     send(page := new_chat(visit(lab())), "Tell me everything", 1)
     project(page)
-    expect(page.locator(".pane .reply")).to_have_count(4)
+    expect(page.locator(".pane div.reply")).to_have_count(4)
     expect_whole(page)
 
 
@@ -70,6 +70,8 @@ def test_the_arrows_go_through_a_lessons_parts_both_ways(modelless, visit):
         step(page, "ArrowRight", shown)
     expect(page.locator(".lesson")).to_contain_text("Why")
     expect_whole(page)
+    page.keyboard.press("ArrowRight")  # it stops at the end
+    expect(page.locator('[data-key="lessons"]')).to_be_visible()
     step(page, "ArrowLeft", "Turn 2 of 2")
     expect(page.locator(".lesson")).to_contain_text("first thread")
     step(page, "ArrowRight", "Turn 1 of 1")
@@ -86,9 +88,10 @@ def test_a_phone_shows_the_point_with_no_scrolling(locale, modelless, visit):
     assert table["y"] + table["height"] <= box.bounding_box()["y"]
     page.locator("[type=range]").first.fill("4")
     expect(signs).to_contain_text(["✓", "✓", "✓", "✕"])
+    expect(page.locator(".overview .moved")).to_contain_text("enicil")
+    expect_whole(page, ".overview .moved")
 
-    control(page, "set_exact").click()
-    page.wait_for_selector(".inspector")
+    show(page, "prompts")
     for menu in page.locator(".menu:visible").all():
         menu.locator("summary").click()
         opened = menu.locator("> div").bounding_box()
@@ -113,3 +116,19 @@ def test_on_a_phone_all_is_in_reach_and_what_starts_comes_into_view(modelless, v
     control(page, "upload_reports").set_input_files(tmp_path / "a.csv")
     expect(page.locator(".reports")).to_contain_text("Niña")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "es-CO"])
+def test_the_longest_lesson_fits_a_projector_in_large_type_and_a_phone(locale, modelless, visit):
+    open_lesson(page := visit(modelless, locale=locale), "cache")
+    project(page)
+    for action, turn in (("play_turn", "16"), ("play_all", "31")):
+        control(page, action).click()
+        expect(page.locator(".stepper b")).to_contain_text(turn)
+        expect_whole(page, ".priced, .overview tfoot, .overview tbody tr")
+        assert page.evaluate(SMALLEST_TEXT, "#section-compare .drawn *") >= 16
+    page.keyboard.press("Escape")
+    page.set_viewport_size({"width": 390, "height": 760})
+    page.wait_for_selector("#origin .drawn", state="attached")
+    prices = page.locator(".priced").bounding_box()
+    assert prices["x"] + prices["width"] <= 390

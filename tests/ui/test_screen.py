@@ -6,7 +6,7 @@ import gradio as gr
 
 from demo.ui.bridge.private import component_id
 from demo.ui.bridge.screen import Screen
-from demo.ui.panels import inspector, panes, turn
+from demo.ui.panels import panes, turn
 
 
 def test_a_message_holds_the_changes_alone_and_names_the_one_before():
@@ -33,14 +33,14 @@ def test_a_longer_conversation_is_not_a_longer_update(tab, run):
     for _ in range(2):
         for number in range(35):
             run(tab.chat.send(f"Message {number}"))
-        sizes.append(len("".join(panes.draw(tab)) + inspector.draw(tab)))
+        sizes.append(len("".join(panes.draw(tab))))
     assert sizes[1] < sizes[0] * 1.05
 
 
 def test_a_remembered_panel_follows_the_log_the_language_and_another_process(tab, open_tab, run):
     tab.experiment.set_memories(["buffer"])
     run(tab.chat.send("One"))
-    assert inspector.draw(tab) is inspector.draw(tab)
+    assert panes.draw(tab)[0] is panes.draw(tab)[0]
     assert "Turn 1 of 1" in turn.draw(tab)
     tab.language = "es"
     assert "Turno 1 de 1" in turn.draw(tab)
@@ -51,14 +51,15 @@ def test_a_remembered_panel_follows_the_log_the_language_and_another_process(tab
 
 
 def test_panes_that_change_while_they_are_drawn_show_no_fault(window, monkeypatch):
-    tab, draw = window(), inspector._draw
+    tab, draw = window(), panes._pane
 
     def with_a_pane_added(drawn, *arguments):
-        drawn.original.experiment.set_memories(["buffer"] * 5)
-        drawn.changed.set()
+        if len(drawn.original.experiment.panes) < 5:
+            drawn.original.experiment.set_memories(["buffer"] * 5)
+            drawn.changed.set()
         return draw(drawn, *arguments)
 
     tab.click("new_thread")
-    monkeypatch.setattr(inspector, "_draw", with_a_pane_added)
-    tab.act("set_mode", value="charts")
+    monkeypatch.setattr(panes, "_pane", with_a_pane_added)
+    tab.act("set_layout", value="prompts")
     assert tab.text.count("Buffer") >= 5 and "ValueError" not in tab.text

@@ -19,12 +19,12 @@ from demo.lessons import files
 from demo.lessons.lessons import all_lessons
 from demo.patient.samples import samples
 from memory_strategies import counter_for
-from tests.browser import ROOT, control, expect, go_to, open_lesson, pane
+from tests.browser import QUESTION, ROOT, control, expect, go_to, open_lesson, pane
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>{{ 7*7 }}</b> &amp;'
-COMPARED = """.stepper b, h2.question, .scripted p, .pane .slider code, .pane .count, .exchanges,
-    .tracked .place, .said .words, .said .size, .pane .reply, .missing, .opened-row .place,
-    #inspector .message, .overview td, .the-verdict, .scores tr, .step .message, .step > .text"""
+COMPARED = """.stepper b, h2.question, .scripted p, .pane .slider code, .pane .count, p.cut,
+    .tracked .place, .said .words, .about-prompt b, .pane div.reply, .missing, .opened-row .place,
+    .pane .message, .overview td, .the-verdict, .scores tr, .step .message, .step > .text"""
 READ = """(selector) => [...document.querySelectorAll(selector)]
     .filter((one) => one.closest(".section")?.checkVisibility())
     .map((one) => one.textContent.replace(/\\s+/g, " ").trim())"""
@@ -90,19 +90,33 @@ def slide(place, value):
 @pytest.mark.parametrize(("locale", "width", "budget"), [("en-GB", 1366, 454), ("es-CO", 390, 163)])
 def test_the_example_is_the_live_pages(locale, width, budget, modelless, visit, open_site):
     pages = visit(modelless, locale, width=width), open_site("", locale, width)
-    for step in (slide(0, 4), slide(1, budget), click("set_exact"), slide(0, 0)):
+    for step in (slide(0, 4), slide(1, budget), click("set_layout", value="prompts"), slide(0, 0)):
         on_both(pages, step)
+    for layout in ("chats", "overview"):
+        on_both(pages, click("set_layout", value=layout))
     on_both(pages, click("undo_memory", pane=3))
     on_both(pages, click("choose_turn", value=3))
 
 
 def test_every_lesson_is_the_live_pages(modelless, visit, open_site):
     pages = visit(modelless), open_site()
-    on_both(pages, click("set_exact"))
+    on_both(pages, click("set_layout", value="prompts"))
     on_both(pages, lambda page: open_lesson(page, "name"))
-    while pages[1].locator("[data-onward]").count():
-        on_both(pages, lambda page: page.locator("[data-onward]:not([aria-disabled=true])").click())
+    onward = ":is([data-onward], [data-next-lesson]):not([aria-disabled=true])"
+    while pages[1].locator(onward).count():
+        on_both(pages, lambda page: page.locator(onward).click())
     expect(pages[1].locator(".lesson h2")).to_contain_text(f"{len(all_lessons())} · ")
+
+
+def test_a_lesson_ends_at_its_own_settings_and_a_link_keeps_its_language(open_site):
+    page = open_site("?lesson=name", locale="es-CO")
+    control(page, "play_turn").click()
+    page.locator("[type=range]").fill("5")
+    expect(page.locator(".slider code")).to_have_text("k = 5")
+    control(page, "play_all").click()
+    expect(page.locator(".slider code")).to_have_text("k = 1")
+    copied = open_site(f"#{page.url.partition('#')[2]}", locale="en-GB")
+    expect(copied.locator(".lesson h2")).to_contain_text("El nombre olvidado")
 
 
 def test_the_samples_and_a_verdict_are_the_live_pages(modelless, visit, open_site):
@@ -158,10 +172,10 @@ def test_a_teachers_markup_stays_text(open_site):
     page.locator('[data-key="lessons"] summary').click()
     page.get_by_role("button", name=MARKUP).click()
     expect(page.locator(".lesson p")).to_contain_text(MARKUP)
-    for action in ("play_all", "set_exact", "set_projector"):
+    for action in ("play_all", "set_projector"):
         control(page, action).click()
         expect(page.locator(".lesson.finished p")).to_contain_text(MARKUP)
-        expect(page.locator("h2.question")).to_have_text(MARKUP)
+        expect(page.locator(QUESTION).first).to_have_text(MARKUP)
         assert page.locator("img").count() == 0 and page.evaluate("window.ran") is None
 
 
@@ -193,7 +207,7 @@ def test_it_works_under_a_path_in_a_sandboxed_frame(site, browser):
         page.goto(f"http://127.0.0.1:{server.server_port}/frame.html")
         window = pane(frame := page.frame_locator("iframe"), 1)
         window.locator("[type=range]").fill("4")
-        expect(window.locator(".reply")).to_contain_text("penicillin")
+        expect(window.locator("div.reply")).to_contain_text("penicillin")
         expect(frame.locator("#live")).to_contain_text("memory-lab")
         expect(frame.locator("textarea, select, input:not([type=range])")).to_have_count(0)
         server.shutdown()

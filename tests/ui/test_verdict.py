@@ -18,7 +18,7 @@ from demo.lessons.scored_ahead import scored_under
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import Buffer, Window, counter_for
-from tests.browser import NO_MODEL, control, expect, pane
+from tests.browser import NO_MODEL, control, expect, pane, show
 from tests.screens import chatting
 
 
@@ -126,22 +126,22 @@ def test_a_mark_shows_its_sentence_and_tells_a_match_from_the_telling(window, se
     assert "✓" not in denied and "was not sent" in panes_of(tab)[2]
 
 
-def test_the_strip_marks_the_start_that_a_sliding_window_loses(window, server):
+def test_a_pane_counts_the_prefix_that_a_sliding_window_loses(window, server):
     memories = ["buffer", "window:k=1", "window:k=1,step=2"]
     experiment = chatting(tab := window(), "One", "Two", "Three", "Four", "Five", memories=memories)
     before = [answer.call.message_tokens for answer in experiment.turns[-2].answers]
     expected = [sum(sent) for sent in (before[0], before[1][:1], before[2])]
     shown = [int(re.search(r"(\d+) cached prefix", one)[1]) for one in panes_of(tab)]
     assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1]
-    assert panes_of(tab)[0].count("<u ") == len(before[0])
 
 
-def test_the_transcripts_reply_is_shown_once_and_never_as_a_panes(window):
+def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window):
     (tab := window()).act("open_sample", name="twins")
     tab.go_to("compare").act("choose_turn", value="26")
     reply = "Amoxicillin, on Mateo's form"
-    assert reply in words(tab.panels["turn"])
-    assert not any(reply in words(one) for one in panes_of(tab))
+    assert all(reply in words(one).partition("written for the lab")[2] for one in panes_of(tab))
+    tab.act("set_layout", value="overview")
+    assert [reply in words(one) for one in panes_of(tab)] == [True, False, False, False]
     assert "would not be sent" in panes_of(tab)[1]
 
 
@@ -205,6 +205,6 @@ def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab,
     expect(page.locator(".the-verdict")).to_contain_text("choose Buffer")
     expect(page.locator("table.across")).to_contain_text("A first Python project")
     page.locator('tr[data-memory="summary"]:visible').click()
-    control(page, "set_exact").click()
+    show(page, "prompts")
     pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()
     expect(pane(page, 2).locator(".evidence q:visible")).to_contain_text("4 mg")

@@ -80,8 +80,3 @@ def total_tokens(experiment: Experiment, pane: Pane, turns: int) -> int:
     return sum(call.tokens for a in answers for call in a.calls) + sum(
         c.tokens for c in update_calls
     )
-
-
-def aside_calls(experiment: Experiment, pane: Pane) -> list[Call]:
-    answers = [answer for aside in experiment.asides for answer in aside.answers]
-    return [call for answer in answers if answer.pane == pane.id for call in answer.calls]

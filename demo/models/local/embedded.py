@@ -6,8 +6,10 @@ wait is done in short steps, and gives way between them (queue.py).
 """
 
 import asyncio
+import math
 import sys
 import threading
+import time
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
@@ -22,7 +24,7 @@ from demo.models.local.engine import Engine, could_read_faster
 from demo.models.local.queue import Queue, Rank, Ticket
 from demo.models.local.slots import COPY_COST, SLOTS, Slots, Tokens
 from demo.models.local.templates import as_one_text, until_the_user_speaks
-from demo.models.model import Forecast, Model, Status
+from demo.models.model import Forecast, Model, ReadingProgress, Status
 from demo.settings import read_settings
 from demo.texts import Problem, notice, say
 from memory_strategies.tokens import role_of
@@ -32,6 +34,9 @@ REPLIES_KEPT = 512
 # Tokens in one step. On two cores either takes about a second, which is all that a question waits.
 # Nine is one token and then two passes of four, when the guesses are right (see engine.py).
 READING_STEP, WRITING_STEP = 16, 9
+AWAITED_READING_STEP = (
+    48  # nothing is more pressing than an answer, so only its progress is at stake
+)
 
 
 class EmbeddedModel(Model):
@@ -44,6 +49,8 @@ class EmbeddedModel(Model):
         self._queue = Queue()
         self._slots = Slots()
         self._tickets: dict[str, Ticket] = {}  # by the id of each call under way
+        self._prompts: dict[str, Tokens] = {}  # of those calls
+        self._read_tokens, self._read_seconds = 0, 0.0  # so far, which give its speed
         self._replies: LRUCache[str, Call] = LRUCache(REPLIES_KEPT)
         self._reading: asyncio.Task[None] | None = None
         context_window = context_window or 4096
@@ -95,6 +102,15 @@ class EmbeddedModel(Model):
         ticket = self._tickets.get(call.id)
         return ticket is not None and not ticket.served.is_set()
 
+    def reading_progress(self, call: Call) -> ReadingProgress | None:
+        if (prompt := self._prompts.get(call.id)) is None:
+            return None
+        unread = self._slots.unread(prompt)
+        seconds = None
+        if self._read_tokens:
+            seconds = math.ceil(unread * self._read_seconds / self._read_tokens)
+        return ReadingProgress(len(prompt) - unread, len(prompt), seconds)
+
     @property
     def _most_room(self) -> int:
         return 0 if self.engine.template else super()._most_room  # ours turn thinking off
@@ -114,7 +130,7 @@ class EmbeddedModel(Model):
         ticket = Ticket(Rank.ANSWER, request.visitor, unread=lambda: self._slots.unread(prompt))
         if request.awaited:
             ticket.rank, ticket.awaited = Rank.MEMORY_UPDATE, request.awaited
-        self._tickets[call.id] = ticket
+        self._tickets[call.id], self._prompts[call.id] = ticket, prompt
         try:
             async with self._queue.engine_for(ticket):
                 if self._reuse_reply(request, call):  # a classmate asked it while this one waited
@@ -123,14 +139,16 @@ class EmbeddedModel(Model):
                 cached = len(prompt) - self._slots.unread(prompt)
                 if request.awaited:
                     await self._read(prompt[:-1], ticket)
+                while self._slots.unread(prompt) > AWAITED_READING_STEP:
+                    await self._read_step(prompt, AWAITED_READING_STEP)
                 # A reply that must follow a schema, or a template's own rules, cannot be paused.
                 if request.awaited and not request.json_schema and self.engine.template:
                     await self._write_in_steps(prompt, request, ticket, call)
                 else:
                     await self._write(prompt, request, limit, call)
-                if request.awaited:
-                    call.cached_tokens = min(cached, len(prompt) - 1)
+                call.cached_tokens = min(cached, len(prompt) - 1)  # before those steps read it
         finally:
+            del self._prompts[call.id]
             call.queued = round(self._tickets.pop(call.id).waited, 3)
         if (key := request.key) and not (call.cut and call.thinking):  # that is asked again
             self._replies[key] = call.model_copy(update={"messages": [], "sources": []})
@@ -177,14 +195,20 @@ class EmbeddedModel(Model):
 
     async def _read(self, prompt: Tokens, ticket: Ticket) -> None:
         while self._slots.unread(prompt):
-            slot, known = await self._slot_for(prompt)
-            self._slots.hold(slot, step := prompt[: known + READING_STEP])
-            await asyncio.to_thread(self.engine.read, step, slot)
+            await self._read_step(prompt, READING_STEP)
             await self._queue.give_way(ticket)
+
+    async def _read_step(self, prompt: Tokens, count: int) -> None:
+        slot, known = await self._slot_for(prompt)
+        step, started = prompt[: known + count], time.perf_counter()
+        await asyncio.to_thread(self.engine.read, step, slot)
+        self._slots.hold(slot, step)
+        self._read_tokens += len(step) - known
+        self._read_seconds += time.perf_counter() - started
 
     async def _recall_its_prefix(self, prompt: Tokens, ticket: Ticket) -> None:
         """A prefix that never changes is read once, and then comes from disk."""
-        prefixes = [prefix for prefix in self._fixed if prompt[: len(prefix)] == prefix]
+        prefixes = [prefix for prefix in self._fixed_in_order() if prompt[: len(prefix)] == prefix]
         prefix = max(prefixes, key=len, default=[])
         if self._slots.unread(prefix) <= COPY_COST:
             return
@@ -194,19 +218,26 @@ class EmbeddedModel(Model):
             if await asyncio.to_thread(self.engine.recall, self._file_of(prefix), slot):
                 self._slots.hold(slot, prefix)
                 return
-        await self._read_and_keep(prefix, ticket)
+        await self._read(prefix, ticket)
+        await self._keep(prefix)
 
     async def read_fixed_prefixes(self) -> None:
+        """It chooses again after each step, since a visitor may arrive in another language."""
         with suppress(Problem, httpx.HTTPError):  # if the engine fails, a real call will say why
             await self.ready()
-            for prefix in await asyncio.to_thread(lambda: self._fixed):
-                if not self._file_of(prefix).exists():
-                    ticket = Ticket(Rank.IDLE, awaited=lambda: False)
-                    async with self._queue.engine_for(ticket):
-                        await self._read_and_keep(prefix, ticket)
+            missing = await asyncio.to_thread(self._fixed_in_order)
+            ticket = Ticket(Rank.IDLE, awaited=lambda: False)
+            async with self._queue.engine_for(ticket):
+                while missing := [p for p in missing if not self._file_of(p).exists()]:
+                    prefix = min(missing, key=self._fixed_in_order().index)
+                    if self._slots.unread(prefix):
+                        await self._read_step(prefix, READING_STEP)
+                    else:
+                        await self._keep(prefix)
+                        missing.remove(prefix)  # even if the disk had no room for it
+                    await self._queue.give_way(ticket)
 
-    async def _read_and_keep(self, prefix: Tokens, ticket: Ticket) -> None:
-        await self._read(prefix, ticket)
+    async def _keep(self, prefix: Tokens) -> None:
         slot, _ = await self._slot_for(prefix)
         await asyncio.to_thread(self.engine.keep, prefix, slot, self._file_of(prefix))
 
@@ -214,8 +245,13 @@ class EmbeddedModel(Model):
         return self._folder / self.engine.name_for(prefix)
 
     @cached_property
-    def _fixed(self) -> list[Tokens]:
-        return self._tokenized(self.fixed_prefixes)
+    def _fixed(self) -> dict[str, list[Tokens]]:
+        return {language: self._tokenized(some) for language, some in self.fixed_prefixes.items()}
+
+    def _fixed_in_order(self) -> list[Tokens]:
+        """Those of the likely language first, then those that any visitor may need."""
+        languages = dict.fromkeys([self.likely_language, "", *self._fixed])
+        return [prefix for language in languages for prefix in self._fixed.get(language, [])]
 
     async def _slot_for(self, prompt: Tokens) -> tuple[int, int]:
         """The slot in which to read a prompt, and how many of its tokens that slot now has."""

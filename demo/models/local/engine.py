@@ -1,13 +1,18 @@
-"""llama.cpp's own server, running inside this process on a loopback port."""
+"""llama.cpp's own server, which `server.py` runs on a loopback port."""
 
 import hashlib
+import json
 import os
 import re
 import secrets
 import shutil
+import subprocess
+import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,54 +29,19 @@ HEADER_BYTES = 4096  # the start of a GGUF file, which names its architecture an
 
 class Engine(LlamaServer):
     def __init__(self, path: Path, context_window: int) -> None:
-        # llama.cpp's threads spin while they wait for each other. With a browser on the same
-        # cores, a long spin can make it twenty times slower.
-        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-        import xllamacpp
-
         self.key = secrets.token_urlsafe()  # without one, any web page could use the port
         self.template = template_for(path)
-        self._identity = path.name, path.stat().st_size, path.stat().st_mtime, xllamacpp.__version__
-
-        params = xllamacpp.CommonParams()
-        params.model.path = str(path)
-        params.api_keys = [self.key]
-        params.verbosity = 0
-        params.ui = False
-        params.n_parallel = SLOTS
-        params.n_ctx = context_window * SLOTS
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = usable_cores()
-        # On a processor, flash attention is slow for a few tokens at a time, as in a question.
-        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        # Batch sizes from 32 to 512, and two threads a core, all measure the same.
-        params.n_batch = params.n_ubatch = 128  # Stop takes effect between batches
-        # llama.cpp rearranges the weights in memory, so mapping the file would hold them twice.
-        params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
-        params.cache_ram_mib = 0
-        params.cache_idle_slots = False
+        self._identity = path.name, path.stat().st_size, path.stat().st_mtime, version("xllamacpp")
         self._copies = TemporaryDirectory(prefix="memory-lab-")
-        params.slot_save_path = self._copies.name + os.sep
-        # Only an identical prefix is reused. State shifted from further on was computed while
-        # the dropped messages were in sight, so a window would not really forget them.
-        params.n_cache_reuse = 0
-        params.ctx_shift = False
-        # A summary mostly copies the last one, and panes often say the same. So when the last
-        # four tokens have been seen before, in any slot, those that followed them are guessed and
-        # checked in one pass. Only the pane's own prompt decides whether a guess is kept.
-        # A processor takes tokens four at a time, so more than three guesses gain nothing.
-        # That pass costs two or three single ones, so guessing from a shorter match does not pay.
-        params.speculative.types = [
-            xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_MOD
-        ]
-        guessing = params.speculative.ngram_mod
-        guessing.n_match, guessing.n_min, guessing.n_max = 4, 1, 3
-        if self.template:
-            params.chat_template = TEMPLATES[self.template]
-        else:
-            params.default_template_kwargs = {"enable_thinking": "false"}
-
-        self._server = xllamacpp.Server(params)
-        self.address: str = self._server.listening_address
+        self.address = self._start_server(
+            model=str(path),
+            key=self.key,
+            template=TEMPLATES[self.template] if self.template else None,
+            context_window=context_window,
+            slot_count=SLOTS,
+            slot_folder=self._copies.name,
+            core_count=usable_cores(),
+        )
         http = httpx.Client(
             base_url=self.address,
             headers={"Authorization": f"Bearer {self.key}"},
@@ -80,6 +50,21 @@ class Engine(LlamaServer):
         )
         super().__init__(http)
         self.context_window = min(context_window, self.ask_context())
+
+    def _start_server(self, **settings: object) -> str:
+        """Return its address. It runs for as long as this object exists."""
+        # Without -P, this folder's queue.py would hide Python's own.
+        command = [sys.executable, "-P", str(Path(__file__).with_name("server.py"))]
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        weakref.finalize(self, _stop, process)
+        assert process.stdin and process.stdout
+        print(json.dumps(settings), file=process.stdin, flush=True)
+        answer = json.loads(process.stdout.readline() or "{}")
+        if "address" not in answer:
+            raise RuntimeError(answer.get("error") or f"it ended with code {process.wait()}")
+        return str(answer["address"])
 
     def read(self, tokens: list[int], slot: int) -> None:
         """Put a prompt's prefix in a slot's cache, writing no reply."""
@@ -178,6 +163,11 @@ def could_read_faster() -> bool:
     found = numpy.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
     has_it = "X86_V4" in found or "AVX512_SKX" in found  # NumPy's new name for it, and its old
     return has_it and "AVX512 = 1" not in xllamacpp.get_system_info()
+
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    process.kill()
+    process.communicate()
 
 
 def template_for(path: Path) -> str | None:

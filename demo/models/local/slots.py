@@ -56,5 +56,5 @@ class Slots:
         return len(prompt) - max(common_prefix_length(held, prompt) for held in self._held.values())
 
     def hold(self, slot: int, tokens: Tokens) -> None:
-        del self._held[slot]
-        self._held[slot] = tokens
+        others = {other: held for other, held in self._held.items() if other != slot}
+        self._held = others | {slot: tokens}  # a new dict, since the page reads it for its progress

@@ -28,6 +28,10 @@ def find_gguf(source: str, progress: Progress) -> Path:
             raise Problem("model_no_file", path=source)
         return path
 
+    # A Space's `preload_from_hub` puts it in the hub's cache when the Space is built.
+    if source in READY and isinstance(cached := hub.try_to_load_from_cache(*READY[source]), str):
+        return Path(cached)
+
     folder = read_settings().cache
     target = folder / f"{source.replace('/', '--')}.gguf"
     try:

@@ -61,6 +61,8 @@ document.addEventListener("click", (event) => {
       localStorage.memoryLabLanguage = window.memoryLabLanguage;
     } catch {}
     trigger("change");
+  } else if (at(".said[data-action]")) {
+    if (!document.getSelection().toString()) send(at("[data-action]")); // or words are being picked
   } else if (at("button[data-action], tr[data-action], svg [data-action]")) {
     // The second half of a double click would act twice, or on whatever the first put there.
     if (event.detail < 2 || at("[data-back], [data-forward]")) send(at("[data-action]"));

@@ -10,9 +10,12 @@ const closeMenus = (except) => {
   return menus.length > 0;
 };
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
   closeMenus(target.closest("button") ? null : target.closest("details.menu"));
   const details = target.closest("summary")?.parentElement;
+  // Selecting words in a folded message must not open or close it.
+  if (details && target.closest(".said") && document.getSelection().toString()) return event.preventDefault();
   if (details) opened.set(details.dataset.key, !details.open);
 });
 

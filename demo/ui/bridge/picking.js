@@ -16,7 +16,7 @@ const pickedWords = (range, words) => {
 // The same words may stand in several messages. What comes before them tells which is meant.
 const textBefore = (range) => {
   const upToIt = new Range();
-  upToIt.selectNodeContents(range.startContainer.parentElement.closest(".text, .words") ?? range.startContainer);
+  upToIt.selectNodeContents(range.startContainer.parentElement.closest(".text, .markdown") ?? range.startContainer);
   upToIt.setEnd(range.startContainer, range.startOffset);
   return upToIt.toString().slice(-200);
 };

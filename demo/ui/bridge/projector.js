@@ -11,21 +11,23 @@ document.addEventListener("keydown", (event) => {
 });
 
 // What is too long shrinks until it is whole, and only past the smallest size does it scroll.
-const SMALLEST = 0.48;
+const SMALLEST_PIXELS = 16;
 const shrink = (panel, from, alsoSet = () => {}) => {
-  for (let share = from; share >= SMALLEST; share -= 0.04) {
+  const size = Math.min(0.0287 * innerHeight, 0.0162 * innerWidth); // --size in projector.css
+  for (let share = from; share * size >= SMALLEST_PIXELS; share -= 0.04) {
     panel.style.setProperty("--fit", share);
     alsoSet(share);
     if (panel.scrollHeight <= panel.clientHeight + 1) return;
   }
+  panel.style.setProperty("--fit", 0); // the style sheet holds it at the smallest size
 };
 const fit = () => {
-  const section = document.querySelector("#section-compare:has(.projector)");
+  const section = document.querySelector("#section-compare:has(.projector):has(.overview)");
   if (!section) return;
   const [overview, replies] = [section.querySelector("#overview"), section.querySelector("#panes")];
   // Very long replies take some of the overview's width too, but not from under a slider that is held.
   const isHeld = section.querySelector("[type=range]:active");
-  shrink(replies, 1, (share) => isHeld || section.style.setProperty("--replies", share < 0.7 ? "17fr" : "9fr"));
+  shrink(replies, 1, (share) => isHeld || section.style.setProperty("--replies", share < 0.8 ? "17fr" : "9fr"));
   shrink(overview, Math.min(1, (2 * overview.clientWidth) / innerWidth));
 };
 for (const name of ["lab:drawn", "resize"]) window.addEventListener(name, () => requestAnimationFrame(fit));

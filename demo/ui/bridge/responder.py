@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import gradio as gr
 from pydantic import BaseModel, Field, ValidationError
@@ -48,7 +48,7 @@ class Origin(BaseModel):
     turn: str = Field(default="", pattern=r"^[0-9]{0,6}$")  # from 0, unless it is the last
     own_key: bool = False
     projector: bool = False
-    exact: bool = False
+    layout: Literal["", "chats", "prompts", "overview"] = ""
     scoring_stopped: bool = False
     narrow: bool = False
     address: str = Field(default="", max_length=500)
@@ -160,7 +160,7 @@ class Responder:
         tab: Tab = visitor.tabs.setdefault(session, Tab(self.lobby, visitor, language, session))
         tab.language, tab.narrow, tab.address = language, origin.narrow, origin.address
         if not tab.thread:
-            tab.projector, tab.exact = origin.projector, origin.exact
+            tab.projector, tab.chosen_layout = origin.projector, origin.layout
             open_where_it_left_off(tab, origin.section, origin.thread)
             if tab.thread == origin.thread:
                 tab.view.turn = int(origin.turn) if origin.turn else None

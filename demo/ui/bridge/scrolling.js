@@ -4,3 +4,23 @@ window.addEventListener("lab:show", ({ detail: name }) => requestAnimationFrame(
   const { top } = panel.getBoundingClientRect();
   if (top < 0 || top > innerHeight * 0.6 || phone.matches) panel.scrollIntoView();
 }));
+
+// A chat stays at its newest message, except that it follows the cut while a slider moves that.
+let slid = null;
+document.addEventListener("input", ({ target }) => (slid = target.matches("[type=range]") && target.closest(".as-chats")));
+const toTheNewest = () => {
+  slid = null;
+  for (const chat of document.querySelectorAll(".as-chats > .body")) chat.scrollTop = 0; // its end, as it is laid out from there
+};
+window.addEventListener("lab:show", toTheNewest);
+document.addEventListener("click", ({ target }) => target.closest("[data-action=choose_turn]") && !document.getSelection().toString() && toTheNewest());
+document.addEventListener("wheel", () => (slid = null), { passive: true });
+document.addEventListener("touchmove", ({ target }) => target.matches("[type=range]") || (slid = null), { passive: true });
+window.addEventListener("lab:drawn", () => slid && requestAnimationFrame(() => {
+  const chat = slid?.querySelector(".body");
+  if (!chat) return;
+  chat.scrollTop = 0;
+  const cut = [...chat.querySelectorAll("p.cut")].at(-1);
+  const above = cut ? cut.getBoundingClientRect().top - chat.getBoundingClientRect().top : 0;
+  if (above < 0) chat.scrollTop = above - chat.clientHeight / 3;
+}));

@@ -12,6 +12,6 @@ const remember = (name, value) => {
 const phone = matchMedia("(max-width: 700px)"); // as in phone.css
 const showing = () => {
   const header = document.querySelector(".lab-header");
-  const { section, thread, turn, own_key, projector, exact, scoring_stopped } = header?.dataset ?? recalled("Showing") ?? {};
-  return { section, thread, turn, own_key, projector, exact, scoring_stopped, narrow: phone.matches, address: location.origin + location.pathname, listens: true };
+  const { section, thread, turn, own_key, projector, layout, scoring_stopped } = header?.dataset ?? recalled("Showing") ?? {};
+  return { section, thread, turn, own_key, projector, layout, scoring_stopped, narrow: phone.matches, address: location.origin + location.pathname, listens: true };
 };

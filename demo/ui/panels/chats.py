@@ -23,7 +23,7 @@ MOST_CHOICES = 2_000
 
 def add(page: Page) -> None:
     page.html(draw, "chats")
-    page.html(draw_choice, "chat-choice")
+    page.html(lambda tab: draw_choice(tab) if tab.tool == "scoreboard" else "", "chat-choice")
     page.actions(open_sample, paste_chat, upload_chat, choose_chat, on_thread=False)
     page.actions(run_questions)
 
@@ -40,7 +40,7 @@ def draw_choice(tab: Tab) -> str:
     choices = [
         (key, f"{chat.title} ({len(chat.exchanges)})") for key, chat in tab.chats_read.items()
     ]
-    return render("chat_choice.html", tab, choices=choices) if tab.tool == "scoreboard" else ""
+    return render("chat_choice.html", tab, choices=choices)
 
 
 async def open_sample(tab: Tab, name: str) -> None:

@@ -1,5 +1,7 @@
 """The Experiment section: the scoreboard, facts, cost and exports, one at a time."""
 
+from demo.analysis.charts import token_charts
+from demo.analysis.cost.figures import by_turn
 from demo.analysis.cost.prices import assumptions, prices_of
 from demo.analysis.cost.projection import projection
 from demo.analysis.cost.spending import Bills, spending
@@ -38,6 +40,8 @@ def _draw_cost(tab: Tab, check: Check) -> str:
         tab,
         **prices.controls(tab),
         lines=lines,
+        charts=token_charts(experiment, tab.language),
+        last_turns=[by_turn(experiment, pane)[-1:] for pane in experiment.panes],
         bills=Bills(experiment, chosen),
         projections={
             (place, pane.memory): projection(experiment, pane, chosen, check)

@@ -19,8 +19,8 @@ from demo.reports.folding import fold
 from demo.texts import notice
 from demo.ui.bridge.files import download, uploaded
 from demo.ui.bridge.page import Page
+from demo.ui.opening import open_teachers
 from demo.ui.panels import reports, scoreboard
-from demo.ui.panels.lesson import open_teachers
 from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
 from demo.ui.slow_work import while_open

@@ -7,7 +7,7 @@ from demo.analysis.cost.prices import Prices, prices_of
 from demo.analysis.scoreboard.board import CHATS
 from demo.analysis.scoreboard.rows import Row
 from demo.analysis.scoreboard.scorer import Scorer
-from demo.lab.events import LessonAttached, LessonPart
+from demo.lab.events import LessonPart
 from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons, player
 from demo.models.call import new_id
@@ -22,7 +22,7 @@ from demo.ui.tab import Tab
 
 def add(page: Page) -> None:
     page.html(draw, "lesson")
-    page.actions(play_turn, play_all, play_recording, next_part, previous_part)
+    page.actions(play_turn, play_all, next_part, previous_part)
     page.actions(open_example, open_lesson, upload_lesson, on_thread=False)
 
 
@@ -40,6 +40,7 @@ def draw(tab: Tab) -> str:
         lesson=chosen,
         lesson_number=lesson_number,
         following=names[lesson_number:][:1] if lesson_number else [],
+        written_in=place.language,
         part=chosen.parts[place.part],
         steps=len(chosen.parts[place.part].script[place.language]),
         left=player.lines_left(experiment),
@@ -76,24 +77,17 @@ def open_lesson(tab: Tab, name: str) -> None:
     """From the menu, or from a link that ends in ?lesson=name."""
     name, shipped, offered = fold(name.strip())[:200], lessons.all_lessons(), tab.lobby.lessons
     if name in offered:
-        open_teachers(tab, files.in_language(offered[name], tab.language))
+        opening.open_teachers(tab, files.in_language(offered[name], tab.language))
     elif name in shipped:
         place = LessonPart.model_validate({"lesson": name, "language": tab.language})
-        _begin(tab, place, profile=new_id())
+        opening.begin_lesson(tab, place, profile=new_id())
     else:
         raise Problem("lesson_unknown", name=name, names=", ".join([*shipped, *offered]))
 
 
 async def upload_lesson(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
     data = uploaded(tab, content, start, files.MAX_BYTES)
-    open_teachers(tab, await asyncio.to_thread(files.from_file, data))
-
-
-def open_teachers(tab: Tab, lesson: LessonAttached) -> None:
-    tab.visitor.check_room(2 * len(lesson.model_dump_json()))  # as it came, and as it is played
-    tab.open(tab.visitor.new_thread())
-    player.begin_teachers(tab.chat, lesson)
-    tab.go_to("compare")
+    opening.open_teachers(tab, await asyncio.to_thread(files.from_file, data))
 
 
 def play_turn(tab: Tab) -> None:
@@ -106,14 +100,6 @@ def play_all(tab: Tab) -> None:
     tab.visitor.start(tab.chat, player.play(tab.chat))
     tab.view.show_the_latest()
     tab.screen.signal("show", "lesson")
-
-
-def play_recording(tab: Tab) -> None:
-    """The live model has failed, so the lesson starts again without it."""
-    if lesson := lessons.lesson_of(tab.experiment):
-        open_lesson(tab, lesson.id)
-        tab.chat.prefers = "recorded"
-        play_turn(tab)
 
 
 async def next_part(tab: Tab) -> None:
@@ -130,17 +116,9 @@ def previous_part(tab: Tab) -> None:
 
 def _open_part(tab: Tab, place: LessonPart) -> None:
     """Each part is a thread. Those of one run through a lesson share a profile."""
-    before, profile = tab.chat, tab.experiment.settings.profile
+    profile = tab.experiment.settings.profile
     for thread, chat in tab.visitor.chats.items():
         if (chat.experiment.settings.lesson, chat.experiment.settings.profile) == (place, profile):
             tab.open(thread)
             return
-    _begin(tab, place, profile)
-    tab.chat.prefers = before.prefers
-
-
-def _begin(tab: Tab, place: LessonPart, profile: str) -> None:
-    tab.visitor.check_room()
-    tab.open(tab.visitor.new_thread())
-    player.begin(tab.chat, place, profile)
-    tab.go_to("compare")
+    opening.begin_lesson(tab, place, profile)

@@ -1,4 +1,6 @@
-"""Where four panes do not fit, on a projector or a phone: the chat once, a column a memory."""
+"""The Overview: the conversation once, with a column for each memory."""
+
+from typing import Any
 
 from demo.analysis.colours import colours_of
 from demo.analysis.exchanges import rows_of
@@ -17,7 +19,7 @@ def add(page: Page) -> None:
 
 
 def draw(tab: Tab) -> str:
-    if not tab.shows_overview:
+    if tab.layout != "overview":
         return ""
     number, names = chosen_turn(tab), dict(strategy_names(tab))
     every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
@@ -42,7 +44,18 @@ def draw(tab: Tab) -> str:
         "overview.html",
         tab,
         memories=memories,
+        moved=_last_moved(tab, memories) if tab.narrow else None,
         rows=rows_of(columns, first.marked if first else []),
         marked=first.marked if first else [],
         reused=[cached_prefix(tab, shown, number) for shown in every if teaches_the_cache],
     )
+
+
+def _last_moved(tab: Tab, memories: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """On a phone the replies are below the fold, so that of the slider's pane is repeated."""
+    last = next(reversed(tab.view.trying), None)
+    for memory in memories:
+        shown = memory["shown"]
+        if shown.pane.id == last and shown.answer and shown.answer.reply:
+            return None if shown.answer.imported else memory
+    return None

@@ -1,15 +1,10 @@
-"""The panes: each shows what its memory sent, and the reply that it got."""
+"""The panes: each is a memory's conversation, or the exact prompt that it sent."""
 
-from functools import partial
 from typing import Any
 
 from markupsafe import Markup
 
-from demo.analysis import outline
 from demo.analysis.colours import colours_of
-from demo.analysis.cost.figures import total_tokens
-from demo.analysis.exchanges import rows_of
-from demo.analysis.facts.statements import highlighted
 from demo.analysis.facts.whereabouts import KEPT
 from demo.lab.limits import MOST_PANES
 from demo.lab.prompts import Prompt
@@ -17,21 +12,34 @@ from demo.lab.specs import kind_of, state_key
 from demo.ui.bridge.page import Page
 from demo.ui.contents import Contents, contents_of
 from demo.ui.controls import difference, settings_of, slider_in, strategy_names
+from demo.ui.exact_prompt import ExactPrompt
+from demo.ui.markup import as_markdown, as_plain
 from demo.ui.render import macros_of, render
 from demo.ui.shown import (
     Shown,
     answers_to,
     cached_prefix,
     chosen_turn,
+    conversation_on,
     imported_reply,
+    previous_prompt,
     shown_in,
     update_calls,
 )
 from demo.ui.tab import Tab
+from demo.ui.transcript import Bubble, stretches_of
+
+LISTED_WHILE_WRITING = 16  # messages. A pane is sent again with every few words of its reply
+MORE_LISTED = 100
 
 
 def add(page: Page) -> None:
     page.row(draw, "panes", MOST_PANES)
+    page.actions(list_more, on_thread=False)
+
+
+def list_more(tab: Tab) -> None:
+    tab.view.listed_count += MORE_LISTED
 
 
 def draw(tab: Tab) -> list[str]:
@@ -40,39 +48,41 @@ def draw(tab: Tab) -> list[str]:
     colours = colours_of([shown.memory for shown in every])
     mixed = len({shown.call.recorded for shown in every if shown.call}) > 1
     drawn = [_pane(tab, shown, number, n, colours[n], mixed) for n, shown in enumerate(every)]
-    if tab.shows_overview:
-        drawn[0] = render("given.html", tab, given=imported_reply(tab, number)) + drawn[0]
+    if tab.layout == "overview":
+        drawn[0] = render("imported.html", tab, reply=imported_reply(tab, number)) + drawn[0]
     return drawn
 
 
 def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: bool) -> str:
     """This runs at every redraw while the model works, so it draws only if `values` changed."""
-    strategy, call = shown.strategy, shown.call
-    is_plain = tab.shows_the_example and not tab.exact  # no strip, and no cache
-    reused = 0 if is_plain else cached_prefix(tab, shown, number)
+    strategy, call, model = shown.strategy, shown.call, tab.chat.model
+    is_plain = tab.shows_the_example and tab.layout != "prompts"  # a newcomer's first screen
+    # A long exact prompt is too much to send again with every few words of its reply.
+    streams = call and (tab.layout != "prompts" or len(call.messages) <= tab.view.listed_count)
     values = {
         "shown": shown,
         "turn": number + 1,
         "place": place,
         "colour": colour,
         "tag": _tag(shown, says_who_replied=mixed or tab.narrow),
-        "reply": call.reply if call else "",
-        "thinking": call.thinking if call else "",
+        "so_far": call.reply if call and streams else "",
+        "thinking": call.thinking if call and streams else "",
         "outcome": shown.answer and (shown.answer.reply, shown.answer.error),
         "waiting": _waiting_for(tab, shown),
-        "countdown": tab.chat.model.pause.waiting,
+        "reading": model.reading_progress(call) if call and shown.state == "sending" else None,
+        "countdown": model.pause.waiting,
         "updating": strategy and strategy.needs_model and tab.chat.updater.is_updating(shown.pane),
         "caveat": strategy.caveat() if strategy else "",
         "remarks": _remarks(tab, shown, number),
-        "is_plain": is_plain,
-        "reused": reused,
+        "cached_tokens": 0 if is_plain else cached_prefix(tab, shown, number),
         "busy": tab.chat in tab.visitor.work,
-        "can_ask": _can_ask(tab, shown),
-        "layout": "reply" if tab.shows_overview else "exact" if tab.exact else "brief",
+        "has_model": model.status.stage != "failed",
+        "live_question": tab.live_turn and tab.live_turn.question,
+        "choices": (tab.layout, tab.as_one_text, tab.view.listed_count),
     }
 
     def draw_afresh() -> str:
-        parts = _controls(tab, shown, number) | _figures(tab, shown, number, reused)
+        parts = _controls(tab, shown, number) | _body(tab, shown, number)
         return render("pane.html", tab, strategy=strategy, **values, **parts)
 
     return tab.remembered(f"pane {shown.pane.id}", values, draw_afresh)
@@ -88,9 +98,9 @@ def _tag(shown: Shown, says_who_replied: bool) -> str:
     return ""
 
 
-def _can_ask(tab: Tab, shown: Shown) -> bool:
+def _can_ask(tab: Tab, shown: Shown, contents: Contents | None) -> bool:
     """Whether asking would bring a reply that is not on screen already."""
-    if tab.chat.model.status.stage == "failed" or not isinstance(shown.prompt, Prompt):
+    if tab.chat.model.status.stage == "failed" or contents is None or contents.overflows:
         return False
     if shown.state == "recorded":
         return not tab.chat.playable.model
@@ -102,7 +112,7 @@ def _controls(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
     own = next(iter(answers_to(tab, shown.pane, number)), None)
     slider, kind = slider_in(tab, shown, number), kind_of(shown.memory)
     written = filter(None, shown.memory.partition(":")[2].split(","))
-    notes = shown.pane.states.get(state_key(strategy), {}) if strategy else {}
+    state = shown.pane.states.get(state_key(strategy), {}) if strategy else {}
     return {
         "kind": kind,
         "name": dict(names).get(kind, kind),
@@ -114,65 +124,81 @@ def _controls(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
         ],
         "replied_with": difference(answer.memory, shown.memory) if answer else "",
         "way_back": difference(own.memory, shown.memory) if own else "",
-        "given": own and own.imported,
-        "notes": strategy.notes_as_text(notes) if strategy and notes else "",
+        "is_imported": own and own.imported,
+        "next_state": strategy.notes_as_text(state) if strategy and state else "",
     }
 
 
-def _figures(tab: Tab, shown: Shown, number: int, reused: int) -> dict[str, Any]:
-    contents, answer = contents_of(tab, shown), shown.answer
+def _body(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
+    contents, facts = contents_of(tab, shown), tab.experiment.settings.facts
     asked = [one for one in contents.tracked if one.asked] if contents else []
-    reply = answer.reply.text if answer and answer.reply else ""
-    figures: dict[str, Any] = {
+    body: dict[str, Any] = {
         "contents": contents,
-        "total": total_tokens(tab.experiment, shown.pane, number + 1) if tab.exact else 0,
         "own_calls": update_calls(tab, shown, number),
         "missing": [one for one in asked if one.place not in KEPT],
-        "reply_pieces": highlighted(reply, tab.experiment.settings.facts),
+        "can_ask": _can_ask(tab, shown, contents),
+        "as_markdown": lambda text: as_markdown(text, facts),
     }
-    if contents and not tab.shows_overview:
-        preview = shown.state == "preview"
-        draw_prompt = partial(_draw_prompt, tab, shown.pane.id, contents, reused, preview)
-        state = contents, reused, preview, tab.exact, tab.shows_the_example
-        figures["strip"], figures["sent"] = tab.reused(
-            f"sent by {shown.pane.id}", state, draw_prompt
+    if tab.layout == "chats":
+        body["transcript"] = _transcript(tab, shown, number, contents)
+    elif tab.layout == "prompts" and contents:
+        answers = answers_to(tab, shown.pane, number)
+        own_call = shown.call if shown.state != "preview" else None
+        template = next((a.call.template for a in [shown.answer, *answers] if a and a.call), None)
+        previous = previous_prompt(tab, shown, number)
+        body["exact"] = ExactPrompt(contents.prompt, own_call, template, previous)
+    return body
+
+
+def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) -> Markup:
+    """All that stands above the reply."""
+    experiment, pane, facts = tab.experiment, shown.pane, tab.experiment.settings.facts
+    listed_count = LISTED_WHILE_WRITING if tab.live_turn else tab.view.listed_count
+    drawn: dict[tuple[object, ...], Markup] = tab.reused("messages", facts, dict)
+
+    def html_of(bubble: Bubble) -> Markup:
+        key = bubble.role, bubble.text
+        if key not in drawn:
+            as_html = as_markdown if bubble.role == "assistant" else as_plain
+            drawn[key] = as_html(bubble.text, facts)
+        return drawn[key]
+
+    def draw_afresh() -> Markup:
+        conversation = (
+            contents.prompt.conversation if contents else conversation_on(tab, pane, number, None)
         )
-    return figures
+        stretches = stretches_of(experiment, pane, number, conversation, contents, listed_count)
+        question = Bubble("user", conversation.question, "sent", f"question-{number}", number + 1)
+        return Markup(
+            macros_of("chat.html", tab).transcript(
+                pane.id, stretches, question, html_of, shown.state == "preview"
+            )
+        )
 
-
-def _draw_prompt(
-    tab: Tab, pane: str, contents: Contents, reused: int, preview: bool
-) -> tuple[Markup, Markup]:
-    """As a strip, and as a list: of its exchanges, or of its exact messages."""
-    prompt, lines, limit = contents.prompt, contents.lines, contents.context_window
-    macros, facts = macros_of("outline.html", tab), tab.experiment.settings.facts
-    strip = outline.strip_of(lines, prompt.tokens, limit, reused)
-    if tab.exact:
-        pieces = partial(outline.pieces, facts=facts, system=prompt.conversation.system)
-        listed = macros.draw_runs(outline.runs_of(lines), pane, prompt, pieces, preview)
-    else:
-        listed = macros.draw_exchanges(rows_of([contents.column], contents.marked), preview)
-    marked = range(len(facts)) if tab.exact else contents.marked
-    return macros.draw_strip(strip, limit, prompt.tokens, marked), listed
+    state = contents, number, listed_count, shown.state == "preview", bool(tab.live_turn)
+    return tab.remembered(f"transcript {pane.id}", state, draw_afresh)
 
 
 def _remarks(tab: Tab, shown: Shown, number: int) -> list[str]:
-    """On the notes in the prompt that is shown and, at the last turn, on those for the next."""
+    """On the memory's state in the prompt that is shown and, at the last turn, for the next."""
     if (strategy := shown.strategy) is None:
         return []
-    held = [shown.prompt.conversation.notes] if isinstance(shown.prompt, Prompt) else []
+    states = [shown.prompt.conversation.notes] if isinstance(shown.prompt, Prompt) else []
     if number >= len(tab.experiment.turns) - 1:
-        held.append(shown.pane.states.get(state_key(strategy), {}))
-    remarks = [remark for notes in held if notes for remark in strategy.remarks(notes)]
+        states.append(shown.pane.states.get(state_key(strategy), {}))
+    remarks = [remark for state in states if state for remark in strategy.remarks(state)]
     return list(dict.fromkeys(remarks))
 
 
 def _waiting_for(tab: Tab, shown: Shown) -> str:
-    """The key of a text, while a live reply has not begun."""
+    """The key of a text, while a live reply is not on screen."""
+    model, call = tab.chat.model, shown.call
     if shown.state != "sending" or not isinstance(shown.prompt, Prompt):
         return ""
-    if tab.chat.model.pause.waiting and (shown.call is None or shown.call.error):
+    if model.pause.waiting and (call is None or call.error):
         return "waiting_for_provider"
-    if shown.call is None:
-        return "waiting_for_model" if tab.chat.model.status.preparing else "waiting_reading"
-    return "waiting_turn" if tab.chat.model.is_queued(shown.call) else "waiting_reading"
+    if call is None:
+        return "waiting_for_model" if model.status.preparing else "waiting_reading"
+    if call.reply or call.thinking:
+        return "waiting_writing"
+    return "waiting_turn" if model.is_queued(call) else "waiting_reading"

@@ -9,14 +9,14 @@ from demo.lessons import files, lessons
 from demo.lessons.sample_conversations import all_samples
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import chosen_turn, imported_reply, live_on, own_calls, shown_in
-from demo.ui.tab import Tab
+from demo.ui.shown import chosen_turn, live_on, own_calls, shown_in
+from demo.ui.tab import LAYOUTS, Tab
 
 
 def add(page: Page) -> None:
     page.html(draw, "turn")
     page.actions(run_live)
-    page.actions(choose_turn, set_projector, set_exact, on_thread=False)
+    page.actions(choose_turn, set_projector, set_layout, set_one_text, on_thread=False)
 
 
 def draw(tab: Tab) -> str:
@@ -30,7 +30,7 @@ def draw(tab: Tab) -> str:
         turns=len(turns),
         last=tab.view.turn is None,
         question=live.question if live else logged,
-        given=imported_reply(tab, number),
+        layouts=LAYOUTS,
         opened=_opened_row(tab, number),
         origin="" if tab.narrow else Markup(draw_origin(tab)),
         has_earlier_part=bool(experiment.settings.lesson and experiment.settings.lesson.part),
@@ -81,17 +81,25 @@ async def run_live(tab: Tab, turn: str) -> None:
     """Ask the model itself what the recording answered, and leave the recordings from here on."""
     if tab.chat.model.status.stage == "failed":
         await tab.chat.model.ready()  # which says why not
+    tab.leave_the_script()  # a lesson's explanation is true only of its recording
     number = int(turn) - 1
     every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
     asked = {shown.pane: parse_memory(shown.memory) for shown in every if shown.answer}
     if asked:
         tab.visitor.start(tab.chat, asides.ask_again(tab.chat, number, asked, tab.context_window))
         tab.chat.prefers = "live"
+        tab.view.turn = number if number < len(tab.experiment.turns) - 1 else None
 
 
 def set_projector(tab: Tab, value: str) -> None:
-    tab.projector = value == "true"
+    tab.projector, tab.chosen_layout = value == "true", ""
 
 
-def set_exact(tab: Tab, value: str) -> None:
-    tab.exact = value == "true"
+def set_layout(tab: Tab, value: str) -> None:
+    tab.chosen_layout = value if value in LAYOUTS else ""
+    if tab.narrow:
+        tab.screen.signal("show", "turn")
+
+
+def set_one_text(tab: Tab, value: str) -> None:
+    tab.as_one_text, tab.chosen_layout = value == "true", "prompts"

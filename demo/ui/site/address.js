@@ -23,8 +23,9 @@ const openTurn = () => atMost(drawnTurns(), Number(address.get("turn") ?? openCh
 const packName = () => {
   if (section() === "patient") return `sample-${atMost(SITE.samples.map((_, n) => n + 1), address.get("sample"))}`;
   if (section() === "experiment") return address.get("tool") === "export" ? "downloads" : `board-${openBoard().chat}`;
-  if (phone.matches) return `${openChat().pack}-phone${address.has("exact") ? "-exact" : ""}`;
-  return `${openChat().pack}-${["projector", "exact"].find((layout) => address.has(layout)) ?? "brief"}`;
+  const view = ["chats", "prompts", "text", "overview"].find((name) => name === address.get("view"));
+  if (phone.matches) return `${openChat().pack}-${!view || view === "overview" ? "phone" : view}`;
+  return `${openChat().pack}-${address.has("projector") ? "projector" : view ?? "chats"}`;
 };
 
 const load = (name) => packs[name] ?? new Promise((resolve, reject) => {
@@ -49,7 +50,6 @@ const keysFor = (pack) => {
 
 const panelsIn = (pack) => {
   const screen = keysFor(pack).map((key) => pack.screens[key]).find(Boolean) ?? Object.values(pack.screens)[0];
-  const inspector = screen[`inspector-${address.get("mode")}`] ?? screen["inspector-messages"];
   const html = (number) => pack.panels[number]?.map((line) => pack.lines[line]).join("\n") ?? "";
-  return Object.fromEntries(Object.entries({ ...screen, inspector }).map(([name, number]) => [name, html(number)]));
+  return Object.fromEntries(Object.entries(screen).map(([name, number]) => [name, html(number)]));
 };

@@ -12,20 +12,21 @@ from demo.analysis.stops import distinct_values
 from demo.lab.limits import MOST_PANES
 from demo.lessons import player
 from demo.ui.controls import slider_in
-from demo.ui.panels import header, inspector, lesson, overview, panes, turn
+from demo.ui.panels import header, lesson, overview, panes, turn
 from demo.ui.shown import chosen_turn, conversation_on, shown_in
 from demo.ui.site.drawing import finished
 from demo.ui.site.pack import Pack
 from demo.ui.tab import OpenedRow, Tab, Trial, View
 
 LAYOUTS = {
-    "brief": {},
-    "exact": {"exact": True},
+    "chats": {},
+    "prompts": {"chosen_layout": "prompts"},
+    "text": {"chosen_layout": "prompts", "as_one_text": True},
+    "overview": {"chosen_layout": "overview"},
     "projector": {"projector": True},
     "phone": {"narrow": True},
-    "phone-exact": {"narrow": True, "exact": True},
 }
-MODES = ["messages", "calls", "flat"]  # of the inspector: those that the lessons speak of
+ALL_MESSAGES = 10_000
 MOST_STOPS = 12
 MOST_COMBINED = 64  # with more, one slider moves at a time
 SHORT_CHAT = 8  # turns. A longer one has sliders only where it asks for a fact, and at its end
@@ -45,7 +46,7 @@ class ChatScreens:
         self.tab = tab
         # Each layout has a tab of its own, which redraws only the panes that changed.
         self._tabs = {
-            name: replace(tab, section="compare", view=View(), **flags)  # type: ignore[arg-type]
+            name: replace(tab, section="compare", view=View(listed_count=ALL_MESSAGES), **flags)  # type: ignore[arg-type]
             for name, flags in LAYOUTS.items()
         }
         self._packs = {name: Pack() for name in LAYOUTS}
@@ -152,7 +153,4 @@ def _panels(tab: Tab) -> dict[str, str]:
     for place, html in enumerate(panes.draw(tab)):
         name = f"panes-{min(place, MOST_PANES - 1)}"
         drawn[name] = drawn.get(name, "") + html
-    for mode in MODES:
-        tab.view.mode = mode
-        drawn[f"inspector-{mode}"] = inspector.draw(tab)
     return drawn

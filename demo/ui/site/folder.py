@@ -10,7 +10,6 @@ from demo.formats.templating import templates_in
 from demo.lessons.files import Offered
 from demo.texts import LANGUAGES, Problem, say
 from demo.ui.render import STYLES
-from demo.ui.site.chats import MODES
 from demo.ui.site.drawing import lobby_without_a_model
 from demo.ui.site.guided_path import LIMITS, GuidedPath
 from demo.visitors.tables import sample_table
@@ -62,7 +61,6 @@ async def site_files(lessons: Offered, tell: Callable[[str], None]) -> dict[str,
             "chats": chats,
             "texts": texts,
             "samples": [row.key for row in sample_table().rows],
-            "modes": MODES,
             "limits": [str(limit or "") for limit in LIMITS],
         },
         styles=_joined([HERE / "site.css", *STYLES]),

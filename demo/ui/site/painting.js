@@ -22,7 +22,7 @@ const prune = (root, works) => {
     for (const option of [...(control.options ?? [])]) works(control, option.value) || option.remove();
     if (works(control, control.dataset.value ?? control.value)) continue;
     if (control.matches("[data-back], [data-forward]")) control.ariaDisabled = "true";
-    else if (control.matches("tr, svg *")) delete control.dataset.action;
+    else if (control.matches("tr, svg *, .said")) delete control.dataset.action;
     else if (control.matches(".spec, .place")) control.outerHTML = `<span class="${control.className}">${control.innerHTML}</span>`;
     else (control.closest("label") ?? control).remove();
   }

@@ -26,13 +26,14 @@ const place = () => [section(), openChat().pack].join();
 
 const change = (changes, scrollTo) => {
   const before = place();
+  address.set("lang", language()); // or a copied link would open in its reader's language
   for (const [name, value] of Object.entries(changes)) {
     if (value === null) address.delete(name);
     else address.set(name, value);
   }
   const moved = place() !== before; // only that is worth a step of the Back button
   try {
-    history[moved ? "pushState" : "replaceState"](null, "", `#${address.size ? address : "example"}`);
+    history[moved ? "pushState" : "replaceState"](null, "", `#${address}`);
   } catch {} // a sandboxed frame, or a browser that finds a drag too quick
   show(moved ? "header" : scrollTo);
 };
@@ -43,9 +44,9 @@ const use = (control, value) => {
 };
 
 document.addEventListener("click", ({ target }) => {
-  const control = target.closest("button[data-action], tr[data-action], svg [data-action]");
+  const control = target.closest("button[data-action], tr[data-action], svg [data-action], .said[data-action]");
   if (control) use(control, control.dataset.value);
-  if (target.dataset.language) change({ lang: target.dataset.language, row: null });
+  if (target.dataset.language) change(openChat().lesson ? afresh({ lang: target.dataset.language, lesson: openChat().lesson, section: address.get("section") }) : { lang: target.dataset.language, row: null });
 });
 
 document.addEventListener("input", ({ target }) => {
@@ -66,4 +67,4 @@ const dark = matchMedia("(prefers-color-scheme: dark)");
 const followTheTheme = () => document.body.classList.toggle("dark", dark.matches);
 dark.addEventListener("change", followTheTheme);
 followTheTheme();
-show();
+change({});

@@ -1,0 +1,187 @@
+"""A pane's conversation as the Chats view lists it, with what one prompt made of each message."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Literal
+
+from demo.analysis.exchanges import REPORT, turns_by_place
+from demo.analysis.outline import Line, quoted_in
+from demo.lab.experiment import Experiment
+from demo.lab.pane import Pane
+from demo.lab.prompts import Prompt
+from demo.texts import Notice
+from demo.ui.contents import Contents
+from demo.visitors.preferences import is_default_system
+from memory_strategies import Conversation
+from memory_strategies.tokens import role_of
+
+# "unknown" is the fate of every message while there is no prompt to show.
+Fate = Literal["sent", "part", "out", "unknown", "failed"]
+
+
+@dataclass
+class Bubble:
+    role: str  # or "note", for what the memory wrote itself
+    text: str
+    fate: Fate
+    key: str  # under which the browser remembers that it was opened
+    turn: int = REPORT  # from 1
+    span: tuple[int, int] | None = None  # the characters that were sent, of a part
+    facts: list[int] = field(default_factory=list)  # the numbers of those that are marked here
+    stays_in_sight: bool = False
+    score: float | None = None
+    passed_over: bool = False
+    error: Notice | None = None
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive messages that were all left out, or none of which was."""
+
+    is_out: bool
+    listed: list[Bubble | int]  # a number stands for so many that are not listed
+    is_replaced: bool  # by the note that follows it
+
+
+def stretches_of(
+    experiment: Experiment,
+    pane: Pane,
+    number: int,
+    conversation: Conversation,
+    contents: Contents | None,
+    listed_count: int,
+) -> list[Stretch]:
+    """All that was said before turn `number`. Its last `listed_count` messages are all listed."""
+    bubbles = _history(experiment, pane, conversation, contents)
+    if contents and not contents.overflows:
+        # A summary stands where the messages that it replaces end.
+        place = _end_of_first_cut(bubbles)
+        bubbles[place:place] = _notes(contents)
+    _add_failed_turns(bubbles, experiment, pane, number)
+    bubbles = [*_system(experiment, conversation, contents), *bubbles]
+    if marked := [bubble for bubble in bubbles if bubble.facts and bubble.role != "note"]:
+        marked[0].stays_in_sight = True
+
+    groups = [list(group) for _, group in groupby(bubbles, lambda bubble: bubble.fate == "out")]
+    stretches, later_count = [], len(bubbles)
+    for group, following in zip(groups, [*groups[1:], []], strict=False):
+        later_count -= len(group)
+        listed = _listed(group, recent_count=listed_count - later_count)
+        is_replaced = bool(following) and following[0].role == "note"
+        stretches.append(Stretch(group[0].fate == "out", listed, is_replaced))
+    return stretches
+
+
+def _history(
+    experiment: Experiment, pane: Pane, conversation: Conversation, contents: Contents | None
+) -> list[Bubble]:
+    turn_at = turns_by_place(experiment, pane)
+    line_at = {line.place: line for line in contents.lines} if contents else {}
+    bubbles = []
+    for place, message in enumerate(conversation.history):
+        # A message that has no line is quoted whole in another, as retrieval does.
+        bubble = Bubble(role_of(message), str(message.content), "sent", str(place))
+        bubble.turn = turn_at.get(place, REPORT)
+        if contents is None:
+            bubble.fate = "unknown"
+        elif line := line_at.get(place):
+            _take_line(bubble, line, contents)
+        if contents and contents.overflows:
+            bubble.fate = "out"
+        bubbles.append(bubble)
+    return bubbles
+
+
+def _take_line(bubble: Bubble, line: Line, contents: Contents) -> None:
+    if line.kind == "out":
+        bubble.fate = "out"
+    elif line.kind == "part":
+        bubble.fate, bubble.span = "part", line.span
+    bubble.facts = [number for number in line.facts if number in contents.marked]
+    bubble.score, bubble.passed_over = line.score, line.passed_over
+
+
+def _end_of_first_cut(bubbles: list[Bubble]) -> int:
+    """The place after the first run of messages that were left out, or 0 if none was."""
+    end = next((place for place, bubble in enumerate(bubbles) if bubble.fate == "out"), 0)
+    while end < len(bubbles) and bubbles[end].fate == "out":
+        end += 1
+    return end
+
+
+def _notes(contents: Contents) -> list[Bubble]:
+    """What the memory wrote, without the filler that keeps the roles taking turns."""
+    conversation, notes = contents.prompt.conversation, list[Bubble]()
+    for line in contents.lines:
+        text = str(line.message.content).removeprefix(conversation.system).strip()
+        is_filler = line.message.type == "ai" or not re.search(r"\w", text)
+        if line.kind == "note" and not is_filler and not _is_a_quotation(line, contents.prompt):
+            facts = [number for number in line.facts if number in contents.marked]
+            notes.append(Bubble("note", text, "sent", f"note-{len(notes)}", facts=facts))
+    return notes
+
+
+def _is_a_quotation(line: Line, prompt: Prompt) -> bool:
+    return any(True for _ in quoted_in(line.message, prompt.conversation.history))
+
+
+def _add_failed_turns(
+    bubbles: list[Bubble], experiment: Experiment, pane: Pane, number: int
+) -> None:
+    """A question that got no reply is in no history, but the user did ask it."""
+    for turn_number, turn in enumerate(experiment.turns[:number], 1):
+        answer = pane.answers.get(turn.turn)
+        if answer and not answer.reply:
+            failed = Bubble("user", turn.question, "failed", f"failed-{turn_number}", turn_number)
+            failed.error = answer.error
+            later = (n for n, bubble in enumerate(bubbles) if bubble.turn > turn_number)
+            bubbles.insert(next(later, len(bubbles)), failed)
+
+
+def _system(
+    experiment: Experiment, conversation: Conversation, contents: Contents | None
+) -> list[Bubble]:
+    """The lab's usual system prompt is listed only if the memory left it out."""
+    system, fate = conversation.system, _fate_of_system(contents)
+    if not system or (is_default_system(system) and (fate != "out" or _overflows(contents))):
+        return []
+    own = experiment.settings.system
+    if own and system != own and system.startswith(own):  # a patient is pinned at its end
+        system = f"… {system.removeprefix(own).strip()}"
+    bubble = Bubble("system", system, fate, "system")
+    if contents:
+        in_system = [one.number for one in contents.tracked if one.place == "pinned"]
+        bubble.facts = [number for number in in_system if number in contents.marked]
+    return [bubble]
+
+
+def _overflows(contents: Contents | None) -> bool:
+    return contents is not None and contents.overflows
+
+
+def _fate_of_system(contents: Contents | None) -> Fate:
+    if contents is None:
+        return "unknown"
+    prompt = contents.prompt
+    kinds = [source.kind for source in prompt.sources]
+    if contents.overflows or "system" not in kinds:
+        return "out"
+    sent = prompt.messages[kinds.index("system")]
+    return "sent" if prompt.conversation.system in sent.content else "part"
+
+
+def _listed(bubbles: Sequence[Bubble], recent_count: int) -> list[Bubble | int]:
+    """A long chat would be slow to redraw whole. Its recent end, edges and facts are listed."""
+    listed: list[Bubble | int] = []
+    for place, bubble in enumerate(bubbles):
+        is_recent = place >= len(bubbles) - recent_count
+        is_at_an_edge = place < 2 or place >= len(bubbles) - 2
+        if is_recent or is_at_an_edge or bubble.facts or bubble.role == "note":
+            listed.append(bubble)
+        elif listed and isinstance(listed[-1], int):
+            listed[-1] += 1
+        else:
+            listed.append(1)
+    return listed
