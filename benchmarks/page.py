@@ -102,19 +102,25 @@ def serving(server: RecordingServer | None) -> AbstractContextManager[Lab]:
 
 
 def start() -> None:
-    seconds: dict[str, list[float]] = {"#preview": [], ".pane": []}
+    """From the command to the first screen. The embedded model must be on disk already."""
+    labs = {
+        "empty": lambda: serving(None),
+        "hosted": lambda: serving(RecordingServer()),
+        "embedded": lambda: running(MEMORY_LAB_MODEL="local"),
+    }
+    seconds: dict[str, list[float]] = {name: [] for name in labs}
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
-        for _ in range(3):
-            for usable, server in zip(seconds, [None, RecordingServer()], strict=True):
-                page, started = browser.new_page(), time.perf_counter()
-                with serving(server) as lab:
-                    page.goto(lab.url)
-                    page.wait_for_selector(usable)
-                    seconds[usable].append(time.perf_counter() - started)
-                page.close()
-    empty, ours = map(median, seconds.values())
-    print(f"start: {ours:.1f} s against {empty:.1f} s, ratio {ours / empty:.2f}")
+        for _, (name, lab_of) in product(range(3), labs.items()):
+            page, started = browser.new_page(), time.perf_counter()
+            with lab_of() as lab:
+                page.goto(lab.url)
+                page.wait_for_selector("#preview, .pane")
+                seconds[name].append(time.perf_counter() - started)
+            page.close()
+    empty, hosted, embedded = map(median, seconds.values())
+    print(f"start: {hosted:.1f} s against {empty:.1f} s, ratio {hosted / empty:.2f}")
+    print(f"with the embedded model: {embedded:.1f} s, ratio to hosted {embedded / hosted:.2f}")
 
 
 async def talk(

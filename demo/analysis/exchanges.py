@@ -40,10 +40,10 @@ class ExchangeRow(NamedTuple):
 
 
 def column_of(
-    experiment: Experiment, pane: Pane, prompt: Prompt, lines: list[Line], keeps_notes: bool
+    experiment: Experiment, pane: Pane, prompt: Prompt, lines: list[Line], has_state: bool
 ) -> Column:
     facts, turn_at = experiment.settings.facts, turns_by_place(experiment, pane)
-    notes = [line.message.text for line in lines if keeps_notes and line.kind == "note"]
+    notes = [line.message.text for line in lines if has_state and line.kind == "note"]
     in_notes = [n for n, fact in enumerate(facts) if any(states(note, fact) for note in notes)]
     line_at = {line.place: line for line in lines}
 

@@ -36,6 +36,7 @@ class Contents:
     lines: list[Line]
     column: Column
     tracked: list[Tracked]
+    has_state: bool  # its memory has the model write for it, as a summary does
 
     @property
     def overflows(self) -> bool:
@@ -57,17 +58,17 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
     if not isinstance(prompt, Prompt):
         return None
     conversation, context_window = prompt.conversation, _limit(tab, shown, prompt)
-    keeps_notes = bool(shown.strategy and shown.strategy.needs_model)
+    has_state = bool(shown.strategy and shown.strategy.needs_model)
 
     def read() -> Contents:
         lines, tracked = lines_of(prompt, facts), []
         for number, fact in enumerate(facts):
             place, is_asked = whereabouts_of(fact, prompt), asks_for(conversation.question, fact)
             tracked.append(Tracked(number, fact, place, sentence_stating(fact, prompt), is_asked))
-        column = column_of(tab.experiment, shown.pane, prompt, lines, keeps_notes)
+        column = column_of(tab.experiment, shown.pane, prompt, lines, has_state)
         if context_window and prompt.tokens > context_window:
             column = {turn: _unsent(cell) for turn, cell in column.items()}
-        return Contents(prompt, context_window, lines, column, tracked)
+        return Contents(prompt, context_window, lines, column, tracked, has_state)
 
     built = (
         texts_of(prompt.messages),
@@ -76,7 +77,7 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
         prompt.tokens,
         prompt.estimated,
     )
-    state = built, conversation.history, conversation.system, facts, context_window, keeps_notes
+    state = built, conversation.history, conversation.system, facts, context_window, has_state
     return tab.reused(f"contents {shown.pane.id}", state, read)
 
 

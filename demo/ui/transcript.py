@@ -57,7 +57,8 @@ def stretches_of(
     bubbles = _history(experiment, pane, conversation, contents)
     if contents and not contents.overflows:
         # A summary stands where the messages that it replaces end.
-        place = _end_of_first_cut(bubbles)
+        left_out = [place for place, bubble in enumerate(bubbles) if bubble.fate == "out"]
+        place = left_out[-1] + 1 if left_out else 0
         bubbles[place:place] = _notes(contents)
     _add_failed_turns(bubbles, experiment, pane, number)
     bubbles = [*_system(experiment, conversation, contents), *bubbles]
@@ -103,21 +104,16 @@ def _take_line(bubble: Bubble, line: Line, contents: Contents) -> None:
     bubble.score, bubble.passed_over = line.score, line.passed_over
 
 
-def _end_of_first_cut(bubbles: list[Bubble]) -> int:
-    """The place after the first run of messages that were left out, or 0 if none was."""
-    end = next((place for place, bubble in enumerate(bubbles) if bubble.fate == "out"), 0)
-    while end < len(bubbles) and bubbles[end].fate == "out":
-        end += 1
-    return end
-
-
 def _notes(contents: Contents) -> list[Bubble]:
     """What the memory wrote, without the filler that keeps the roles taking turns."""
     conversation, notes = contents.prompt.conversation, list[Bubble]()
     for line in contents.lines:
         text = str(line.message.content).removeprefix(conversation.system).strip()
         is_filler = line.message.type == "ai" or not re.search(r"\w", text)
-        if line.kind == "note" and not is_filler and not _is_a_quotation(line, contents.prompt):
+        if line.kind != "note" or is_filler:
+            continue
+        # Retrieval and pinning only quote messages, which are then listed as sent.
+        if contents.has_state or not _is_a_quotation(line, contents.prompt):
             facts = [number for number in line.facts if number in contents.marked]
             notes.append(Bubble("note", text, "sent", f"note-{len(notes)}", facts=facts))
     return notes

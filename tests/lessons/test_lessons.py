@@ -1,5 +1,7 @@
 """The recordings are real runs: today's code must ask for them, and they must show what is said."""
 
+from itertools import permutations
+
 import pytest
 
 from demo.analysis import outline
@@ -12,7 +14,7 @@ from demo.lessons import example, lessons, player, recorder
 from demo.models.call import one_by_one
 from demo.models.model import Model
 from demo.texts import LANGUAGES
-from demo.ui import opening
+from demo.ui.opening import follow_the_language
 from demo.ui.panels import compare, lesson, pane_actions, panes, settings, turn
 from demo.ui.shown import shown_in
 from memory_strategies.summaries import prompt
@@ -72,6 +74,7 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
 
 def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language):
     run(example.run(chat := with_no_model(), language))
+    run(example.try_the_sliders(chat))
     clicked, opening = chat.experiment, recorder.worked_example(language)
     asked = [a.memory for aside in clicked.asides for a in aside.answers if a.reply]
     assert asked[:5] == [f"window:k={k}" for k in range(5)]
@@ -127,13 +130,22 @@ def test_the_cache_lesson_shows_what_it_explains(in_lesson, do):
     assert [row.is_within(limit) for row in rows] == [False, True, True, True]
 
 
+@pytest.mark.parametrize("order", permutations(example.FOLLOW_UPS), ids="-".join)
+def test_the_follow_ups_are_recorded_in_any_order(order, run, language):
+    run(example.run(chat := with_no_model(), language))
+    run(example.follow_up(chat, language, order))
+    answers = [answer for turn in chat.experiment.turns[4:] for answer in turn.answers]
+    assert len(answers) == 15 and all(a.reply and a.call.recorded for a in answers)
+    assert not any(update.error for update in chat.experiment.updates)
+
+
 def test_the_buffer_is_seen_to_overflow_and_trim_goes_on(in_lesson, do):
     do(tab := in_lesson("limit", model=Model("gpt-4o")), lesson.play_all)
     number = len(tab.experiment.turns) - 1
     buffer, trim = (shown_in(tab, pane, number) for pane in tab.experiment.panes)
     assert buffer.prompt.tokens == buffer.answer.error.values["tokens"] > 270
     assert not buffer.prompt.estimated and trim.answer.reply
-    assert ["".join(panes.draw(tab)).count(mark) for mark in ("limited over", 'class="limit"')] == [
+    assert ["".join(panes.draw(tab)).count(mark) for mark in ("count over", 'class="window"')] == [
         1,
         2,
     ]
@@ -209,7 +221,7 @@ def test_another_language_restarts_the_lesson_in_it(in_lesson, language, do):
     names = {"en": "John", "es": "Juan"}
     do(tab := in_lesson("name"), lesson.play_turn)
     begun, tab.language = tab.thread, "es" if language == "en" else "en"
-    do(tab, opening.follow_the_language)
+    do(tab, follow_the_language)
     assert names[tab.language] in lesson.draw(tab) and not tab.experiment.turns
     tab.open(begun)  # its card speaks of the person that its chat is about
     assert names[language] in lesson.draw(tab) and names[tab.language] not in lesson.draw(tab)

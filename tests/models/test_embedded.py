@@ -245,9 +245,9 @@ def test_the_next_prompt_is_read_ahead_and_dropped_text_is_not_reused(model, run
     run(turn("The first of some messages.", pause=True))
     run(turn("A second one, a little longer than that.", pause=True))
     ahead = run(turn("Third.", pause=False))
-    assert ahead.cached_tokens >= sum(message.tokens for message in ahead.messages[:-1])
+    assert ahead.cached_tokens >= sum(ahead.message_tokens[:-1])
     cold = run(turn("Fourth.", pause=False))
-    assert cold.cached_tokens < cold.messages[0].tokens + 5  # no more than the identical start
+    assert cold.cached_tokens < cold.message_tokens[0] + 5  # no more than the identical start
 
 
 def test_four_panes_and_a_summariser_keep_their_caches(model, chat, say, run):
@@ -257,7 +257,9 @@ def test_four_panes_and_a_summariser_keep_their_caches(model, chat, say, run):
         answers = say(f"Tell me of the number {number}.")
         run(asyncio.wait([model._reading]))
     for call in [*(answer.call for answer in answers), *chat.experiment.updates[-1].calls]:
-        known = call.messages[: -3 if call.purpose == "summarise" else -1]  # its turn is new too
+        known = call.message_tokens[
+            : -3 if call.purpose == "summarise" else -1
+        ]  # its turn is new too
         assert call.cached_tokens >= sum(message.tokens for message in known)
 
 

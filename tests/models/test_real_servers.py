@@ -60,7 +60,7 @@ def test_a_chat_is_read_whole_and_the_context_is_known_unset(server, chat, say):
         assert call.purpose != "answer" or call.usage.output_tokens <= 12
         assert call.estimated == isinstance(server, Ollama) and not call.had_no_temperature
         if not call.estimated:
-            by_message = sum(message.tokens for message in call.messages) + answers[0].primer
+            by_message = sum(call.message_tokens) + answers[0].primer
             assert (
                 call.prompt_tokens == call.usage.input_tokens == pytest.approx(by_message, rel=0.05)
             )

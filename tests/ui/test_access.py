@@ -35,7 +35,7 @@ def test_the_example_and_a_lesson_need_only_the_keyboard(modelless, visit):
         page.keyboard.press("Enter")
         page.get_by_text(f"Turn {turn} of {turn}").wait_for()
     expect(page.locator(".lesson")).to_contain_text("Why")
-    expect(page.locator("[data-onward]")).to_be_focused()
+    expect(page.locator("[data-next-lesson]")).to_be_focused()
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -62,6 +62,14 @@ def test_a_summary_stands_where_its_messages_were(server, tab, say):
     assert "She has a latex allergy." in drawn.partition("by-note")[2]
 
 
+def test_a_summary_that_quotes_a_message_is_still_shown(server, tab, say):
+    summary = "About this:\n\nTwo\n\nAnd no more."
+    server.reply = lambda body, number: summary if is_summariser(body) else "Ok"
+    tab.experiment.set_memories(["summary"])
+    say(*TALK)
+    assert listed(panes.draw(tab)[0])[-3:] == ["cut", "note sent", "user sent"]
+
+
 def test_a_failed_turn_stays_in_its_own_pane(server, tab, say):
     tab.experiment.set_memories(["buffer", "window:k=0"])
     say("One")

@@ -49,7 +49,7 @@ def test_dragging_k_brings_the_allergy_back_and_the_reply_with_it(server, lab, v
     page.mouse.up()
     expect(allergy(page, 1)).to_contain_text("✓")
     expect(window.locator(".state")).to_have_text("recorded")
-    expect(window.locator(".slider code")).to_have_text("k = 4")
+    expect(window.locator(".slider b")).to_have_text("4")
     assert server.requests == []
 
     show(page, "prompts")

@@ -154,7 +154,7 @@ def test_two_tabs_act_on_what_each_shows(server, lab, visit):
 
 def test_a_lesson_in_spanish_survives_typing_with_no_model(lab, visit):
     page = visit(lab(**NO_MODEL), locale="es-CO")
-    expect(page.locator("#header .alert")).to_contain_text("MEMORY_LAB_MODEL")
+    expect(page.locator(".model summary")).to_contain_text("Sin modelo")
     page.get_by_text("Lecciones ▾").click()
     control(page, "open_lesson", name="name").click()
     expect(page.locator(".lesson")).to_contain_text("Predice")
@@ -167,7 +167,8 @@ def test_a_lesson_in_spanish_survives_typing_with_no_model(lab, visit):
     expect(page.locator(".lesson")).to_contain_text("Por qué")
     expect(page.locator("#turn")).to_contain_text("Grabado con SmolLM3-3B")
     page.get_by_role("button", name="English").click()
-    expect(page.locator(".lesson")).to_contain_text("Why")
+    expect(page.locator(".lesson")).to_contain_text("John")
+    control(page, "play_all").click()
     page.get_by_role("button", name="Next lesson").click()
     expect(page.locator(".lesson")).to_contain_text("The forgotten allergy")
 
@@ -246,7 +247,7 @@ def test_work_outlives_a_refresh_and_a_restart_and_stays_private(server, lab, vi
     ana.wait_for_selector(".lab-header")
     go_to(ana, "Compare")
     control(ana, "open_thread").select_option(label="2 · I am Ana")
-    expect(ana.locator(".pane").first.locator(".name")).to_have_count(2)
+    expect(ana.locator(".pane").first.locator(".said.by-assistant")).to_have_count(2)
     assert [turn["user"] for turn in turns_of(export(ben, "json"))] == ["I am Ben"]
 
     go_to(ana, "Settings")
@@ -268,7 +269,7 @@ def test_a_tab_that_the_server_has_forgotten_carries_on_where_it_was(server, lab
     page.wait_for_timeout(2000)
     with page.expect_request(lambda request: '"redraw"' in (request.post_data or "")):
         send(page, "After it woke", 2)
-    expect(page.locator(".pane").first.locator(".name")).to_have_count(1)
+    expect(page.locator(".pane").first.locator(".said.by-assistant")).to_have_count(1)
 
 
 def test_closing_the_tab_stops_its_calls(server, lab, visit, tmp_path):

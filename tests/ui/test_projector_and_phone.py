@@ -92,7 +92,7 @@ def test_a_phone_shows_the_point_with_no_scrolling(locale, modelless, visit):
     expect_whole(page, ".overview .moved")
 
     show(page, "prompts")
-    for menu in page.locator(".menu:visible").all():
+    for menu in page.locator(".menu:not(.pane *):visible, #panes-0 .menu").all():
         menu.locator("summary").click()
         opened = menu.locator("> div").bounding_box()
         assert opened["x"] >= 0 and opened["x"] + opened["width"] <= 390

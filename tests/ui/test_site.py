@@ -112,9 +112,9 @@ def test_a_lesson_ends_at_its_own_settings_and_a_link_keeps_its_language(open_si
     page = open_site("?lesson=name", locale="es-CO")
     control(page, "play_turn").click()
     page.locator("[type=range]").fill("5")
-    expect(page.locator(".slider code")).to_have_text("k = 5")
+    expect(page.locator(".slider b")).to_have_text("5")
     control(page, "play_all").click()
-    expect(page.locator(".slider code")).to_have_text("k = 1")
+    expect(page.locator(".slider b")).to_have_text("1")
     copied = open_site(f"#{page.url.partition('#')[2]}", locale="en-GB")
     expect(copied.locator(".lesson h2")).to_contain_text("El nombre olvidado")
 

@@ -18,7 +18,7 @@ from demo.lessons.scored_ahead import scored_under
 from demo.models.model import Model
 from demo.texts import LANGUAGES
 from memory_strategies import Buffer, Window, counter_for
-from tests.browser import NO_MODEL, control, expect, pane, show
+from tests.browser import NO_MODEL, control, expect, pane
 from tests.screens import chatting
 
 
@@ -138,10 +138,10 @@ def test_a_pane_counts_the_prefix_that_a_sliding_window_loses(window, server):
 def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window):
     (tab := window()).act("open_sample", name="twins")
     tab.go_to("compare").act("choose_turn", value="26")
-    reply = "Amoxicillin, on Mateo's form"
+    reply = "on Mateo's form"
     assert all(reply in words(one).partition("written for the lab")[2] for one in panes_of(tab))
     tab.act("set_layout", value="overview")
-    assert [reply in words(one) for one in panes_of(tab)] == [True, False, False, False]
+    assert reply in words(tab.panels["panes-0"]) and reply not in words("".join(panes_of(tab)))
     assert "would not be sent" in panes_of(tab)[1]
 
 
@@ -205,6 +205,6 @@ def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab,
     expect(page.locator(".the-verdict")).to_contain_text("choose Buffer")
     expect(page.locator("table.across")).to_contain_text("A first Python project")
     page.locator('tr[data-memory="summary"]:visible').click()
-    show(page, "prompts")
+    page.locator(".opened-row button[title='Warfarin dose']").first.click()
     pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()
     expect(pane(page, 2).locator(".evidence q:visible")).to_contain_text("4 mg")

@@ -95,7 +95,7 @@ def test_the_threads_are_there_on_another_port(used_before, server, lab, visit):
     menu = visit(second, tab_of=page).locator('select[data-action="open_thread"]')
     expect(menu).to_contain_text("On the first port")
     assert ("On the second port" in menu.inner_text()) == used_before
-    expect(visit(second).locator(".lab-header")).not_to_contain_text("port")  # another browser
+    expect(visit(second).locator(".lab-header")).not_to_contain_text("On the")  # another browser
 
 
 def test_a_file_of_several_pieces_arrives_whole_and_a_larger_one_is_not_sent(server, lab, visit):

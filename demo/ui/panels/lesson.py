@@ -10,6 +10,7 @@ from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.events import LessonPart
 from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons, player
+from demo.lessons.example import ABOUT_A_PATIENT
 from demo.models.call import new_id
 from demo.reports.folding import fold
 from demo.texts import Problem
@@ -31,7 +32,9 @@ def draw(tab: Tab) -> str:
     chosen, place = lessons.lesson_of(experiment), settings.lesson
     if chosen is None or place is None:
         left_from = settings.branch_of if settings.branch_of in tab.visitor.chats else None
-        return render("no_lesson.html", tab, left_from=left_from)
+        # After one more turn, the k that the hint names no longer reaches the report.
+        has_hint = tab.shows_the_example and len(experiment.turns) == len(ABOUT_A_PATIENT)
+        return render("no_lesson.html", tab, left_from=left_from, has_hint=has_hint)
     names = list(lessons.all_lessons())
     lesson_number = names.index(chosen.id) + 1 if chosen.id in names else None
     return render(

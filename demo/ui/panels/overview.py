@@ -44,18 +44,19 @@ def draw(tab: Tab) -> str:
         "overview.html",
         tab,
         memories=memories,
-        moved=_last_moved(tab, memories) if tab.narrow else None,
+        in_sight=_replies_in_sight(memories) if tab.narrow else [],
         rows=rows_of(columns, first.marked if first else []),
         marked=first.marked if first else [],
         reused=[cached_prefix(tab, shown, number) for shown in every if teaches_the_cache],
     )
 
 
-def _last_moved(tab: Tab, memories: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """On a phone the replies are below the fold, so that of the slider's pane is repeated."""
-    last = next(reversed(tab.view.trying), None)
+def _replies_in_sight(memories: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """On a phone the replies are below the fold, so those that a slider changes are repeated."""
+    with_a_reply = []
     for memory in memories:
-        shown = memory["shown"]
-        if shown.pane.id == last and shown.answer and shown.answer.reply:
-            return None if shown.answer.imported else memory
-    return None
+        answer = memory["shown"].answer
+        if memory["slider"] and answer and answer.reply and not answer.imported:
+            with_a_reply.append(memory)
+    moved = [one for one in with_a_reply if one["shown"].again or one["shown"].state == "preview"]
+    return moved or with_a_reply[:1]

@@ -31,8 +31,7 @@ def try_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0
         memory = changed(spec, setting, value, conversation)
     else:
         memory = chosen.specs.get(value) or parse_memory(value).spec
-    others = {other: trial for other, trial in tab.view.trying.items() if other != pane}
-    tab.view.trying = others | {pane: Trial(memory, chosen.memory)}  # the latest comes last
+    tab.view.trying[pane] = Trial(memory, chosen.memory)
 
 
 def set_memory(tab: Tab, pane: str, value: str, setting: str = "", at: float = 0) -> None:
