@@ -34,7 +34,6 @@ class Contents:
     prompt: Prompt
     context_window: int | None
     lines: list[Line]
-    column: Column
     tracked: list[Tracked]
     has_state: bool  # its memory has the model write for it, as a summary does
 
@@ -65,10 +64,7 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
         for number, fact in enumerate(facts):
             place, is_asked = whereabouts_of(fact, prompt), asks_for(conversation.question, fact)
             tracked.append(Tracked(number, fact, place, sentence_stating(fact, prompt), is_asked))
-        column = column_of(tab.experiment, shown.pane, prompt, lines, has_state)
-        if context_window and prompt.tokens > context_window:
-            column = {turn: _unsent(cell) for turn, cell in column.items()}
-        return Contents(prompt, context_window, lines, column, tracked, has_state)
+        return Contents(prompt, context_window, lines, tracked, has_state)
 
     built = (
         texts_of(prompt.messages),
@@ -79,6 +75,21 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
     )
     state = built, conversation.history, conversation.system, facts, context_window, has_state
     return tab.reused(f"contents {shown.pane.id}", state, read)
+
+
+def column_in(tab: Tab, shown: Shown) -> Column:
+    """The pane's column of the Overview. A prompt that overflows sends nothing."""
+    if (contents := contents_of(tab, shown)) is None:
+        return {}
+
+    def read() -> Column:
+        prompt, lines = contents.prompt, contents.lines
+        column = column_of(tab.experiment, shown.pane, prompt, lines, contents.has_state)
+        if contents.overflows:
+            return {turn: _unsent(cell) for turn, cell in column.items()}
+        return column
+
+    return tab.reused(f"column {shown.pane.id}", contents, read)
 
 
 def _unsent(cell: Cell) -> Cell:

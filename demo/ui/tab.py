@@ -28,6 +28,7 @@ from memory_strategies import Strategy
 LAYOUTS = ("chats", "prompts", "overview")  # the three views of the Compare section
 SECTIONS = ("patient", "compare", "experiment", "class", "settings")
 PATIENCE_SECONDS = 0.5  # how long a redraw waits for a preview, before it says that one is coming
+LISTED_AT_FIRST = 24  # messages of a chat. More are listed as the user scrolls back
 T = TypeVar("T")
 
 _workers = ThreadPoolExecutor(THREADS)
@@ -57,7 +58,7 @@ class View:
     """Choices that belong to one thread, and start afresh in another."""
 
     turn: int | None = None  # None follows the latest
-    listed_count: int = 60  # the latest messages that Chats lists without a gap
+    listed_count: int = LISTED_AT_FIRST  # the latest messages that Chats lists without a gap
     code: OpenedCode | None = None
     trying: dict[str, Trial] = field(default_factory=dict)  # by pane
     slid_at: float = 0
@@ -74,7 +75,7 @@ class View:
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
 
     def show_the_latest(self) -> None:
-        self.turn, self.trying = None, {}
+        self.turn, self.trying, self.listed_count = None, {}, LISTED_AT_FIRST
 
 
 @dataclass

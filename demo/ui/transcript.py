@@ -80,27 +80,27 @@ def _history(
 ) -> list[Bubble]:
     turn_at = turns_by_place(experiment, pane)
     line_at = {line.place: line for line in contents.lines} if contents else {}
+    marked, overflows = contents.marked if contents else [], _overflows(contents)
     bubbles = []
     for place, message in enumerate(conversation.history):
         # A message that has no line is quoted whole in another, as retrieval does.
-        bubble = Bubble(role_of(message), str(message.content), "sent", str(place))
-        bubble.turn = turn_at.get(place, REPORT)
-        if contents is None:
-            bubble.fate = "unknown"
-        elif line := line_at.get(place):
-            _take_line(bubble, line, contents)
-        if contents and contents.overflows:
+        fate: Fate = "sent" if contents else "unknown"
+        turn = turn_at.get(place, REPORT)
+        bubble = Bubble(role_of(message), str(message.content), fate, str(place), turn)
+        if line := line_at.get(place):
+            _take_line(bubble, line, marked)
+        if overflows:
             bubble.fate = "out"
         bubbles.append(bubble)
     return bubbles
 
 
-def _take_line(bubble: Bubble, line: Line, contents: Contents) -> None:
+def _take_line(bubble: Bubble, line: Line, marked: list[int]) -> None:
     if line.kind == "out":
         bubble.fate = "out"
     elif line.kind == "part":
         bubble.fate, bubble.span = "part", line.span
-    bubble.facts = [number for number in line.facts if number in contents.marked]
+    bubble.facts = [number for number in line.facts if number in marked]
     bubble.score, bubble.passed_over = line.score, line.passed_over
 
 

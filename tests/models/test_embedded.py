@@ -260,7 +260,7 @@ def test_four_panes_and_a_summariser_keep_their_caches(model, chat, say, run):
         known = call.message_tokens[
             : -3 if call.purpose == "summarise" else -1
         ]  # its turn is new too
-        assert call.cached_tokens >= sum(message.tokens for message in known)
+        assert call.cached_tokens >= sum(known)
 
 
 def test_chats_that_part_share_their_start_and_both_keep_their_caches(model, run):

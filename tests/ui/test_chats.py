@@ -160,3 +160,17 @@ def test_a_pasted_chat_goes_on_under_an_edited_system_prompt(server, lab, visit)
     sent = ["Speak like a pirate.", "I am Ana.", "Hello, Ana.", "Who am I?"]
     expect(pane(page, 0).locator(".sent .text")).to_have_text(sent)
     assert sent in [[m["content"] for m in request["messages"]] for request in server.requests]
+
+
+def test_scrolling_back_lists_the_rest_of_a_long_chat(modelless, visit):
+    page = visit(modelless)
+    page.locator('[data-key="paste"] summary').click()
+    page.locator("#pasted-chat").fill("\n".join(f"Human: Topic {n}?\nAI: Ok." for n in range(40)))
+    control(page, "paste_chat").click()
+    expect(pane(page, 0).locator(".unlisted")).to_have_count(1)
+    pane(page, 0).locator(".body").hover()
+    page.mouse.wheel(0, -5000)
+    expect(pane(page, 0).locator(".said.by-user")).to_have_count(40)
+    pane(page, 1).locator("[type=range]").fill("30")
+    expect(pane(page, 1).locator(".said.sent.by-user")).to_have_count(31)
+    expect(pane(page, 1).locator("p.cut")).to_be_in_viewport()

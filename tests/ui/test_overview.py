@@ -3,7 +3,7 @@
 import pytest
 
 from demo.analysis.exchanges import NOTES, PINNED, Cell, Mark, rows_of
-from demo.ui.contents import contents_of
+from demo.ui.contents import column_in
 from demo.ui.panels import overview, panes
 from demo.ui.shown import shown_in
 from tests.conftest import EVERY_MEMORY
@@ -18,7 +18,7 @@ def chat(tab):
 
 def columns(tab):
     last = len(tab.experiment.turns) - 1
-    return [contents_of(tab, shown_in(tab, pane, last)).column for pane in tab.experiment.panes]
+    return [column_in(tab, shown_in(tab, pane, last)) for pane in tab.experiment.panes]
 
 
 def fates(column):

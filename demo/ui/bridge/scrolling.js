@@ -24,3 +24,14 @@ window.addEventListener("lab:drawn", () => slid && requestAnimationFrame(() => {
   const above = cut ? cut.getBoundingClientRect().top - chat.getBoundingClientRect().top : 0;
   if (above < 0) chat.scrollTop = above - chat.clientHeight / 3;
 }));
+
+// Scrolling back to a gap in a long chat asks for its messages, once.
+let askedFor = "";
+document.addEventListener("scroll", ({ target }) => {
+  if (slid || !target.matches?.(".as-chats > .body") || !target.scrollTop) return;
+  const gap = [...target.querySelectorAll(".unlisted")].at(-1);
+  if (!gap || gap.getBoundingClientRect().bottom < target.getBoundingClientRect().top) return;
+  const wanted = `${showing().thread} ${gap.textContent}`;
+  if (wanted !== askedFor) gap.click();
+  askedFor = wanted;
+}, true);

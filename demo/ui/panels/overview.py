@@ -7,7 +7,7 @@ from demo.analysis.exchanges import rows_of
 from demo.lab.specs import kind_of
 from demo.lessons import lessons
 from demo.ui.bridge.page import Page
-from demo.ui.contents import contents_of
+from demo.ui.contents import column_in, contents_of
 from demo.ui.controls import slider_in, strategy_names
 from demo.ui.render import render
 from demo.ui.shown import cached_prefix, chosen_turn, shown_in, update_calls
@@ -38,7 +38,7 @@ def draw(tab: Tab) -> str:
             every, contents, colours_of([shown.memory for shown in every]), strict=True
         )
     ]
-    columns = [held.column if held else {} for held in contents]
+    columns = [column_in(tab, shown) for shown in every]
     teaches_the_cache = lesson and lesson.shows_prices_and_limit
     return render(
         "overview.html",

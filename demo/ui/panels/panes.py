@@ -29,8 +29,8 @@ from demo.ui.shown import (
 from demo.ui.tab import Tab
 from demo.ui.transcript import Bubble, stretches_of
 
-LISTED_WHILE_WRITING = 16  # messages. A pane is sent again with every few words of its reply
-MORE_LISTED = 100
+MORE_LISTED = 100  # messages
+MOST_STREAMED = 60  # messages of a pane that is sent again with every few words of its reply
 
 
 def add(page: Page) -> None:
@@ -58,7 +58,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
     strategy, call, model = shown.strategy, shown.call, tab.chat.model
     is_plain = tab.shows_the_example and tab.layout != "prompts"  # a newcomer's first screen
     # A long exact prompt is too much to send again with every few words of its reply.
-    streams = call and (tab.layout != "prompts" or len(call.messages) <= tab.view.listed_count)
+    streams = call and (tab.layout != "prompts" or len(call.messages) <= MOST_STREAMED)
     values = {
         "shown": shown,
         "turn": number + 1,
@@ -153,7 +153,7 @@ def _body(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
 def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) -> Markup:
     """All that stands above the reply."""
     experiment, pane, facts = tab.experiment, shown.pane, tab.experiment.settings.facts
-    listed_count = LISTED_WHILE_WRITING if tab.live_turn else tab.view.listed_count
+    listed_count = tab.view.listed_count
     drawn: dict[tuple[object, ...], Markup] = tab.reused("messages", facts, dict)
 
     def html_of(bubble: Bubble) -> Markup:
@@ -175,7 +175,13 @@ def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) 
             )
         )
 
-    state = contents, number, listed_count, shown.state == "preview", bool(tab.live_turn)
+    state = (
+        contents,
+        number,
+        listed_count,
+        shown.state == "preview",
+        tab.live_turn and tab.live_turn.question,
+    )
     return tab.remembered(f"transcript {pane.id}", state, draw_afresh)
 
 
