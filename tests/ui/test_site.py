@@ -22,9 +22,11 @@ from memory_strategies import counter_for
 from tests.browser import QUESTION, ROOT, control, expect, go_to, open_lesson, pane
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>{{ 7*7 }}</b> &amp;'
+# The site lists all of a long chat, and the live page only its end until the user scrolls back.
 COMPARED = """.stepper b, h2.question, .scripted p, .pane .slider code, .pane .count, p.cut,
-    .tracked .place, .said .words, .about-prompt b, .pane div.reply, .missing, .opened-row .place,
-    .pane .message, .overview td, .the-verdict, .scores tr, .step .message, .step > .text"""
+    .tracked .place, .said:nth-last-child(-n+20) .words, .about-prompt b,
+    .pane div.reply, .missing, .opened-row .place, .pane .message, .overview td,
+    .the-verdict, .scores tr, .step .message, .step > .text"""
 READ = """(selector) => [...document.querySelectorAll(selector)]
     .filter((one) => one.closest(".section")?.checkVisibility())
     .map((one) => one.textContent.replace(/\\s+/g, " ").trim())"""
