@@ -130,7 +130,7 @@ def test_the_cache_lesson_shows_what_it_explains(in_lesson, do):
     assert [row.is_within(limit) for row in rows] == [False, True, True, True]
 
 
-@pytest.mark.parametrize("order", permutations(example.FOLLOW_UPS), ids="-".join)
+@pytest.mark.parametrize("order", list(permutations(example.FOLLOW_UPS)), ids="-".join)
 def test_the_follow_ups_are_recorded_in_any_order(order, run, language):
     run(example.run(chat := with_no_model(), language))
     run(example.follow_up(chat, language, order))
