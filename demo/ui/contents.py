@@ -66,13 +66,8 @@ def contents_of(tab: Tab, shown: Shown) -> Contents | None:
             tracked.append(Tracked(number, fact, place, sentence_stating(fact, prompt), is_asked))
         return Contents(prompt, context_window, lines, tracked, has_state)
 
-    built = (
-        texts_of(prompt.messages),
-        prompt.sources,
-        prompt.scores,
-        prompt.tokens,
-        prompt.estimated,
-    )
+    texts = texts_of(prompt.messages)
+    built = texts, prompt.sources, prompt.scores, prompt.tokens, prompt.estimated
     state = built, conversation.history, conversation.system, facts, context_window, has_state
     return tab.reused(f"contents {shown.pane.id}", state, read)
 

@@ -39,11 +39,12 @@ class ExactPrompt:
     def messages(self) -> list[SentMessage]:
         prompt, listed, is_in_prefix = self.prompt, [], True
         for place, (message, text) in enumerate(zip(self.sent, texts_of(self.sent), strict=True)):
-            before = self.previous[place] if place < len(self.previous) else None
             cached = ""
-            if is_in_prefix and before and before.type == message.type:
-                cached = commonprefix([str(before.content), text])
-            is_in_prefix = is_in_prefix and bool(before and _is_same(before, message))
+            if is_in_prefix and place < len(self.previous):
+                before = self.previous[place]
+                has_same_role = before.type == message.type
+                cached = commonprefix([str(before.content), text]) if has_same_role else ""
+                is_in_prefix = has_same_role and before.content == text
             source = prompt.sources[place]
             score = None if source.place is None else prompt.scores.get(source.place)
             tokens = prompt.message_tokens[place]
@@ -72,7 +73,3 @@ class ExactPrompt:
     def as_json(self) -> str:
         request = self.call.request() if self.call else {"messages": list(map(to_dict, self.sent))}
         return json.dumps(request, ensure_ascii=False, indent=1)
-
-
-def _is_same(one: BaseMessage, other: BaseMessage) -> bool:
-    return one.type == other.type and one.content == other.content

@@ -60,11 +60,8 @@ async def follow_the_language(tab: Tab) -> None:
 
 def _restart_the_lesson(tab: Tab) -> None:
     """In the page's language, if it was written in that too. A class's open vote holds it."""
-    place, attached, room = (
-        tab.experiment.settings.lesson,
-        tab.experiment.state.lesson,
-        tab.visitor.room,
-    )
+    place, attached = tab.experiment.settings.lesson, tab.experiment.state.lesson
+    room = tab.visitor.room
     poll = room.state.poll if room else None
     is_voted_on = poll is not None and poll.right is None and poll.asked.thread == tab.thread
     if place is None or place.language == tab.language or tab.section != "compare" or is_voted_on:

@@ -34,9 +34,8 @@ REPLIES_KEPT = 512
 # Tokens in one step. On two cores either takes about a second, which is all that a question waits.
 # Nine is one token and then two passes of four, when the guesses are right (see engine.py).
 READING_STEP, WRITING_STEP = 16, 9
-AWAITED_READING_STEP = (
-    48  # nothing is more pressing than an answer, so only its progress is at stake
-)
+# An answer's prompt gives way to nothing. It is read in steps only to show its progress.
+ANSWER_READING_STEP = 48
 
 
 class EmbeddedModel(Model):
@@ -139,8 +138,8 @@ class EmbeddedModel(Model):
                 cached = len(prompt) - self._slots.unread(prompt)
                 if request.awaited:
                     await self._read(prompt[:-1], ticket)
-                while self._slots.unread(prompt) > AWAITED_READING_STEP:
-                    await self._read_step(prompt, AWAITED_READING_STEP)
+                while self._slots.unread(prompt) > ANSWER_READING_STEP:
+                    await self._read_step(prompt, ANSWER_READING_STEP)
                 # A reply that must follow a schema, or a template's own rules, cannot be paused.
                 if request.awaited and not request.json_schema and self.engine.template:
                     await self._write_in_steps(prompt, request, ticket, call)

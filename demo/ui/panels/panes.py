@@ -153,7 +153,7 @@ def _body(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
 def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) -> Markup:
     """All that stands above the reply."""
     experiment, pane, facts = tab.experiment, shown.pane, tab.experiment.settings.facts
-    listed_count = tab.view.listed_count
+    listed_count, is_preview = tab.view.listed_count, shown.state == "preview"
     drawn: dict[tuple[object, ...], Markup] = tab.reused("messages", facts, dict)
 
     def html_of(bubble: Bubble) -> Markup:
@@ -169,19 +169,11 @@ def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) 
         )
         stretches = stretches_of(experiment, pane, number, conversation, contents, listed_count)
         question = Bubble("user", conversation.question, "sent", f"question-{number}", number + 1)
-        return Markup(
-            macros_of("chat.html", tab).transcript(
-                pane.id, stretches, question, html_of, shown.state == "preview"
-            )
-        )
+        macros = macros_of("chat.html", tab)
+        return Markup(macros.transcript(pane.id, stretches, question, html_of, is_preview))
 
-    state = (
-        contents,
-        number,
-        listed_count,
-        shown.state == "preview",
-        tab.live_turn and tab.live_turn.question,
-    )
+    live_question = tab.live_turn and tab.live_turn.question
+    state = contents, number, listed_count, is_preview, live_question
     return tab.remembered(f"transcript {pane.id}", state, draw_afresh)
 
 
