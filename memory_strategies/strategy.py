@@ -195,6 +195,14 @@ class Strategy(BaseModel):
         """Sentences for its pane, if this state lacks something or is not as usual."""
         return []
 
+    def left_out(self, conversation: Conversation) -> str:
+        """A sentence for its pane, if this prompt had no room for something that it should hold."""
+        return ""
+
+    def description(self) -> str:
+        """What these settings send, for its pane."""
+        return self.tagline
+
     def caveat(self) -> str:
         """A sentence for its pane, if the user should know of a limit right now."""
         return ""

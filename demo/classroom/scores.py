@@ -10,7 +10,7 @@ from demo.analysis.scoreboard.contenders import COUNTS
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
-from demo.lessons.recorder import recorded_sample
+from demo.lessons.recorded import recorded_sample
 from memory_strategies import Buffer, NoMemory, Trim, Window
 from memory_strategies.tokens import TokenCounter
 

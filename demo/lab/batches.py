@@ -1,7 +1,10 @@
 """Long work on a chat, done one piece after another while the page shows how far it has got."""
 
+from itertools import chain
+
 from demo.lab.chat import Chat
 from demo.lab.pane import Pane
+from demo.lab.pane_turns import PaneTurns
 from demo.lab.specs import state_key
 from demo.texts import Problem, notice
 from memory_strategies import Strategy
@@ -25,14 +28,16 @@ async def update_memory(chat: Chat, pane: Pane, strategy: Strategy) -> None:
     async with chat.one_at_a_time:
         round_, key = chat.new_round(awaited=lambda: False), state_key(strategy)
         reached = max((u.history_count for u in pane.afterwards if u.key == key), default=0)
-        at_each_turn = {answer.history_count for answer in pane.answers.values()}
-        history_counts = sorted({*at_each_turn, len(pane.history)} - {0})
+        replies = PaneTurns(chat.experiment, pane, chat.counter)
+        # The replay's own conversations, so that a budget is counted here as it is there.
+        turns = chain(replies.turns(strategy), [replies.next_turn(strategy, "")])
         try:
-            for done, count in enumerate(history_counts):
-                chat.progress = done, len(history_counts)
-                if count < reached:  # an earlier run got this far
+            for done, turn in enumerate(turns):
+                chat.progress = min(done, len(replies.answers) - 1), len(replies.answers)
+                as_of = turn.conversation
+                if len(as_of.history) < max(reached, 1):  # an earlier run got this far
                     continue
-                if not await chat.updater.run_jobs(pane.id, strategy, round_, as_of=count):
+                if not await chat.updater.run_jobs(pane.id, strategy, round_, as_of=as_of):
                     await chat.model.ready()  # if there is no model, this raises and says why
                     error = chat.experiment.updates[-1].error or notice("call_stopped")
                     raise Problem(error.key, **error.values)

@@ -103,8 +103,9 @@ class Chat:
         except Problem as problem:
             answer.error = problem.notice
             return
-        if strategy.needs_model and not await self.updater.catch_up(answer.pane, strategy, round_):
-            answer.warning = notice("memory_behind")
+        if strategy.needs_model:
+            is_up_to_date = await self.updater.catch_up(answer.pane, strategy, round_, question)
+            answer.warning = None if is_up_to_date else notice("memory_behind")
         pane = self.experiment.panes_by_id[answer.pane]
         if strategy.uses_store:
             answer.profile = self.profiles.facts_for(self.experiment)

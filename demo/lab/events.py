@@ -206,6 +206,10 @@ class MemoryUpdated(BaseModel, serialize_by_alias=True):
     afterwards: bool = False  # made when the chat was over, for the scoreboard
     calls: list[PackedCall] = []
     notes: dict[str, Any] = {}
+    # No call sends what a memory writes afterwards, so its tokens are counted here.
+    messages: list[PackedMessage] = []
+    message_tokens: list[Count] = []
+    tokenizer: str = ""
     profile: list[ProfileFact] = []  # what a profile knew beforehand
     learned: list[ProfileFact] = []
     error: Notice | None = None

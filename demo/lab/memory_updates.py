@@ -12,8 +12,10 @@ from demo.lab.events import MemoryUpdated, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import Profiles, as_fact, items_in
+from demo.lab.prompts import build_prompt
 from demo.lab.specs import state_key
 from demo.models.call import Request
+from demo.models.token_cache import count_each
 from demo.texts import Problem, notice
 from memory_strategies import Conversation, Job, Strategy
 
@@ -53,7 +55,9 @@ class MemoryUpdater:
         for task in self._tasks.values():
             task.cancel()
 
-    async def catch_up(self, pane_id: str, strategy: Strategy, round_: Round) -> bool:
+    async def catch_up(
+        self, pane_id: str, strategy: Strategy, round_: Round, question: str
+    ) -> bool:
         """Before a question: finish the pane's updates. False if it must use an older state."""
         self.awaited_by.add(pane_id)
         try:
@@ -61,7 +65,7 @@ class MemoryUpdater:
                 await asyncio.wait([self._tasks[pane_id]])
             if self.experiment.panes_by_id[pane_id].update_error:
                 return False  # the user does not wait for a second try, which follows this turn
-            return await self.run_jobs(pane_id, strategy, round_)
+            return await self.run_jobs(pane_id, strategy, round_, question=question)
         finally:
             self.awaited_by.discard(pane_id)
 
@@ -71,30 +75,30 @@ class MemoryUpdater:
         strategy: Strategy,
         round_: Round,
         after_turn: str | None = None,
-        as_of: int | None = None,
+        question: str = "",
+        as_of: Conversation | None = None,
     ) -> bool:
         """Run jobs until there is none. False if one fails, which leaves the last good state.
 
-        With `as_of`, write the state that it would have had when its history had so many messages.
+        With `as_of`, write the state that it would have had at that point of the chat.
         """
         experiment = self.experiment
-        # The loop is bounded in case a student's `next_job` never returns None. A long message
-        # may be read in parts, so it is allowed more jobs.
+        # The loop is bounded in case a student's `next_job` never returns None. Notes may be
+        # merged, and a long message may be read in parts, so those are allowed more jobs.
         history = experiment.panes_by_id[pane_id].history
-        most_jobs = 1 + len(history) + sum(len(message.content) // 500 for message in history)
+        most_jobs = 4 + 2 * len(history) + sum(len(message.content) // 500 for message in history)
         for _ in range(most_jobs):
             pane = experiment.panes_by_id[pane_id]  # a sync may have built the panes anew
             update = MemoryUpdated(pane=pane_id, key=state_key(strategy), after_turn=after_turn)
             if strategy.uses_store:
                 update.profile = self.profiles.facts_for(experiment)
-            conversation = conversation_now(
-                experiment, pane, strategy, round_.counter, profile=update.profile
-            )
-            if as_of is not None:
-                notes = pane.states_afterwards(as_of).get(update.key, {})
-                conversation = replace(
-                    conversation, history=conversation.history[:as_of], notes=notes
+            if as_of is None:
+                conversation = conversation_now(
+                    experiment, pane, strategy, round_.counter, question, update.profile
                 )
+            else:
+                notes = pane.states_afterwards(len(as_of.history)).get(update.key, {})
+                conversation = replace(as_of, notes=notes)
             update.history_count, update.afterwards = len(conversation.history), as_of is not None
             try:
                 job = await asyncio.to_thread(strategy.next_job, conversation)
@@ -105,6 +109,8 @@ class MemoryUpdater:
                     if experiment.journal.deleted:  # by another process, while the model worked
                         return False
                     update.learned = self._learn(facts, _said_at(pane, job, conversation))
+                if update.afterwards and not update.error:
+                    await asyncio.to_thread(_count_own_messages, update, strategy, conversation)
             except Problem as problem:
                 update.error = problem.notice
             except Exception as error:
@@ -128,6 +134,14 @@ class MemoryUpdater:
         profile = self.experiment.settings.profile
         known = self.profiles.facts(profile)
         return [fact for fact in self.profiles.learn(profile, facts, said) if fact not in known]
+
+
+def _count_own_messages(update: MemoryUpdated, strategy: Strategy, before: Conversation) -> None:
+    """Those that the memory sends with its new state, and that are not the history's."""
+    history_ids = {message.id for message in before.history}
+    sent = build_prompt(strategy, replace(before, notes=update.notes, question=""))[:-1]
+    update.messages = [m for m in sent if m.id not in history_ids and m.type != "system"]
+    update.message_tokens, update.tokenizer = count_each(update.messages, before.counter)
 
 
 def _said_at(pane: Pane, job: Job, conversation: Conversation) -> float:

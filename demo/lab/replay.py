@@ -5,7 +5,7 @@ The slider's preview, the scoreboard, the projection, the class, `sweep` and the
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
@@ -103,8 +103,11 @@ def _fill_in(call: ReplayedCall) -> None:
         call.record, call.messages, call.message_tokens = sent, sent.messages, sent.message_tokens
         call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
         return
-    if strategy.needs_model and needs_update(strategy, conversation):
-        raise Problem("preview_needs_notes")
+    if strategy.needs_model:
+        # No update has been made for a question that is yet to be asked.
+        known = conversation if answer else replace(conversation, question="")
+        if needs_update(strategy, known):
+            raise Problem("preview_needs_notes")
     call.messages = build_prompt(strategy, conversation)
     counts = count_prompt(call.messages, conversation.counter)
     call.message_tokens, call.tokens, call.estimated = counts

@@ -151,6 +151,7 @@ class State:
 
     def _take_update(self, update: MemoryUpdated) -> None:
         pane = self.panes_by_id[update.pane]
+        update.key = upgrade.key_with_every_setting(update.key)
         upgrade.add_history_count(update, pane, self._after_damage)
         # A state that has read a lost turn would make the memory skip a later one, so it goes.
         counts_a_lost_turn = self.packer.has_gaps and update.history_count > len(pane.history)
@@ -165,6 +166,8 @@ class State:
 
     def _take_update_made_afterwards(self, update: MemoryUpdated) -> None:
         """Its state serves every pane whose history begins with the messages that it read."""
+        update.key = upgrade.key_with_every_setting(update.key)
+        self.packer.take_counts(update.messages, update.message_tokens, update.tokenizer)
         reader, count = self.panes_by_id[update.pane], update.history_count
         for pane in self.panes_by_id.values():
             if len(reader.history) >= count and pane.has_history_of(reader, count):

@@ -4,6 +4,7 @@ No other file knows that the data was ever different. Stored names are spelled o
 step goes on working when the rest of the lab changes. tests/released has a store of each release.
 """
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -123,9 +124,22 @@ def spec_with_batch(spec: str) -> str:
     ('summary_buffer:batch=2', 'summary_buffer:k=3,batch=2')
     """
     name, _, settings = spec.partition(":")
-    if name != "summary_buffer" or "batch" in settings:
+    if name != "summary_buffer" or "batch" in settings or "max_tokens" in settings:
         return spec
     return f"{spec},batch=2" if settings else f"{name}:batch=2"
+
+
+def key_with_every_setting(key: str) -> str:
+    """A summary's state used to be filed under fewer settings, since it had no others.
+
+    >>> key_with_every_setting("summary:max_words=60")
+    'summary:max_words=60:rewrite=False'
+    """
+    if re.fullmatch(r"summary:max_words=\d+", key):
+        return f"{key}:rewrite=False"
+    if re.fullmatch(r"summary_buffer:max_words=\d+:k=\d+:batch=\d+", key):
+        return f"{key}:max_tokens=0"
+    return key
 
 
 def settings_with_batches(settings: Settings) -> Settings:

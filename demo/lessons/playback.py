@@ -9,6 +9,8 @@ from demo.lab.events import (
     SettingsChanged,
     TurnAnswered,
 )
+from demo.lab.experiment import Experiment
+from demo.lab.specs import parse_memory, state_key
 
 THE_STUDENTS = (
     "name", "lesson", "facts", "profile", "example", "branch_of", "priced_as", "list_prices"
@@ -65,6 +67,22 @@ def add_to(chat: Chat, events: list[Event]) -> None:
     profile = experiment.settings.profile
     known = chat.profiles.facts(profile)
     chat.profiles.learn(profile, [fact for fact in experiment.state.profile if fact not in known])
+
+
+def add_to_every_pane(experiment: Experiment, events: list[Event], memories: list[str]) -> None:
+    """A sample conversation's turn, with the updates and answers that these memories recorded."""
+    keys, first = {state_key(parse_memory(memory)) for memory in memories}, experiment.panes[0]
+    for event in events:
+        match event:
+            case TurnAnswered(answers=[answer, *_]):
+                panes = [{"pane": pane.id, "memory": pane.memory} for pane in experiment.panes]
+                answers = [answer.model_copy(update=pane) for pane in panes]
+                experiment.add(event.model_copy(update={"answers": answers}))
+            case MemoryUpdated() if event.key in keys:
+                experiment.add(event.model_copy(update={"pane": first.id}))
+            case AskedAside(answers=[answer]) if answer.memory in memories:
+                answers = [answer.model_copy(update={"pane": first.id})]
+                experiment.add(event.model_copy(update={"answers": answers}))
 
 
 def as_recorded(event: Event) -> Event:

@@ -2,19 +2,18 @@
 
 A shipped lesson's line is sent like any other message, so the student's own model can answer it,
 or else a recording does. A teacher may have used a temperature, a model or a strategy that the
-student lacks. So a lesson that has a log takes each turn from that. One that plays a
-sample conversation takes them from its transcript, and calls no model.
+student lacks. So a lesson that has a log takes each turn from that. One that plays a sample
+conversation takes them from its recording, and calls no model.
 """
 
 from demo.lab.chat import Chat
 from demo.lab.events import Answer, LessonAttached, LessonPart, PaneSetting
 from demo.lab.experiment import Experiment
-from demo.lab.imported import add_exchanges
 from demo.lab.patient_memory import load_patient
 from demo.lessons import playback
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import TEACHERS, lesson, lesson_of
-from demo.lessons.sample_conversations import all_samples
+from demo.lessons.recorded import recorded_sample
 from demo.models.call import new_id
 from demo.texts import Notice, say
 from memory_strategies import counter_for
@@ -35,7 +34,7 @@ def begin(chat: Chat, place: LessonPart, profile: str) -> None:
         consultation=chosen.sample,
     )
     if chosen.sample:
-        _add_from_transcript(chat, place, chosen.opens_after)
+        _add_from_sample(experiment, place, chosen.opens_after)
     if part.pinned:
         report = {"report": part.pinned[language], "language": language}
         load_patient(experiment, report, pinned=True, counter=counter_for())
@@ -60,7 +59,7 @@ async def play(chat: Chat, lines: int | None = None) -> None:
             playback.add_to(chat, events)
         return
     if chosen and chosen.sample and (place := experiment.settings.lesson):
-        _add_from_transcript(chat, place, lines)
+        _add_from_sample(experiment, place, lines)
         return
     for line in lines_left(experiment)[:lines]:
         await (chat.retry() if stuck(experiment) else chat.send(line))
@@ -68,9 +67,11 @@ async def play(chat: Chat, lines: int | None = None) -> None:
             return
 
 
-def _add_from_transcript(chat: Chat, place: LessonPart, lines: int | None) -> None:
-    exchanges = all_samples()[lesson(place.lesson).sample].exchanges(place.language)
-    add_exchanges(chat.experiment, exchanges[len(chat.experiment.turns) :][:lines], chat.counter)
+def _add_from_sample(experiment: Experiment, place: LessonPart, lines: int | None) -> None:
+    chosen = lesson(place.lesson)
+    _, *turns = playback.by_turn(recorded_sample(chosen.sample, place.language).state.events)
+    for events in turns[len(experiment.turns) :][:lines]:
+        playback.add_to_every_pane(experiment, events, chosen.memories)
 
 
 def lines_left(experiment: Experiment) -> list[str]:

@@ -1,70 +1,27 @@
-"""Making the recordings, and reading them. A chat is an experiment file; the samples are calls."""
+"""Making the recordings, with `memory-lab record`. `recorded.py` reads them."""
 
 import json
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import cache
 from itertools import permutations
 from pathlib import Path
-from typing import Any
 
-from langchain_core.messages import BaseMessage
-
-from demo.analysis.scoreboard.board import score
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.formats.document import log_as_json
-from demo.formats.importing import from_json
-from demo.lab import asides, batches, upgrade
+from demo.lab import asides, batches
 from demo.lab.chat import Chat
-from demo.lab.events import AskedAside, LessonPart
+from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
-from demo.lab.forecast import next_prefixes
 from demo.lab.profiles import Profiles
+from demo.lab.specs import parse_memory
 from demo.lessons import example, lessons, player, sample_conversations
-from demo.lessons.playback import as_recorded
-from demo.models.call import Call
+from demo.lessons.recorded import COUNTS, PIPELINE, recordings_in, saved_counts
 from demo.models.messages import MessageKey
 from demo.models.model import Model
-from demo.models.recordings import Recordings
 from demo.patient.run import Run
 from demo.patient.samples import samples
 from demo.texts import Notice, Problem
-
-SHIPPED = Path(__file__).with_name("recordings")
-PIPELINE = "pipeline"
-COUNTS = "counts.json"  # tokens of texts that a memory counted and did not send
-
-
-@cache
-def shipped() -> Recordings:
-    return _read(SHIPPED)
-
-
-@cache
-def worked_example(language: str) -> Experiment:
-    """The sample's chat as it was recorded, up to its last turn."""
-    experiment = _played(SHIPPED / f"{example.NAME}.{language}.1.json", with_asides=False)
-    experiment.change(example=True)
-    return experiment
-
-
-def example_prefixes(language: str, model: Model) -> list[list[BaseMessage]]:
-    """The prefixes of a first question after the example. No user wrote any of it."""
-    return next_prefixes(worked_example(language), Profiles(), model.counter)
-
-
-@cache
-def recorded_sample(name: str, language: str) -> Experiment:
-    """With its recorded updates and answers, and counted as their model counted it."""
-    return _played(SHIPPED / f"{name}.{language}.1.json", with_asides=True)
-
-
-def _played(path: Path, with_asides: bool) -> Experiment:
-    played = Experiment()
-    for event in from_json(path.read_bytes()).state.events:
-        if with_asides or not isinstance(event, AskedAside):
-            played.add(as_recorded(event))
-    return played
+from memory_strategies import Strategy
 
 
 async def record(
@@ -80,7 +37,7 @@ async def record(
         reports = {PIPELINE: samples().reports, example.NAME: samples().reports[:1]}
         for number, report in enumerate(reports.get(name, []), 1):
             yield f"{PIPELINE} ({number})"
-            await (run := Run(report)).complete(model, recordings=_read(folder, model.name))
+            await (run := Run(report)).complete(model, recordings=recordings_in(folder, model.name))
             if run.error:
                 yield run.error
                 return
@@ -107,13 +64,13 @@ async def _record_sample(folder: Path, model: Model, name: str, language: str) -
     """It takes long, so what was written is saved also if it is stopped."""
     chosen = sample_conversations.all_samples()[name]
     experiment = chosen.as_experiment(language, model.counter)
-    chat = Chat(experiment, model, recordings=_read(folder, model.name))
+    chat = Chat(experiment, model, recordings=recordings_in(folder, model.name))
     chat.prefers = "recorded"
     try:
-        for memory in sample_conversations.RECORDED_MEMORIES:
-            await batches.update_memory(chat, experiment.panes[0], memory)
-        if chosen.records_answers:
-            await answer_the_questions(chat)
+        for memory in [*sample_conversations.RECORDED_MEMORIES, *chosen.also_recorded]:
+            await batches.update_memory(chat, experiment.panes[0], parse_memory(memory))
+        for memory in [*sample_conversations.ANSWERED_MEMORIES, *chosen.also_recorded]:
+            await answer_the_questions(chat, parse_memory(memory))
     except Problem as problem:
         return problem.notice
     finally:
@@ -121,17 +78,13 @@ async def _record_sample(folder: Path, model: Model, name: str, language: str) -
     return _failure(experiment)
 
 
-async def answer_the_questions(chat: Chat) -> None:
-    """Under each pane's memory, and under the scoreboard's best with the cache and without it."""
-    panes = chat.experiment.panes
-    board = score(scorer := Scorer(chat.experiment, panes[0], chat.counter))
-    memories = {pane.strategy: pane for pane in panes}
-    for best in filter(None, [board.best, board.at_other_prices().best]):
-        memories.setdefault(best.strategy, panes[-1])
-    for strategy, pane in memories.items():
-        for number, facts in zip(scorer.turns, scorer.asked, strict=True):
-            if facts:
-                await asides.ask_again(chat, number, {pane: strategy})
+async def answer_the_questions(chat: Chat, strategy: Strategy) -> None:
+    """On every turn that asks for a fact."""
+    pane = chat.experiment.panes[0]
+    scorer = Scorer(chat.experiment, pane, chat.counter)
+    for number, facts in zip(scorer.turns, scorer.asked, strict=True):
+        if facts:
+            await asides.ask_again(chat, number, {pane: strategy})
 
 
 async def _record_chats(folder: Path, model: Model, name: str, language: str) -> Notice | None:
@@ -139,7 +92,7 @@ async def _record_chats(folder: Path, model: Model, name: str, language: str) ->
     counted = _note_counts_of(model)
     profiles, orders = Profiles(), list(permutations(example.FOLLOW_UPS))
     for part in range(1 + len(orders) if name == example.NAME else len(lessons.lesson(name).parts)):
-        chat = Chat(Experiment(), model, profiles, recordings=_read(folder, model.name))
+        chat = Chat(Experiment(), model, profiles, recordings=recordings_in(folder, model.name))
         chat.prefers = "recorded"
         if name != example.NAME:
             place = LessonPart.model_validate({"lesson": name, "language": language, "part": part})
@@ -173,31 +126,11 @@ def _note_counts_of(model: Model) -> dict[MessageKey, int]:
 
 
 def _save_counts(folder: Path, model: Model, counted: dict[MessageKey, int]) -> None:
-    known = _read(folder, model.name).token_counts
+    known = recordings_in(folder, model.name).token_counts
     if new := [[*key, tokens] for key, tokens in counted.items() if key not in known]:
-        saved = _saved_counts(folder)
+        saved = saved_counts(folder)
         saved.setdefault(model.counter.name, []).extend(new)
         _save(folder / COUNTS, json.dumps(saved, ensure_ascii=False))
-
-
-def _saved_counts(folder: Path) -> dict[str, list[Any]]:
-    """By tokenizer: a role, a text and its tokens."""
-    return json.loads((folder / COUNTS).read_bytes()) if (folder / COUNTS).exists() else {}
-
-
-def _read(folder: Path, model: str | None = None) -> Recordings:
-    chats = [from_json(path.read_bytes()) for path in sorted(folder.glob("*.??.[0-9].json"))]
-    calls = [call for chat in chats for call in chat.calls]
-    for path in sorted(folder.glob(f"{PIPELINE}.*.jsonl")):
-        for line in path.read_bytes().splitlines():
-            calls.append(Call.model_validate(upgrade.call_with_counts(json.loads(line))))
-    calls = [call for call in calls if model in (None, call.model)]
-    tokenizer = calls[0].tokenizer if calls else ""
-    saved = _saved_counts(folder).get(tokenizer, [])
-    token_counts: dict[MessageKey, int] = {(role, text): tokens for role, text, tokens in saved}
-    for chat in chats:
-        token_counts |= chat.state.packer.token_counts.get(tokenizer, {})
-    return Recordings(calls, token_counts)
 
 
 def _failure(experiment: Experiment) -> Notice | None:

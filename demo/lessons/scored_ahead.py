@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from demo.analysis.scoreboard.board import Scoreboard, score
 from demo.analysis.scoreboard.scorer import Scorer
-from demo.lessons.recorder import recorded_sample, shipped
+from demo.lessons.recorded import recorded_sample, shipped
 from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model
 from demo.texts import LANGUAGES

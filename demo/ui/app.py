@@ -12,8 +12,9 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from demo.lab.forecast import fixed_prefixes
-from demo.lessons import files, recorder
+from demo.lessons import files
 from demo.lessons.lessons import all_lessons
+from demo.lessons.recorded import example_prefixes, shipped
 from demo.lessons.scored_ahead import score_all
 from demo.models.choice import model_from_settings
 from demo.models.model import Model
@@ -79,9 +80,9 @@ def serve(
     kept = open_store(store or operator.store)
     model = model_from_settings()
     model.fixed_prefixes = {"": fixed_prefixes} | {
-        language: partial(recorder.example_prefixes, language, model) for language in LANGUAGES
+        language: partial(example_prefixes, language, model) for language in LANGUAGES
     }
-    lobby = Lobby(model, kept, classroom, space, recorder.shipped())
+    lobby = Lobby(model, kept, classroom, space, shipped())
     lobby.lessons = offered
     blocks = build(lobby).blocks
     # The libraries' objects never die. Frozen, they no longer slow every garbage collection.

@@ -1,7 +1,8 @@
 """Which thread a tab opens: on a first visit, in another language, and for a new chat."""
 
 from demo.lab.events import LessonAttached, LessonPart
-from demo.lessons import player, recorder
+from demo.lessons import player
+from demo.lessons.recorded import worked_example
 from demo.models.call import new_id
 from demo.texts import LANGUAGES
 from demo.ui.tab import SECTIONS, Tab
@@ -9,7 +10,7 @@ from demo.visitors.preferences import is_default_system
 
 
 def open_example(tab: Tab) -> None:
-    tab.open(tab.visitor.import_thread(recorder.worked_example(tab.language)))
+    tab.open(tab.visitor.import_thread(worked_example(tab.language)))
 
 
 def begin_lesson(tab: Tab, place: LessonPart, profile: str) -> None:
@@ -49,7 +50,7 @@ async def follow_the_language(tab: Tab) -> None:
     if not (experiment.turns or settings.lesson):
         experiment.change(system=tab.t("system_prompt"))
     elif settings.example and tab.chat not in tab.visitor.work:
-        for example in map(recorder.worked_example, LANGUAGES):
+        for example in map(worked_example, LANGUAGES):
             unused = experiment.turns == example.turns and not experiment.asides
             if unused and settings.changed(panes=example.settings.panes) == example.settings:
                 open_example(tab)

@@ -59,6 +59,7 @@ class Chooser:
             thread_id=str(name),
             store=self.store,
             subject=str(ids.get("subject", "")),
+            report_exchange=ids.get("report_exchange"),
             saver=self.saver,
             always_sent=[*parts.system[1:], *parts.turn],
         )
@@ -90,6 +91,8 @@ class Chooser:
 
     def prompt(self, talk: Conversation) -> list[BaseMessage]:
         try:
+            if left_out := self.strategy.left_out(talk):
+                warn(left_out)
             return self.strategy.prompt(talk)
         except BudgetTooSmall as error:
             # A question that is too long raises again. A long tool result does not end the run.

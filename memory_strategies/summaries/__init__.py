@@ -1,1 +1,1 @@
-"""What `Summary` and `SummaryBuffer` share: the summariser's prompt, and the summary's text."""
+"""What `Summary` and `SummaryBuffer` share: the summariser's prompts, and its three jobs."""

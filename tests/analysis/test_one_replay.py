@@ -15,7 +15,7 @@ from demo.cli import main
 from demo.lab.events import Fact
 from demo.lab.pane_turns import PaneTurns
 from demo.lab.replay import replay
-from demo.lessons import recorder
+from demo.lessons.recorded import SHIPPED, recorded_sample, shipped
 from demo.models.model import Model
 from demo.ui.contents import contents_of
 from demo.ui.panels import scoreboard
@@ -148,7 +148,7 @@ def test_the_examples_rows_are_what_its_panes_sent(window, previews_awaited):
 @pytest.mark.parametrize("thread", ["example", "anticoagulant"])
 def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, previews_awaited):
     tab = tab_of(browser := window())
-    tab.visitor.recordings = recorder.shipped()
+    tab.visitor.recordings = shipped()
     if thread != "example":
         browser.act("open_sample", name=thread)
     browser.act("try_limit", value="300" if thread == "example" else "1000")
@@ -169,7 +169,7 @@ def test_the_held_out_table_is_scored_under_the_limit_as_sweep_is(limit, window,
     held_out = scoreboard.held_out_for(tab, scoreboard.board_for(tab))
     for line in held_out.lines:
         chosen, row, _ = line.trials["twins"]
-        path = recorder.SHIPPED / "twins.en.1.json"
+        path = SHIPPED / "twins.en.1.json"
         options = "--memory", chosen.spec, "--context", str(limit), "--json"
         assert main(["sweep", str(path), *options]) == 0
         swept = json.loads(capsys.readouterr().out)
@@ -200,4 +200,4 @@ def test_the_facts_grid_of_an_imported_chat_can_be_stopped():
         raise Unwanted
 
     with pytest.raises(Unwanted):
-        fact_grids(recorder.recorded_sample("twins", "en"), stop)
+        fact_grids(recorded_sample("twins", "en"), stop)

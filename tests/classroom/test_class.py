@@ -10,7 +10,7 @@ import pytest
 from demo.classroom import limits, room, scores
 from demo.classroom.events import Challenged
 from demo.classroom.state import Challenge
-from demo.lessons import recorder
+from demo.lessons.recorded import shipped
 from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model, Status
 from demo.texts import notice
@@ -41,7 +41,7 @@ def student(teacher, nickname, process=None, token=""):
 def ask(teacher, lesson="allergy"):
     """With no model, so that the recordings answer."""
     teacher.process.model.status = Status("failed", reason=notice("call_unreachable"))
-    teacher.process.visitor.recordings = recorder.shipped()
+    teacher.process.visitor.recordings = shipped()
     teacher.act("open_lesson", name=lesson)
     teacher.click("open_vote")
 
@@ -287,7 +287,7 @@ def test_a_student_alone_plays_the_same_challenge_and_sees_overfitting(window):
 
 
 def test_the_guides_figures_for_the_challenge():
-    counter = recorder.shipped().counter(Model("any other"))
+    counter = shipped().counter(Model("any other"))
     words = {
         "en": "warfarin latex INR May Marisol ginkgo extension paracetamol",
         "es": "warfarina látex INR mayo Marisol ginkgo extensión paracetamol",
@@ -328,7 +328,7 @@ def test_alone_the_rules_on_screen_are_scored_and_open_where_they_lost(window):
 
 
 def test_being_cheap_is_no_merit_in_a_memory_that_keeps_nothing():
-    counter = recorder.shipped().counter(Model("any other"))
+    counter = shipped().counter(Model("any other"))
     set_as = Challenged(chat="anticoagulant", language="en", budget=500)
     challenge = Challenge(1, set_as, {"ana": "rules:max_tokens=500,k=0"})
     assert {one.rank for one in scores.standings(challenge, counter, "tutoring")} == {1}

@@ -23,13 +23,18 @@ from demo.lab.specs import parse_memory
 from demo.patient.run import Run
 from demo.reports.reading import Report
 from memory_strategies import Summary, Trim, counter_for
-from memory_strategies.summaries import paragraphs
+from memory_strategies.summaries import merging
 from tests.browser import ROOT
 from tests.recording_server import is_summariser, usual_reply
 
 PLAIN = ["buffer", "window:k=1", "window:k=0", "checkpointer:k=1", "checkpointer:k=0", "summary"]
 PLAIN += ["window:k=1,step=2"]
-PLAIN += ["summary:max_words=10", "trim:max_tokens=110", "trim:max_tokens=40"]
+PLAIN += [
+    "summary:max_words=10",
+    "summary:rewrite=true",
+    "trim:max_tokens=110",
+    "trim:max_tokens=40",
+]
 PLAIN += ["trim:max_tokens=110,strategy=first", "trim:max_tokens=110,include_system=false"]
 PLAIN += ["trim:max_tokens=90,allow_partial=true", "trim:max_tokens=5,count_by=messages"]
 OTHERS = ["none", "pinned:k=1", "summary_buffer:k=1,batch=1", "retrieval:max_tokens=60", "profile"]
@@ -93,20 +98,20 @@ def test_a_chatbot_sends_its_panes_prompts(spec, script, pinned, server, chat, s
             assert [body[setting] for body in server.requests] == [body[setting] for body in sent]
 
 
-def test_a_summary_chatbot_closes_quotes_and_drops_notes_as_its_pane_does(
+def test_a_summary_chatbot_closes_quotes_and_merges_notes_as_its_pane_does(
     server, chat, say, monkeypatch
 ):
-    monkeypatch.setattr(paragraphs, "MOST_NOTES", 5)
+    monkeypatch.setattr(merging, "MOST_NOTES", 5)
     server.reply = by_content
     server.fault = lambda body: "length" if is_summariser(body) and "pasted" in str(body) else None
-    script = [f"Here is my fact number {n}" for n in range(14)]
+    script = [f"Here is my fact number {n}" for n in range(30)]
     script[9] = "I have pasted this. " * 110 + "End"
     chat.experiment.set_memories(["summary"])
     say(*script)
     sent, server.requests = server.requests, []
     execute(chatbot(chat.experiment, Summary(), chat.model.name, "en"), monkeypatch, script)
     assert list(map(messages_of, server.requests)) == list(map(messages_of, sent))
-    assert "[…]" in str(sent[-2]) and "> Human: I have pasted" in str(sent[-2])
+    assert "Merge these notes" in str(sent) and "> Human: I have pasted" in str(sent[-2])
 
 
 @pytest.mark.parametrize("name", ["gpt-4o-mini", "gpt-5.4-mini"])

@@ -10,7 +10,8 @@ from demo.lab.chat import Chat
 from demo.lab.events import LessonPart
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
-from demo.lessons import example, lessons, player, recorder
+from demo.lessons import example, lessons, player
+from demo.lessons.recorded import shipped, worked_example
 from demo.models.call import one_by_one
 from demo.models.model import Model
 from demo.texts import LANGUAGES
@@ -27,7 +28,7 @@ pytestmark = [
 
 
 def with_no_model(profiles=None):
-    return Chat(Experiment(), Model("gpt-4o"), profiles, recordings=recorder.shipped())
+    return Chat(Experiment(), Model("gpt-4o"), profiles, recordings=shipped())
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def played(run, language):
 @pytest.fixture
 def in_lesson(open_tab, do, language):
     def in_lesson(name, **options):
-        tab = open_tab(language=language, recordings=recorder.shipped(), **options)
+        tab = open_tab(language=language, recordings=shipped(), **options)
         do(tab, lesson.open_lesson, name)
         return tab
 
@@ -75,7 +76,7 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
 def test_the_opening_example_is_what_a_user_would_get_by_clicking(run, language):
     run(example.run(chat := with_no_model(), language))
     run(example.try_the_sliders(chat))
-    clicked, opening = chat.experiment, recorder.worked_example(language)
+    clicked, opening = chat.experiment, worked_example(language)
     asked = [a.memory for aside in clicked.asides for a in aside.answers if a.reply]
     assert asked[:5] == [f"window:k={k}" for k in range(5)]
     assert [memory.partition(":")[0] for memory in asked[5:]] == ["trim"] * 5

@@ -1,14 +1,19 @@
 """A summary's notes: which are rewritten, which are kept, and how long it may grow."""
 
+import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.prompts import PromptTemplate
 
 from memory_strategies import Conversation, Job, Summary, SummaryBuffer, from_spec
-from memory_strategies.summaries.paragraphs import DROPPED, MOST_NOTES, QUOTED
+from memory_strategies.summaries.base import QUOTED
+from memory_strategies.summaries.merging import MOST_NOTES
+from memory_strategies.summaries.prompt import worded
 from tests.conftest import history_of
 
 
@@ -71,8 +76,7 @@ def test_every_word_is_noted_once_or_sent_and_every_call_fits(sizes, spec):
     turns = list(turn_by_turn(strategy, history, all_that_it_read))
     talk = turns[-1][0]
     sent = [word for m in strategy.select(talk) for word in m.text.split() if "x" in word]
-    if not strategy.remarks(talk.notes):
-        assert sent == [word for message in history for word in message.text.split()]
+    assert sent == [word for message in history for word in message.text.split()]
     assert all(talk.counter.prompt(job.messages) < 1700 for _, jobs in turns for job in jobs)
 
 
@@ -83,12 +87,42 @@ def test_a_backlog_gets_the_notes_that_it_would_have_had_turn_by_turn():
     assert talk.notes == list(turn_by_turn(Summary(), history_of(10)))[-1][0].notes
 
 
-def test_a_chat_of_300_turns_keeps_its_first_note_and_its_latest_and_says_so():
-    turns = [talk.notes for talk, _ in turn_by_turn(Summary(), history_of(300))]
-    assert Summary().remarks(turns[119]) == [] and Summary().remarks(turns[120]) == [DROPPED]
-    notes = turns[-1]["summary"].split("\n\n")
-    assert len(notes) == MOST_NOTES
-    assert notes[:3] == ["ask 0, ask 1, ask 2, ask 3", "[…]", "ask 188, ask 189, ask 190, ask 191"]
+def numbers_alone(job):
+    """A summariser that loses nothing: a merge is shorter, and has every number."""
+    if job.purpose == "merge":
+        return " ".join(re.findall(r"\d+", job.messages[-1].text.rpartition("\n\n")[0]))
+    return questions_in(job) + " and so on" * 20
+
+
+@pytest.mark.parametrize("spec", ["summary", "summary_buffer"])
+def test_a_chat_of_300_turns_drops_nothing_that_the_model_did_not_condense(spec):
+    strategy = from_spec(spec)
+    turns = list(turn_by_turn(strategy, history_of(300), numbers_alone))
+    sent = " ".join(m.text for m in strategy.select(turns[-1][0]) if m.type == "human")
+    assert re.findall(r"\d+", sent) == list(map(str, range(300)))
+    assert max(len(talk.notes.get("summary", "").split("\n\n")) for talk, _ in turns) == MOST_NOTES
+    merges = [job for _, jobs in turns for job in jobs if job.purpose == "merge"]
+    assert 20 < len(merges) < 40
+
+
+@pytest.mark.parametrize("fault", ["cut", "no shorter"])
+def test_notes_that_the_model_cannot_merge_stay_and_it_tries_only_a_few_times(fault):
+    def note(job):
+        return "word " * 200 if job.purpose == "merge" else questions_in(job)
+
+    def cut(job):
+        return fault == "cut" and job.purpose == "merge"
+
+    *_, (talk, jobs) = turn_by_turn(Summary(), history_of(130), note, cut)
+    assert re.findall(r"\d+", talk.notes["summary"]) == list(map(str, range(130)))
+    assert [job.purpose for job in jobs] == ["summarise", "merge", "merge", "merge"]
+
+
+def test_a_stored_summary_with_the_old_mark_of_dropped_notes_is_sent_as_it_is():
+    state = {"summary": "Ana.\n\n[…]\n\nRex.", "language": "en", "read": 3}
+    assert (
+        Summary().select(Conversation(history_of(3), notes=state))[0].text.endswith("[…]\n\nRex.")
+    )
 
 
 def test_exchanges_whose_note_was_cut_are_quoted_in_its_place_and_the_summary_goes_on():
@@ -138,3 +172,50 @@ def test_a_patients_report_has_a_note_that_is_never_rewritten():
 def test_a_later_note_on_several_exchanges_is_asked_for_in_the_users_words():
     requests = [jobs[-1].messages[-1].text for _, jobs in turn_by_turn(Summary(), history_of(7))]
     assert ["own words" in text for text in requests] == [False] * 5 + [True] * 2
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_first_spanish_note_is_asked_who_the_user_is(count):
+    history = [HumanMessage("Aquí Ximena, la enfermera de turno de esta noche"), AIMessage("Hola")]
+    request = Summary().next_job(Conversation(history * count)).messages[-1].text
+    assert "Quién es el usuario" in request or "llámalo por ese nombre" in request
+
+
+@pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainDeprecationWarning")
+def test_rewrite_sends_and_keeps_the_texts_that_conversation_summary_memory_does():
+    from langchain_classic.memory import ConversationSummaryMemory
+
+    replies = [f"Summary {n}.\n\n" + "It goes {on}. " * 200 * n for n in range(4)]
+    asked = []
+
+    class Summariser(FakeListChatModel):
+        def _call(self, messages, *args, **options):
+            asked.append(messages)
+            return replies[len(asked) - 1]
+
+    template = worded("rewrite", "en", summary="{summary}", new_lines="{new_lines}", words=150)
+    theirs = ConversationSummaryMemory(
+        llm=Summariser(responses=[]), prompt=PromptTemplate.from_template(template)
+    )
+    history, ours = [], Summary(rewrite=True)
+    for n in range(4):
+        history += [
+            HumanMessage(f"I want you to know my fact {{{n}}}"),
+            AIMessage("A\nreply"),
+        ]
+    turns = turn_by_turn(ours, history, note=lambda job: replies[len(asked) - 1])
+    for question, reply in zip(history[::2], history[1::2], strict=True):
+        theirs.save_context({"input": question.text}, {"output": reply.text})
+        talk, [job] = next(turns)
+        assert [(m.type, m.text) for m in job.messages] == [(m.type, m.text) for m in asked[-1]]
+        summary = theirs.load_memory_variables({})["history"]
+        assert ours.select(talk)[0].text == f"Summary of the conversation so far:\n{summary}"
+        assert job.max_tokens > talk.counter.prompt(job.messages)  # room to copy all of it
+
+
+def test_a_rewrite_that_runs_on_without_end_keeps_the_last_summary_and_quotes_the_exchange():
+    def cut(job):
+        return "ask 1" in job.messages[0].text
+
+    *_, (talk, _) = turn_by_turn(Summary(rewrite=True), history_of(2), lambda job: "Ana.", cut)
+    assert talk.notes["summary"] == "Ana.\n\n> Human: ask 1\n> AI: reply 1"

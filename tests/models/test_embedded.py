@@ -15,7 +15,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.forecast import fixed_prefixes
-from demo.lessons import recorder
+from demo.lessons.recorded import example_prefixes, worked_example
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
 from demo.models.local import weights
@@ -129,11 +129,11 @@ def test_the_first_question_after_the_example_finds_its_starts_on_disk(
     model, run, monkeypatch, tmp_path
 ):
     example = Experiment()
-    for event in recorder.worked_example("es").state.events:
+    for event in worked_example("es").state.events:
         example.add(event)
     example.change(reply_limit=1)
     example.set_memories(["buffer", "window:k=2", "summary"])
-    starts = model._tokenized(lambda: recorder.example_prefixes("es", model))
+    starts = model._tokenized(lambda: example_prefixes("es", model))
     monkeypatch.setattr(model, "_fixed", {"es": starts})
     monkeypatch.setattr(model, "_folder", tmp_path / "starts")
 

@@ -7,6 +7,7 @@ import pytest
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from demo.lessons import recorder
+from demo.lessons.recorded import shipped
 from demo.models.call import Request
 from demo.models.model import Model, Status
 from demo.models.recordings import Recordings
@@ -50,24 +51,24 @@ def test_any_difference_in_the_request_goes_to_the_model(other, server, model, r
 def test_they_stand_in_for_the_default_model_or_for_none(name, embedded, stage, played):
     model = Model(name, "key")
     model.embedded, model.status = embedded, Status(stage)
-    assert (recorder.shipped().playable_with(model) is recorder.shipped()) == played
+    assert (shipped().playable_with(model) is shipped()) == played
 
 
 @pytest.mark.parametrize("report", samples().reports, ids=lambda report: report.text[:5])
 def test_every_sample_goes_through_the_pipeline_with_no_model(report, run):
-    run((done := Run(report)).complete(Model("gpt-4o"), recordings=recorder.shipped()))
+    run((done := Run(report)).complete(Model("gpt-4o"), recordings=shipped()))
     assert done.finished and all(call.recorded for call in done.calls)
 
 
 def test_text_that_the_recorded_model_never_counted_is_an_estimate():
-    counter = recorder.shipped().counter(Model("gpt-4o"))
+    counter = shipped().counter(Model("gpt-4o"))
     known, new = (count_each([HumanMessage(text)], counter) for text in ("What is 2 + 5?", "Other"))
     assert (known.tokenizer, new.tokenizer) == ("SmolLM3-3B", "estimate")
 
 
 def test_run_live_asks_the_model_and_keeps_the_history(server, model, open_tab, do):
     model.name, model.embedded = "SmolLM3-3B", True
-    tab = open_tab(recordings=recorder.shipped())
+    tab = open_tab(recordings=shipped())
     do(tab, patient.run_sample)
     assert server.requests == [] and patient.draw(tab).count("Recorded with") == 1
     do(tab, patient.run_report_live, *tab.report)

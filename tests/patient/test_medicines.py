@@ -2,7 +2,7 @@
 
 import pytest
 
-from demo.lessons.recorder import shipped
+from demo.lessons.recorded import shipped
 from demo.models.model import Model
 from demo.patient.checks import check
 from demo.patient.run import Run

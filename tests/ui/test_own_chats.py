@@ -12,10 +12,11 @@ from demo.formats.chats import read_chats
 from demo.formats.spreadsheets import figure_records
 from demo.lab import batches
 from demo.lab.chat import Chat
-from demo.lessons import recorder, sample_conversations
+from demo.lab.specs import parse_memory
+from demo.lessons import sample_conversations
+from demo.lessons.recorded import recorded_sample, shipped
 from demo.models.model import Model
 from demo.texts import LANGUAGES
-from memory_strategies import counter_for
 from memory_strategies.search.relevance import terms
 from memory_strategies.tokens import role_of
 from tests.browser import NO_MODEL, control, expect, go_to, pane, show
@@ -41,7 +42,7 @@ def experiment_of(tab):
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", sample_conversations.all_samples())
 def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
-    experiment = recorder.recorded_sample(name, language)
+    experiment = recorded_sample(name, language)
     board = score(scorer := Scorer(experiment))
     assert 24 <= len(experiment.turns) <= 32
     distances = set()
@@ -61,7 +62,7 @@ def test_a_consultation_asks_for_each_fact_after_telling_it(name, language):
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", ["support", "party", "tutoring"])
 def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, language):
-    experiment = recorder.recorded_sample(name, language)
+    experiment = recorded_sample(name, language)
     scorer, shared = Scorer(experiment, experiment.panes[0]), []
     for step, asked in enumerate(scorer.asked):
         for fact in (scorer.facts[number] for number in asked):
@@ -74,18 +75,19 @@ def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, 
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", sample_conversations.all_samples())
 def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, run):
-    recorded = recorder.recorded_sample(name, language)
-    written = sample_conversations.all_samples()[name].as_experiment(language, counter_for())
+    recorded = recorded_sample(name, language)
+    sample = sample_conversations.all_samples()[name]
+    written = sample.as_experiment(language, shipped().counter(Model("gpt-4o")))
     assert recorded.settings.facts == written.settings.facts and recorded.system == written.system
     said = [[message.content for message in e.panes[0].history] for e in (recorded, written)]
     assert said[0] == said[1]
 
-    chat = Chat(written, Model("gpt-4o"), recordings=recorder.shipped())
-    for memory in sample_conversations.RECORDED_MEMORIES:
-        run(batches.update_memory(chat, written.panes[0], memory))
+    chat = Chat(written, Model("gpt-4o"), recordings=shipped())
+    for memory in [*sample_conversations.RECORDED_MEMORIES, *sample.also_recorded]:
+        run(batches.update_memory(chat, written.panes[0], parse_memory(memory)))
     assert [u.notes for u in written.updates] == [u.notes for u in recorded.updates]
     board = score(Scorer(recorded))
-    assert {row.strategy for row in board.rows} >= set(sample_conversations.RECORDED_MEMORIES)
+    assert {row.strategy.spec for row in board.rows} >= set(sample_conversations.RECORDED_MEMORIES)
     assert board.summaries_recorded_with == ["SmolLM3-3B"]
 
 

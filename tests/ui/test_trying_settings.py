@@ -4,7 +4,7 @@ import pytest
 
 from demo.formats.document import to_json
 from demo.lab.prompts import Prompt
-from demo.lessons import recorder
+from demo.lessons.recorded import shipped
 from demo.models.model import Status
 from demo.texts import notice
 from demo.ui.controls import slider_in
@@ -26,7 +26,7 @@ def shown(tab, place):
 @pytest.mark.parametrize("language", ["en", "es"])
 @pytest.mark.parametrize("place", [1, 3])
 def test_every_stop_of_the_examples_sliders_has_its_recorded_reply(language, place, open_tab):
-    tab = open_tab(language=language, recordings=recorder.shipped())
+    tab = open_tab(language=language, recordings=shipped())
     tab.lobby.model.status = Status("failed", reason=notice("call_unreachable"))
     open_example(tab)
     slider, log = slider_in(tab, shown(tab, place), 3), to_json(tab.experiment)
@@ -41,7 +41,7 @@ def test_every_stop_of_the_examples_sliders_has_its_recorded_reply(language, pla
 
 
 def test_a_recording_does_not_answer_at_another_temperature(open_tab):
-    open_example(tab := open_tab(recordings=recorder.shipped()))
+    open_example(tab := open_tab(recordings=shipped()))
     pane_actions.try_memory(tab, "1", "4", "k")
     assert shown(tab, 1).state == "recorded"
     tab.experiment.change(temperature=1)

@@ -14,6 +14,7 @@ from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.chat import Chat
 from demo.lab.events import Fact
 from demo.lessons import recorder, sample_conversations
+from demo.lessons.recorded import recorded_sample, shipped
 from demo.lessons.scored_ahead import scored_under
 from demo.models.model import Model
 from demo.texts import LANGUAGES
@@ -147,11 +148,11 @@ def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_recorded_answers_are_those_that_todays_code_asks_for(language, run):
-    recorded = recorder.recorded_sample("anticoagulant", language)
-    chat = Chat(type(recorded)(), Model("gpt-4o"), recordings=recorder.shipped())
+    recorded = recorded_sample("anticoagulant", language)
+    chat = Chat(type(recorded)(), Model("gpt-4o"), recordings=shipped())
     for event in recorded.state.events[: -len(recorded.asides)]:
         chat.experiment.add(event)
-    run(recorder.answer_the_questions(chat))
+    run(recorder.answer_the_questions(chat, Buffer()))
 
     def answers(experiment):
         return [(a.turns, a.answers[0].memory, a.answers[0].reply) for a in experiment.asides]

@@ -86,9 +86,10 @@ def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
     talk = brought_up_to_date(replace(so_far.conversation(steps[0]), counter=counter), made)
     for step in islice(cycle(steps), max(PROJECTED_TURNS, len(steps))):
         answer, then = so_far.answers[step], so_far.conversation(step)
-        asked = replace(talk, question=then.question, system=then.system)
+        asked = brought_up_to_date(replace(talk, question=then.question, system=then.system), made)
         exchange = so_far.pane.history[answer.history_count : answer.history_count_after]
-        talk = brought_up_to_date(replace(asked, history=[*talk.history, *exchange]), made)
+        answered = replace(asked, history=[*talk.history, *exchange], question="")
+        talk = brought_up_to_date(answered, made)
         # Only its reply is repeated: the call that it records was made on a shorter history.
         reply = answer.model_copy(update={"calls": [], "given_tokens": answer.reply_tokens})
         yield Turn(asked, reply, made)

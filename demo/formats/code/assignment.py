@@ -19,7 +19,8 @@ from demo.reports.tables import SEPARATORS
 from demo.settings import read_settings
 from demo.texts import Problem, say
 from memory_strategies import Strategy, from_spec
-from memory_strategies.summaries.prompt import wording_for
+from memory_strategies.summaries.notes import EXCHANGES_PER_NOTE
+from memory_strategies.summaries.prompt import WORDING
 
 MEMORIES = ("buffer", "window", "summary", "trim")
 FILE_NAMES = {"en": "Surname_Name.ipynb", "es": "Apellido_Nombre.ipynb"}
@@ -87,7 +88,8 @@ def assignment(
         memories=_memories(specs),
         settings=settings or Settings(system=say("system_prompt", language)),
         prompts=_prompts(),
-        wording=wording_for(language),
+        wording=WORDING[language],
+        exchanges_per_note=EXCHANGES_PER_NOTE,
         most_items=prompts.MOST_ITEMS,
         chat_template=TEMPLATES["chatml-no-thinking"],
     )

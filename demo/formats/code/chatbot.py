@@ -6,8 +6,8 @@ from functools import cache
 from demo.formats.code.writing import templates, write
 from demo.lab.experiment import Experiment
 from demo.lab.specs import is_shipped
-from memory_strategies import Strategy, counter_for, summary, trim
-from memory_strategies.summaries import paragraphs, prompt
+from memory_strategies import Strategy, counter_for, trim
+from memory_strategies.summaries import merging, notes, prompt, rewriting
 from memory_strategies.tokens import role_of
 
 
@@ -27,10 +27,16 @@ def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: st
         own_source="" if shipped else source_file(kind),
         primer=counter_for(model).primer,
         word=trim.WORD.pattern,
-        summary=summary,
-        most_notes=paragraphs.MOST_NOTES,
-        wording=prompt.WORDING,
+        notes=notes,
+        merging=merging,
+        rewriting=rewriting,
+        prompt=prompt,
+        wording=_wording,
     )
+
+
+def _wording(keys: list[str]) -> dict[str, dict[str, str]]:
+    return {code: {key: words[key] for key in keys} for code, words in prompt.WORDING.items()}
 
 
 @cache

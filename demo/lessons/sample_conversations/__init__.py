@@ -11,11 +11,19 @@ from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
 from demo.lab.imported import add_exchanges
 from demo.texts import say
-from memory_strategies import Summary, SummaryBuffer
 from memory_strategies.tokens import TokenCounter
 
 HERE = Path(__file__).parent
-RECORDED_MEMORIES = [Summary(), SummaryBuffer()]  # `memory-lab record` records their updates
+# `memory-lab record` records the updates of these, and the model's answers under the next ones.
+RECORDED_MEMORIES = ["summary", "summary_buffer:batch=4", "summary_buffer:max_tokens=1000"]
+ANSWERED_MEMORIES = [
+    "buffer",
+    "window:k=2",
+    "trim:max_tokens=450",
+    "summary",
+    "summary_buffer:max_tokens=1000",
+    "retrieval:max_tokens=1000,whole_prompt=true,by_meaning=false",
+]
 
 
 class SampleConversation(BaseModel):
@@ -23,7 +31,7 @@ class SampleConversation(BaseModel):
     title: dict[str, str]
     about: dict[str, str]
     facts: dict[str, list[Fact]]
-    records_answers: bool = False  # the model's own, on the turns that ask for a fact
+    also_recorded: list[str] = []  # memories that a lesson needs, with their answers
 
     def exchanges(self, language: str) -> list[tuple[str, str]]:
         [chat] = read_chats((HERE / f"{self.id}.{language}.txt").read_text(encoding="utf-8"))

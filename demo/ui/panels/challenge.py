@@ -9,7 +9,7 @@ from demo.classroom.scores import BUDGETS, Trial, score_of, standings, tells_the
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
 from demo.lessons.lessons import all_lessons
-from demo.lessons.recorder import recorded_sample
+from demo.lessons.recorded import recorded_sample
 from demo.lessons.sample_conversations import all_samples
 from demo.texts import Problem
 from demo.ui.bridge.page import Page

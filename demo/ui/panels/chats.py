@@ -8,7 +8,7 @@ from demo.formats.importing import from_chat, from_json
 from demo.lab import batches
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported, check_message
-from demo.lessons import recorder
+from demo.lessons.recorded import recorded_sample
 from demo.lessons.sample_conversations import all_samples
 from demo.models.call import new_id
 from demo.texts import Problem, notice
@@ -47,7 +47,7 @@ async def open_sample(tab: Tab, name: str) -> None:
     """A copy that has not been touched is opened again."""
     if name not in all_samples():
         raise Problem("lesson_unknown", name=name, names=", ".join(all_samples()))
-    written = await asyncio.to_thread(recorder.recorded_sample, name, tab.language)
+    written = await asyncio.to_thread(recorded_sample, name, tab.language)
     for thread, chat in tab.visitor.chats.items():
         if chat.experiment.journal.entries == written.journal.entries:
             tab.open(thread)

@@ -1,5 +1,6 @@
 """The panes: each is a memory's conversation, or the exact prompt that it sent."""
 
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
@@ -168,6 +169,8 @@ def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) 
             contents.prompt.conversation if contents else conversation_on(tab, pane, number, None)
         )
         stretches = stretches_of(experiment, pane, number, conversation, contents, listed_count)
+        if _left_out(tab, shown):  # then the summary does not stand for all that was not sent
+            stretches = [replace(stretch, is_replaced=False) for stretch in stretches]
         question = Bubble("user", conversation.question, "sent", f"question-{number}", number + 1)
         macros = macros_of("chat.html", tab)
         return Markup(macros.transcript(pane.id, stretches, question, html_of, is_preview))
@@ -178,14 +181,28 @@ def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) 
 
 
 def _remarks(tab: Tab, shown: Shown, number: int) -> list[str]:
-    """On the memory's state in the prompt that is shown and, at the last turn, for the next."""
+    """On the prompt that is shown and, at the last turn, on the memory's state for the next."""
     if (strategy := shown.strategy) is None:
         return []
     states = [shown.prompt.conversation.notes] if isinstance(shown.prompt, Prompt) else []
     if number >= len(tab.experiment.turns) - 1:
         states.append(shown.pane.states.get(state_key(strategy), {}))
     remarks = [remark for state in states if state for remark in strategy.remarks(state)]
-    return list(dict.fromkeys(remarks))
+    return list(dict.fromkeys(filter(None, [_left_out(tab, shown), *remarks])))
+
+
+def _left_out(tab: Tab, shown: Shown) -> str:
+    strategy, prompt = shown.strategy, shown.prompt
+    if strategy is None or not isinstance(prompt, Prompt):
+        return ""
+
+    def ask() -> str:
+        try:
+            return strategy.left_out(prompt.conversation)
+        except Exception:  # the budget is too small for any prompt, or a student's strategy fails
+            return ""
+
+    return tab.remembered(f"left out {shown.pane.id}", prompt, ask)
 
 
 def _waiting_for(tab: Tab, shown: Shown) -> str:

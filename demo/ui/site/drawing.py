@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from demo.lessons import recorder
 from demo.lessons.files import Offered
+from demo.lessons.recorded import shipped
 from demo.models.call import new_id
 from demo.models.model import Model, Status
 from demo.storage import open_store
@@ -21,7 +21,7 @@ def lobby_without_a_model(scratch: Path, lessons: Offered) -> Lobby:
     """Only recordings can answer in it."""
     model = Model("none", address="")
     model.status = Status("failed", reason=notice("site_no_model"))
-    lobby = Lobby(model, open_store(scratch.as_uri()), recordings=recorder.shipped())
+    lobby = Lobby(model, open_store(scratch.as_uri()), recordings=shipped())
     lobby.lessons = lessons
     return lobby
 
