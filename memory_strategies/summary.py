@@ -20,7 +20,7 @@ from memory_strategies.summaries.rewriting import rewrite_job
 class Summary(BaseSummary):
     name = "summary"
     label = "Summary"
-    tagline = "Sends the model's notes, each on a few exchanges."
+    tagline = "Sums up every few exchanges in a note."
     colour = "#009e73"
     not_previewable = ("max_words", "rewrite")
 
@@ -35,4 +35,4 @@ class Summary(BaseSummary):
         return note_job(conversation, len(conversation.exchanges), self.max_words)
 
     def description(self) -> str:
-        return "Sends one summary, rewritten on every turn." if self.rewrite else self.tagline
+        return "Rewrites one summary on every turn." if self.rewrite else self.tagline

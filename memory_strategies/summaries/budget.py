@@ -51,12 +51,14 @@ class Budget:
             return None
 
         # A long question never shortens the summary for good: `what_fits` makes room for it.
-        job = None
-        if self.count(self.summary) > self.room * SUMMARY_SHARE:
-            job = merge_job(self.state, max_words)
-        due_count = exchange_count - self.kept_count(k)
-        job = job or note_job(self.conversation, due_count, max_words, per_note)
-        return job and with_state(job, {"compacted_at": exchange_count})
+        compaction = {"compacted_at": exchange_count}
+        is_too_long = self.count(self.summary) > self.room * SUMMARY_SHARE
+        if is_too_long and (job := merge_job(self.state, max_words)):
+            return with_state(job, compaction)
+        if is_compacting:  # merges that failed are tried again only in the next one
+            compaction["failed_merges"] = self.state.get("failed_merges", 0)
+        job = note_job(self.conversation, exchange_count - self.kept_count(k), max_words, per_note)
+        return job and with_state(job, compaction)
 
     def kept_count(self, k: int) -> int:
         """How many of the last `k` exchanges a compaction leaves word for word."""

@@ -74,6 +74,14 @@ def test_a_summary_that_outgrows_its_share_is_merged():
     assert not any(strategy.left_out(talk) for talk, _ in turns)
 
 
+def test_a_compaction_gives_up_on_merging_after_three_that_fail():
+    def note(job):
+        return "Note " * (300 if job.purpose == "merge" else 60)
+
+    turns = asked_in_turn(SummaryBuffer(max_tokens=1000), exchanges_of([(20, 40)] * 60), note)
+    assert max(sum(job.purpose == "merge" for job in jobs) for _, jobs in turns) == 3
+
+
 def test_a_long_question_takes_no_note_from_the_turns_after_it():
     strategy, sizes = SummaryBuffer(max_tokens=400), [*[(20, 40)] * 12, (360, 1), (1, 1)]
     *_, (long, _), (after, _) = asked_in_turn(strategy, exchanges_of(sizes))

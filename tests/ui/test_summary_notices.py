@@ -32,7 +32,7 @@ def test_a_budget_holds_when_the_summariser_fails_and_the_pane_says_what_was_lef
 
 def test_a_compaction_is_made_before_the_question_that_needs_it(window, server, run):
     long_messages = [f"{n} " + "word " * 100 for n in range(3)]
-    chatting(tab := window(), *long_messages, memories=["summary_buffer:max_tokens=300"])
+    chatting(tab := window(), *long_messages, memories=["summary_buffer:max_tokens=340"])
     text = settled_text(tab, run)
     assert "To fit its" not in text and "Replaced by" in text and "summariser call" in text
     answered = [body for body in server.requests if not is_summariser(body)]
@@ -42,4 +42,4 @@ def test_a_compaction_is_made_before_the_question_that_needs_it(window, server, 
 def test_the_pane_says_which_summary_it_is(window, run):
     chatting(tab := window(), "I am Ana", memories=["summary", "summary:rewrite=true"])
     text = settled_text(tab, run)
-    assert "notes, each on a few exchanges" in text and "Sends one summary, rewritten" in text
+    assert "every few exchanges in a note" in text and "Rewrites one summary" in text
