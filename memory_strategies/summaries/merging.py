@@ -21,7 +21,8 @@ def has_too_many_notes(state: MemoryState) -> bool:
 
 def merge_job(state: MemoryState, max_words: int) -> Job | None:
     notes, failed_count = paragraphs(state["summary"]), state.get("failed_merges", 0)
-    if failed_count >= min(MOST_FAILED, len(notes)):
+    group_count = max(len(notes) - NOTES_PER_MERGE, 1)  # the same request would fail again
+    if failed_count >= min(MOST_FAILED, group_count):
         return None
     start, end = next_to_merge(notes, state.get("merge_from", 1))
     old = joined(notes[start:end])

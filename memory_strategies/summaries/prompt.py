@@ -67,7 +67,7 @@ WORDING = {
         # Asked to merge or to shorten Spanish notes, a small model mostly copies them.
         "merge": "{notes}\n\n¿Qué datos concretos hay en estas notas? Escríbelos en estilo "
         "telegráfico, en un párrafo de {words} palabras como máximo, con cada nombre, cifra, fecha "
-        "y corrección. Omite las preguntas y los consejos. No añadas nada.",
+        "y corrección tal como están escritos. Omite las preguntas y los consejos. No añadas nada.",
         "rewrite": "Resumen anterior:\n{summary}\n\nÚltimo intercambio:\n{new_lines}\n\nResume "
         "ambos en un resumen nuevo, en tercera persona y en un solo párrafo de {words} palabras "
         "como máximo. Conserva cada dato del resumen anterior y añade los que el usuario acaba de "
