@@ -14,7 +14,7 @@ class Buffer(Strategy):
     name = "buffer"
     label = "Buffer"
     tagline = "Sends the whole history, every time."
-    risk = "It forgets nothing, but it grows until it no longer fits the model's context."
+    risk = "It sends everything, so it grows until it no longer fits the model's context window."
     colour = "#2b8fd6"
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:

@@ -46,7 +46,3 @@ class Window(Strategy):
 
     def slider_range(self, conversation: Conversation) -> Slider:
         return Slider("k", 0, max(len(conversation.exchanges), 5))
-
-    @classmethod
-    def contenders(cls) -> list[Strategy]:
-        return [cls(), cls(step=10)] if cls is Window else [cls()]

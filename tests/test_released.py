@@ -243,12 +243,12 @@ def test_the_third_releases_store_opens_whole_and_goes_on(kind, window, tmp_path
 
 
 @pytest.mark.parametrize("kind", ["file", "sqlite"])
-def test_the_third_releases_class_has_its_votes_and_entries(kind, window, tmp_path):
+def test_the_third_releases_class_has_its_votes_entries_and_scores(kind, window, tmp_path):
     teacher = window(url=store_of(THIRD, kind, tmp_path)).go_to("class")
     teacher.act("download_register")
     now, then = csv_rows(teacher.downloaded), csv_rows((THIRD / "register.csv").read_text("utf-8"))
-    stored = ("nickname", "activity", "round", "answer", "right_answer", "is_right")
-    then = [{key: row[key] for key in stored} for row in then]  # scores are worked out afresh
+    costs = [[float(row.pop("usd_per_1000_chats") or 0) for row in rows] for rows in (now, then)]
+    assert costs[0] == pytest.approx(costs[1], rel=0.03)  # on a hosted model, as this class was
     assert released_part(now, then) == then and len(then) == 7
     beto = Window(teacher.process, teacher.run, "Beto".ljust(20, "-")).go_to("class")
     assert "Beto" in beto.panels["leaderboard"]

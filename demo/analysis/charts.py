@@ -1,5 +1,6 @@
 """Where a chart's lines and ticks go. The template charts.html draws them as SVG."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -21,6 +22,10 @@ class Axis:
     start: int
     end: int
     decimals: int = 0  # of its ticks
+
+    @classmethod
+    def in_dollars(cls, most: float, start: int, end: int) -> "Axis":
+        return cls(most, start, end, decimals=2 if most < 5 else 0)
 
     def __call__(self, value: float) -> float:
         return round(self.start + (self.end - self.start) * value / (self.most or 1), 1)
@@ -48,15 +53,16 @@ class Style(NamedTuple):
 class Series(NamedTuple):
     label: str
     style: Style
-    points: list[tuple[int, int]]  # a turn, and its tokens
+    points: Sequence[tuple[int, float]]  # a turn, and its figure
 
 
 class LineChart:
-    def __init__(self, title: str, lines: list[Series]) -> None:
-        self.title, self.lines = title, lines
+    def __init__(self, title: str, lines: list[Series], unit: str = "tokens") -> None:
+        self.title, self.lines, self.unit = title, lines, unit
         points = [point for line in lines for point in line.points]
+        most = max((figure for _, figure in points), default=1)
         self.turns = Axis(max((turn for turn, _ in points), default=1), LEFT, RIGHT)
-        self.tokens = Axis(max((tokens for _, tokens in points), default=1), BOTTOM, TOP)
+        self.figures = (Axis if unit == "tokens" else Axis.in_dollars)(most, BOTTOM, TOP)
 
 
 def token_chart(experiment: Experiment, cumulative: bool, language: str) -> LineChart:
@@ -71,7 +77,3 @@ def token_chart(experiment: Experiment, cumulative: bool, language: str) -> Line
         points = [(row.turn, row.total if cumulative else row.tokens) for row in rows]
         lines.append(Series(f"{letter(place)} · {' → '.join(memories)}", styles[place], points))
     return LineChart(say("chart_cumulative" if cumulative else "chart_per_turn", language), lines)
-
-
-def token_charts(experiment: Experiment, language: str) -> list[LineChart]:
-    return [token_chart(experiment, cumulative, language) for cumulative in (False, True)]

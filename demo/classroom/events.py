@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from demo.analysis.cost.caching import CacheRule
+from demo.analysis.cost.prices import Prices
+
 
 class Opened(BaseModel):
     event: Literal["opened"] = "opened"
@@ -87,6 +90,10 @@ class Challenged(BaseModel):
     chat: str
     language: Literal["en", "es"]
     budget: int
+    # Scores are worked out whenever they are shown, so a challenge keeps how it is counted and
+    # priced. These defaults are for one that was stored without saying.
+    counted_as_recorded: bool = False  # or else with the tokenizer of the lab's model
+    prices: Prices = Prices("gpt-5.4-mini", fixed_rule=CacheRule(1024, block=128))
 
 
 class Resumed(BaseModel):

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from demo.analysis.cost.prices import prices_of
+from demo.analysis.cost.prices import Prices
 from demo.analysis.scoreboard.board import CHATS
 from demo.analysis.scoreboard.contenders import COUNTS
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
 from demo.lessons.recorded import recorded_sample
+from demo.lessons.sample_conversations import all_samples
 from memory_strategies import Buffer, NoMemory, Trim, Window
 from memory_strategies.tokens import TokenCounter
 
@@ -56,11 +57,14 @@ class Trial:
     language: str
     budget: int
     counter: TokenCounter
+    prices: Prices
+    counted_as_recorded: bool = True
 
     @classmethod
     def of(cls, challenge: Challenge, counter: TokenCounter, chat: str = "") -> "Trial":
         set_as = challenge.set_as
-        return cls(chat or set_as.chat, set_as.language, set_as.budget, counter)
+        scored_by = counter, set_as.prices, set_as.counted_as_recorded
+        return cls(chat or set_as.chat, set_as.language, set_as.budget, *scored_by)
 
 
 @lru_cache(maxsize=4096)
@@ -74,7 +78,7 @@ def score_of(memory: str, trial: Trial) -> Score:
             question = fact.question if turn is None else experiment.turns[turn].question
             asked_on = None if turn is None else turn + 1
             losses.append(Loss(fact.name, asked_on, question, found == "outdated"))
-    dollars = CHATS * row.bill(prices_of(experiment)).usd
+    dollars = CHATS * row.bill(trial.prices).usd
     return Score(row.present, losses, row.unsent - _never_sent(trial), dollars, row.estimated)
 
 
@@ -86,9 +90,11 @@ def _never_sent(trial: Trial) -> int:
 
 @lru_cache(maxsize=24)
 def _what_if(trial: Trial) -> Scorer:
-    return Scorer(
-        recorded_sample(trial.chat, trial.language), live=trial.counter, context_window=trial.budget
-    )
+    if trial.counted_as_recorded:
+        experiment = recorded_sample(trial.chat, trial.language)
+    else:
+        experiment = all_samples()[trial.chat].as_experiment(trial.language, trial.counter)
+    return Scorer(experiment, live=trial.counter, context_window=trial.budget)
 
 
 def to_beat(trial: Trial) -> list[str]:

@@ -3,14 +3,13 @@
 from itertools import groupby
 from typing import Any
 
-from demo.analysis import charts
 from demo.analysis.colours import pane_colours
-from demo.analysis.cost.prices import assumptions, prices_of
-from demo.analysis.cost.spending import Bills, spending
+from demo.analysis.cost.prices import assumptions
 from demo.analysis.facts.grid import fact_grids
 from demo.analysis.scoreboard.board import Scoreboard
-from demo.analysis.scoreboard.held_out import HeldOut
-from demo.analysis.scoreboard.plots import Plots
+from demo.analysis.scoreboard.curves import curves_of
+from demo.analysis.scoreboard.names import telling_settings
+from demo.analysis.scoreboard.running_cost import cost_chart
 from demo.analysis.scoreboard.verdict import verdict
 from demo.formats.templating import templates_in, wording
 from demo.lab.experiment import Experiment
@@ -40,39 +39,31 @@ class Abridger:
         return listed
 
 
-def board_values(board: Scoreboard, held_out: HeldOut | None, language: str) -> dict[str, Any]:
+def board_values(board: Scoreboard, language: str) -> dict[str, Any]:
     """What the macros of scoreboard.html draw from, here and on the page."""
     return {
         "board": board,
-        "held_out": held_out,
-        "plots": Plots(board),
-        "verdict": verdict(board, held_out, language),
+        "verdict": verdict(board, language) if board.complete else [],
         "assumptions": assumptions(board.prices, language),
+        "telling_settings": telling_settings,
     }
 
 
-def to_html(
-    experiment: Experiment,
-    language: str,
-    board: Scoreboard | None = None,
-    held_out: HeldOut | None = None,
-) -> str:
-    prices = prices_of(experiment)
-    bills = Bills(experiment, prices)
-    values = {"board": None, "assumptions": assumptions(prices, language)}
+def to_html(experiment: Experiment, language: str, board: Scoreboard | None = None) -> str:
+    values: dict[str, Any] = {"board": None}
+    if board:
+        drawn = {"curves": curves_of(board).values(), "cost_chart": cost_chart(board, language)}
+        values = board_values(board, language) | drawn
     return (
         templates_in()
         .get_template("report.html")
         .render(
             **wording(language),
-            **(board_values(board, held_out, language) if board else values),
+            **values,
             on_the_page=False,
             experiment=experiment,
             colours=pane_colours(experiment.every_pane),
             grids=fact_grids(experiment),
-            charts=charts.token_charts(experiment, language),
-            totals=[(line, bills.of(line.calls).usd) for line in spending(experiment)],
-            model=prices.model,
             abridged=Abridger().abridged,
         )
     )

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from demo.analysis.colours import letter
+from demo.analysis.cost.bills import Bills
 from demo.analysis.cost.figures import by_turn
 from demo.analysis.cost.prices import Prices, prices_of
-from demo.analysis.cost.spending import Bills
 from demo.analysis.scoreboard.board import Scoreboard
+from demo.analysis.scoreboard.curves import Curve
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.analysis.scoreboard.sweep import line_of
 from demo.lab.experiment import Experiment
@@ -103,11 +104,44 @@ def _imported_figures(scorer: Scorer, model: str) -> dict[int, dict[str, Any]]:
 
 
 def scoreboard_records(board: Scoreboard) -> list[dict[str, Any]]:
-    """As `sweep --prices` gives them, best first."""
-    model = board.prices.model
+    """The page's columns, which begin with "page_", and then those of `sweep --prices`."""
+    model, records = board.prices.model, []
+    for row in dict.fromkeys([*board.memories, *board.rows]):
+        held_out = board.held_out(row.strategy) if row in board.memories else None
+        on_the_page = {
+            "memory": row.strategy.spec,
+            "page_best_setting": row in board.memories,
+            "page_facts_sent": row.present,
+            "page_right_answers": row.right,
+            "page_tokens": row.total,
+            "page_usd_per_1000_chats": round(board.dollars(row), 2),
+            "page_held_out_facts_sent": held_out and held_out.present,
+            "page_held_out_facts_asked": held_out and held_out.asked,
+        }
+        about = {"priced_as": model, "best": row is board.recommended}
+        records.append(on_the_page | line_of(row, board.scorer, model) | about)
+    return records
+
+
+def curve_records(curve: Curve) -> list[dict[str, Any]]:
+    """A line for each of the chart's points, and a last one for the buffer."""
+    board = curve.board
+    points = [(point.row, point.value, point.comes_in) for point in curve.points]
     return [
-        line_of(row, board.scorer, model) | {"priced_as": model, "best": row is board.best}
-        for row in board.rows
+        {
+            "memory": row.strategy.name,
+            curve.setting: value,
+            "facts_sent": row.present,
+            "facts_asked": board.asked,
+            "facts_that_come_in": "; ".join(comes_in),
+            "turns_not_sent": row.unsent,
+            "total_tokens": row.total,
+            "estimated": row.estimated,
+            "usd_per_1000_chats": round(board.dollars(row), 4),
+            "priced_as": board.prices.model,
+            "with_cache": board.prices.with_cache,
+        }
+        for row, value, comes_in in [*points, (board.buffer, None, [])]
     ]
 
 

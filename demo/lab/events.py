@@ -225,6 +225,26 @@ class AskedAside(BaseModel):
     answers: list[Answer]
 
 
+class Labelled(BaseModel):
+    """Whether a reply to an aside is right. It holds for that very reply, and for no other."""
+
+    event: Literal["label"] = "label"
+    turns: int  # as in the aside
+    question: str
+    reply: str
+    label: Literal["right", "wrong", "did_not_know"] | None = None  # None takes a label back
+    by: Literal["model", "user"]
+
+
+class TokensCounted(BaseModel):
+    """Texts that a memory counted, to choose what fits. A replay must get the same counts."""
+
+    event: Literal["counts"] = "counts"
+    tokenizer: str
+    messages: list[PackedMessage]
+    message_tokens: list[Count]
+
+
 class LessonAttached(BaseModel):
     """A teacher's own lesson. The thread keeps it, so it can go on when the file is gone."""
 
@@ -244,6 +264,8 @@ Event = (
     | TurnAnswered
     | MemoryUpdated
     | AskedAside
+    | Labelled
+    | TokensCounted
     | LessonAttached
 )
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

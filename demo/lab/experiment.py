@@ -4,8 +4,10 @@ from copy import copy
 from typing import Any
 
 from demo.lab.events import (
+    Answer,
     AskedAside,
     Event,
+    Labelled,
     MemoryUpdated,
     PaneSetting,
     PatientLoaded,
@@ -96,6 +98,12 @@ class Experiment:
     def version(self) -> object:
         """Changes whenever the state does: by a new event, or by reading the log again."""
         return self.state.version
+
+    def label_of(self, turns: int, question: str, answer: Answer | None) -> Labelled | None:
+        if answer is None or answer.reply is None or answer.imported:
+            return None
+        found = self.state.labels.get((turns, question, answer.reply.text))
+        return found if found and found.label else None
 
     def snapshot(self) -> "Experiment":
         """The experiment as it is now, for another Python thread to read while this one goes on."""

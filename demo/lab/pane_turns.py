@@ -49,7 +49,7 @@ class PaneTurns:
         self.conversation = lru_cache(maxsize=1)(self._make_conversation)
 
     def turns(self, strategy: Strategy) -> Iterator[Turn]:
-        return (self._turn(strategy, step) for step in range(len(self.answers)))
+        return (self.turn(strategy, step) for step in range(len(self.answers)))
 
     def next_turn(self, strategy: Strategy, question: str) -> Turn:
         conversation = replace(self._now, question=question, counter=self.counter(-1))
@@ -60,7 +60,7 @@ class PaneTurns:
         step = self.numbers.index(number)
         # Earlier turns matter only if one is refused. Replaying them all would slow a slider.
         first = 0 if self._may_refuse(strategy, step, context_window) else max(step - 1, 0)
-        turns = (self._turn(strategy, earlier) for earlier in range(first, step + 1))
+        turns = (self.turn(strategy, earlier) for earlier in range(first, step + 1))
         *_, call = replay(turns, strategy, context_window)
         return call
 
@@ -94,10 +94,10 @@ class PaneTurns:
         def asked_tokens(earlier: int) -> int:
             return self.answers[earlier].system_tokens + self.answers[earlier].question_tokens
 
-        [longest] = replay([self._turn(strategy, max(range(step + 1), key=asked_tokens))], strategy)
+        [longest] = replay([self.turn(strategy, max(range(step + 1), key=asked_tokens))], strategy)
         return not longest.fits
 
-    def _turn(self, strategy: Strategy, step: int) -> Turn:
+    def turn(self, strategy: Strategy, step: int) -> Turn:
         conversation = self._as_seen_by(strategy, step, self.conversation(step))
         calls = self.states_by_step(state_key(strategy))[step].calls if strategy.needs_model else []
         return Turn(conversation, self.answers[step], calls)

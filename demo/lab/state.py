@@ -11,6 +11,7 @@ from demo.lab.events import (
     Answer,
     AskedAside,
     Event,
+    Labelled,
     LessonAttached,
     MemoryUpdated,
     PaneSetting,
@@ -19,6 +20,7 @@ from demo.lab.events import (
     Settings,
     SettingsAmended,
     SettingsChanged,
+    TokensCounted,
     TurnAnswered,
 )
 from demo.lab.packing import Packer
@@ -38,6 +40,7 @@ class State:
         self.lesson: LessonAttached | None = None
         self.turns: list[TurnAnswered] = []
         self.asides: list[AskedAside] = []
+        self.labels: dict[tuple[int, str, str], Labelled] = {}  # by turns, question and reply
         self.updates: list[MemoryUpdated] = []
         self.panes_by_id: dict[str, Pane] = {}  # including those that were removed
         self.removed: tuple[int, PaneSetting] | None = None  # the pane that Undo would put back
@@ -81,6 +84,10 @@ class State:
                 self._take_update_made_afterwards(event)
             case AskedAside():
                 self._take_aside(event)
+            case Labelled():  # as a new dict, because a snapshot holds the old one
+                self.labels = self.labels | {(event.turns, event.question, event.reply): event}
+            case TokensCounted():
+                self.packer.take_counts(event.messages, event.message_tokens, event.tokenizer)
             case LessonAttached():
                 self.lesson = event
         self.events.append(event)

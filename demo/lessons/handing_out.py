@@ -3,6 +3,7 @@
 from demo.lab.events import (
     AskedAside,
     Event,
+    Labelled,
     MemoryUpdated,
     PatientLoaded,
     ProfileFact,
@@ -52,7 +53,7 @@ def as_handed_out(experiment: Experiment) -> Experiment:
                     handed_out.add(event.model_copy(update={"answers": answers}))
             case MemoryUpdated() if event.pane not in private:
                 handed_out.add(event)
-            case PatientLoaded():
+            case Labelled(by="model") | PatientLoaded():  # the teacher's own marks stay behind
                 handed_out.add(event)
     return handed_out
 

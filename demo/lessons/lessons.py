@@ -37,6 +37,7 @@ class Lesson(BaseModel):
     compares: list[int] = []  # the panes that a class votes on, by their places, if not all
     sample: str = ""  # the sample conversation whose transcript it plays, in place of a script
     opens_after: int = 0  # so many of those turns are there from the start
+    closes_after: int | None = None  # and it plays no more than so many
     facts: dict[str, list[Fact]] = {}
     parts: list[Part]
     log: SkipValidation[list[Entry]] = []  # of the thread that a teacher made it from
@@ -47,7 +48,8 @@ def all_lessons() -> dict[str, Lesson]:
     written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     for fields in written.values():
         if chat := all_samples().get(fields.get("sample", "")):
-            script = {code: [asked for asked, _ in chat.exchanges(code)] for code in LANGUAGES}
+            end = fields.get("closes_after")
+            script = {code: [said for said, _ in chat.exchanges(code)[:end]] for code in LANGUAGES}
             fields["parts"] = [Part(script=script)]
     return {name: Lesson(id=name, **fields) for name, fields in written.items()}
 

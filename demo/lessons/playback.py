@@ -4,6 +4,7 @@ from demo.lab.chat import Chat
 from demo.lab.events import (
     AskedAside,
     Event,
+    Labelled,
     MemoryUpdated,
     SettingsAmended,
     SettingsChanged,
@@ -39,6 +40,8 @@ def by_turn(events: list[Event]) -> list[list[Event]]:
 
 def _step_that_it_is_about(event: Event, steps: list[list[Event]]) -> list[Event] | None:
     """Updates and answers may be made when a chat is over. A lesson shows each on its turn."""
+    if isinstance(event, Labelled):
+        return next(iter(steps[event.turns + 1 :]), None)
     if not isinstance(event, MemoryUpdated | AskedAside):
         return None
     for number, step in enumerate(steps[1:]):
@@ -83,6 +86,8 @@ def add_to_every_pane(experiment: Experiment, events: list[Event], memories: lis
             case AskedAside(answers=[answer]) if answer.memory in memories:
                 answers = [answer.model_copy(update={"pane": first.id})]
                 experiment.add(event.model_copy(update={"answers": answers}))
+            case Labelled():
+                experiment.add(event)
 
 
 def as_recorded(event: Event) -> Event:

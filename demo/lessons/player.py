@@ -70,7 +70,7 @@ async def play(chat: Chat, lines: int | None = None) -> None:
 def _add_from_sample(experiment: Experiment, place: LessonPart, lines: int | None) -> None:
     chosen = lesson(place.lesson)
     _, *turns = playback.by_turn(recorded_sample(chosen.sample, place.language).state.events)
-    for events in turns[len(experiment.turns) :][:lines]:
+    for events in turns[len(experiment.turns) : chosen.closes_after][:lines]:
         playback.add_to_every_pane(experiment, events, chosen.memories)
 
 

@@ -1,5 +1,6 @@
 """Reading the recordings. A chat is an experiment file, and a report's run is a list of calls."""
 
+import csv
 import json
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from langchain_core.messages import BaseMessage
 
 from demo.formats.importing import from_json
 from demo.lab import upgrade
-from demo.lab.events import AskedAside
+from demo.lab.events import AskedAside, Labelled
 from demo.lab.experiment import Experiment
 from demo.lab.forecast import next_prefixes
 from demo.lab.profiles import Profiles
@@ -23,6 +24,7 @@ from demo.models.recordings import Recordings
 SHIPPED = Path(__file__).with_name("recordings")
 PIPELINE = "pipeline"
 COUNTS = "counts.json"  # tokens of texts that a memory counted and did not send
+LABELS = "labels.csv"  # of the replies in the sample conversations. A model read and labelled them
 
 
 @cache
@@ -45,8 +47,15 @@ def example_prefixes(language: str, model: Model) -> list[list[BaseMessage]]:
 
 @cache
 def recorded_sample(name: str, language: str) -> Experiment:
-    """With its recorded updates and answers, and counted as their model counted it."""
-    return _played(SHIPPED / f"{name}.{language}.1.json", with_asides=True)
+    """With its recorded updates, answers and labels, and counted as their model counted it."""
+    experiment = _played(SHIPPED / f"{name}.{language}.1.json", with_asides=True)
+    with (SHIPPED / LABELS).open(encoding="utf-8", newline="") as file:
+        for line in csv.DictReader(file):
+            if (line["sample"], line["language"]) == (name, language):
+                turns = int(line["turn"]) - 1
+                asked = {"turns": turns, "question": experiment.turns[turns].question}
+                experiment.add(Labelled.model_validate(line | asked | {"by": "model"}))
+    return experiment
 
 
 def _played(path: Path, with_asides: bool) -> Experiment:

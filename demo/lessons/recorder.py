@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
+from langchain_core.messages import convert_to_messages
+
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.formats.document import log_as_json
 from demo.lab import asides, batches
 from demo.lab.chat import Chat
-from demo.lab.events import LessonPart
+from demo.lab.events import LessonPart, TokensCounted
 from demo.lab.experiment import Experiment
 from demo.lab.profiles import Profiles
 from demo.lab.specs import parse_memory
@@ -62,7 +64,7 @@ def _needs_recording(name: str) -> bool:
 
 async def _record_sample(folder: Path, model: Model, name: str, language: str) -> Notice | None:
     """It takes long, so what was written is saved also if it is stopped."""
-    chosen = sample_conversations.all_samples()[name]
+    chosen, counted = sample_conversations.all_samples()[name], _note_counts_of(model)
     experiment = chosen.as_experiment(language, model.counter)
     chat = Chat(experiment, model, recordings=recordings_in(folder, model.name))
     chat.prefers = "recorded"
@@ -71,6 +73,9 @@ async def _record_sample(folder: Path, model: Model, name: str, language: str) -
             await batches.update_memory(chat, experiment.panes[0], parse_memory(memory))
         for memory in [*sample_conversations.ANSWERED_MEMORIES, *chosen.also_recorded]:
             await answer_the_questions(chat, parse_memory(memory))
+        messages = convert_to_messages((role, text) for role, text in counted)
+        tokenizer, tokens = model.counter.name, list(counted.values())
+        experiment.add(TokensCounted(tokenizer=tokenizer, messages=messages, message_tokens=tokens))
     except Problem as problem:
         return problem.notice
     finally:
@@ -82,6 +87,7 @@ async def answer_the_questions(chat: Chat, strategy: Strategy) -> None:
     """On every turn that asks for a fact."""
     pane = chat.experiment.panes[0]
     scorer = Scorer(chat.experiment, pane, chat.counter)
+    scorer.rows([strategy])  # so that all that it counts, on any turn, has been counted
     for number, facts in zip(scorer.turns, scorer.asked, strict=True):
         if facts:
             await asides.ask_again(chat, number, {pane: strategy})

@@ -1,37 +1,53 @@
-"""A sample conversation is the same for every visitor, so it is scored once, at start-up."""
+"""A sample conversation is the same for every visitor, so it is scored once, at start-up.
 
-from functools import lru_cache
+The samples are also the held-out conversations, on which a setting that was chosen on another is
+tried.
+"""
 
-from demo.analysis.scoreboard.board import Scoreboard, score
+from functools import lru_cache, partial
+
+from demo.analysis.scoreboard.board import HeldOut, Recall, Scoreboard, score
 from demo.analysis.scoreboard.scorer import Scorer
+from demo.lab.specs import parse_memory
 from demo.lessons.recorded import recorded_sample, shipped
 from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model
 from demo.texts import LANGUAGES
+from memory_strategies import Strategy
 from memory_strategies.tokens import TokenCounter
 
 
+@lru_cache(maxsize=48)
+def scored(name: str, language: str, counter: TokenCounter) -> Scoreboard:
+    scorer = _scorer(name, language, counter, None)
+    return score(scorer, held_out_from(scorer, language, counter))
+
+
+def held_out_from(scorer: Scorer, language: str, counter: TokenCounter) -> HeldOut:
+    """Every sample conversation but the one that is scored, under the same context window."""
+    others = [name for name in all_samples() if name != scorer.experiment.settings.consultation]
+    on_one = partial(_recall, language=language, counter=counter, window=scorer.context_window)
+
+    def held_out(strategy: Strategy) -> Recall | None:
+        found = [recall for name in others if (recall := on_one(strategy.spec, name))]
+        return Recall(*map(sum, zip(*found, strict=True))) if len(found) == len(others) else None
+
+    return held_out
+
+
+@lru_cache(maxsize=8192)
+def _recall(
+    spec: str, name: str, language: str, counter: TokenCounter, window: int | None
+) -> Recall | None:
+    scorer, strategy = _scorer(name, language, counter, window), parse_memory(spec)
+    if not scorer.has_state(strategy):
+        return None
+    return Recall(scorer.fresh_rows([strategy])[0].present, scorer.asked_count)
+
+
 @lru_cache(maxsize=96)
-def scored(
-    name: str, language: str, counter: TokenCounter, context_window: int | None = None
-) -> Scoreboard:
-    scorer = Scorer(recorded_sample(name, language), live=counter, context_window=context_window)
-    if context_window:
-        scorer.reuse_rows_of(scored(name, language, counter).scorer)
-    return score(scorer)
-
-
-def scored_under(
-    context_window: int | None, language: str, counter: TokenCounter
-) -> dict[str, Scoreboard]:
-    """Every one, by name. A context window that refuses none of its prompts changes nothing."""
-    boards = {}
-    for name in all_samples():
-        board = scored(name, language, counter)
-        if not all(row.holds_under(context_window) for row in board.rows if not row.unsent):
-            board = scored(name, language, counter, context_window)
-        boards[name] = board
-    return boards
+def _scorer(name: str, language: str, counter: TokenCounter, window: int | None) -> Scorer:
+    return Scorer(recorded_sample(name, language), live=counter, context_window=window)
 
 
 def counter_with(model: Model) -> TokenCounter:
@@ -42,4 +58,6 @@ def counter_with(model: Model) -> TokenCounter:
 def score_all(model: Model) -> None:
     for name in all_samples():
         for language in LANGUAGES:
-            scored(name, language, counter_with(model))
+            board = scored(name, language, counter_with(model))
+            for row in board.memories:
+                board.held_out(row.strategy)

@@ -15,12 +15,12 @@ class Unwanted(Problem):
         super().__init__("call_stopped")
 
 
-def while_on_screen(tab: Tab, work: Callable[[Check], T]) -> T | None:
+def while_on_screen(tab: Tab, name: str, work: Callable[[Check], T]) -> T | None:
     """What `work` gives for the open tool, or None until it is done."""
-    view, tool = tab.view, tab.tool
+    view, name = tab.view, f"work on {name}"
 
     def asked_for(one: Tab) -> object:
-        return one.view, one.section, one.tool, view.also, view.replies_of, view.scoring_stopped
+        return one.view, one.section, one.tool, view.scoring_stopped
 
     began, version = asked_for(tab), tab.experiment.version
 
@@ -29,9 +29,8 @@ def while_on_screen(tab: Tab, work: Callable[[Check], T]) -> T | None:
         if tab.is_closed or has_moved_on or asked_for(tab.original) != began:
             raise Unwanted
 
-    state, name = (view.also, view.replies_of, tab.chat.counter), f"work on {tool}"
     try:
-        return tab.soon(name, state, lambda: work(check))
+        return tab.soon(name, tab.chat.counter, lambda: work(check))
     except Unwanted:  # it was stopped earlier, and is wanted again now
         del view.remembered[name]
         tab.unfinished = True

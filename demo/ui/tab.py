@@ -23,7 +23,6 @@ from demo.ui.bridge.screen import Screen
 from demo.visitors.lobby import THREADS, Lobby
 from demo.visitors.preferences import is_default_system
 from demo.visitors.visitor import Visitor
-from memory_strategies import Strategy
 
 LAYOUTS = ("chats", "prompts", "overview")  # the three views of the Compare section
 SECTIONS = ("patient", "compare", "experiment", "class", "settings")
@@ -62,8 +61,6 @@ class View:
     code: OpenedCode | None = None
     trying: dict[str, Trial] = field(default_factory=dict)  # by pane
     slid_at: float = 0
-    replies_of: str = ""  # the pane whose replies the scoreboard holds fixed, if one was chosen
-    also: tuple[Strategy, ...] = ()  # what it was asked to try besides
     scored: float | None = None  # the share that is done, while it is being worked out
     scoreboard: str = ""  # as it was last drawn
     scorer: Scorer | None = None  # its rows, for the next one to go on from
@@ -95,6 +92,7 @@ class Tab:
     is_private: bool = False  # nobody on the network can read what it sends
     section: str = "compare"
     tool: str = "scoreboard"  # which part of the Experiment section
+    charted: str = "window"  # the memory whose setting the scoreboard's chart is of
     source_of: str = ""  # the step of the pipeline whose code is open
     table_page: int | None = None  # None follows the chosen report
     report: tuple[str, str] | None = None  # a table and a row. None follows the visitor's last

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from demo.analysis.cost import figures, prices, projection, spending
+from demo.analysis.cost import figures, prices, projection
+from demo.analysis.cost.bills import Bills
 from demo.analysis.cost.prices import Prices
 from demo.analysis.facts.grid import fact_grids
 from demo.analysis.facts.patient_facts import suggestions
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.analysis.scoreboard.sweep import expand
 from demo.formats.document import to_document, to_json
-from demo.formats.handouts import to_html
 from demo.formats.importing import from_json
 from demo.lab import asides
 from demo.lab.conversations import conversation_at
@@ -149,16 +149,6 @@ def test_old_results_stay_with_the_setting_and_the_pane_that_had_them(chat, say,
         (1, "buffer", [None, None, "original"], ""),
         (2, "summary", ["original", "lost", None], "lost"),
     ]
-    lines = spending.spending(experiment)
-    assert [(line.memory, line.turns, len(line.calls), len(line.asides)) for line in lines] == [
-        ("window:k=0", 2, 2, 1),
-        ("window:k=5", 1, 1, 0),
-        ("buffer", 1, 1, 0),
-        ("summary", 2, 4, 1),
-    ]
-    assert sum(len(line.calls + line.asides) for line in lines) == len(experiment.calls)
-    report = to_html(experiment, "en")
-    assert all(f"<td>{sum(call.tokens for call in line.calls)}" in report for line in lines)
 
 
 def test_exports_are_priced_as_the_page_is(window):
@@ -167,7 +157,9 @@ def test_exports_are_priced_as_the_page_is(window):
     [call] = tab.process.visitor.chats[tab.thread].experiment.calls
     tab.act("export", form="html")
     assert "gpt-6.2-sol," in tab.downloaded
-    assert f"US$\xa0{1000 * Prices('gpt-6.2-sol').bill_call(call, None).usd:.2f}" in tab.downloaded
+    assert (
+        f"<td>{1000 * Prices('gpt-6.2-sol').bill_call(call, None).usd:.2f}</td>" in tab.downloaded
+    )
     tab.act("export", form="csv")
     assert "gpt-6.2-sol" in tab.downloaded
 
@@ -176,10 +168,10 @@ def test_the_projection_is_what_a_hundred_such_turns_do_cost(server, chat, say):
     server.reply = lambda body, number: "The same reply."
     chat.experiment.set_memories(["buffer", "window:k=5"])
     say("Same", "Again")
-    at = Prices("gpt-4o")
+    at = Prices("claude-sonnet-5-5")
     projected = [projection.projection(chat.experiment, p, at) for p in chat.experiment.panes]
     say(*["Same", "Again"] * 49)
-    bills = spending.Bills(chat.experiment, at)
+    bills = Bills(chat.experiment, at)
     assert bills.of(chat.experiment.calls).cached_tokens
     for pane, (tokens, dollars) in zip(chat.experiment.panes, projected, strict=True):
         calls = [call for row in figures.by_turn(chat.experiment, pane) for call in row.calls]

@@ -162,18 +162,19 @@ def test_under_a_limit_a_pane_shows_what_its_row_says(thread, window, previews_a
 
 
 @pytest.mark.parametrize("limit", [500, 1000])
-def test_the_held_out_table_is_scored_under_the_limit_as_sweep_is(limit, window, capsys):
+def test_the_held_out_column_is_scored_under_the_limit_as_sweep_is(limit, window, capsys):
     tab = tab_of(browser := window())
     browser.act("open_sample", name="anticoagulant")
     browser.act("try_limit", value=str(limit))
-    held_out = scoreboard.held_out_for(tab, scoreboard.board_for(tab))
-    for line in held_out.lines:
-        chosen, row, _ = line.trials["twins"]
-        path = SHIPPED / "twins.en.1.json"
-        options = "--memory", chosen.spec, "--context", str(limit), "--json"
-        assert main(["sweep", str(path), *options]) == 0
-        swept = json.loads(capsys.readouterr().out)
-        assert (swept["facts_present"], swept["total_tokens"]) == (row.present, row.total)
+    board = scoreboard.board_for(tab)
+    memories = [f"--memory={row.strategy.spec}" for row in board.memories]
+    present = [0] * len(memories)
+    for name in ("twins", "discharge", "support", "party", "tutoring"):
+        path = str(SHIPPED / f"{name}.en.1.json")
+        assert main(["sweep", path, *memories, "--context", str(limit), "--json"]) == 0
+        swept = map(json.loads, capsys.readouterr().out.splitlines())
+        present = [n + line["facts_present"] for n, line in zip(present, swept, strict=True)]
+    assert [board.held_out(row.strategy).present for row in board.memories] == present
 
 
 def test_the_menu_names_the_limit_that_applies(window):

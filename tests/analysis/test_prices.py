@@ -5,9 +5,9 @@ import json
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
+from demo.analysis.cost.bills import Bills
 from demo.analysis.cost.caching import Prefix, shared_prefix
-from demo.analysis.cost.prices import Prices, assumptions
-from demo.analysis.cost.spending import Bills
+from demo.analysis.cost.prices import PRICED_MODELS, Prices, assumptions
 from demo.cli import main
 from demo.models.call import Call
 
@@ -53,13 +53,13 @@ BUFFER.append(prompt(1000, 100, 200, 100, 3600, 100, 100))  # 1,000, 1,300, 5,00
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        (  # 0.75 fresh, 0.075 cached, 4.5 a reply's token; from 1,024, in blocks of 128
+        (  # 0.75 fresh, 0.075 cached, 4.5 a reply's token; in blocks of 2,048
             "gpt-5.4-mini",
             [
                 (0, 750 + 450),
                 (0, 975 + 450),
-                (1280, 96 + 3720 * 0.75 + 450),
-                (4992, 374.4 + 208 * 0.75 + 450),
+                (0, 3750 + 450),
+                (4096, 307.2 + 1104 * 0.75 + 450),
             ],
         ),
         (  # 2 fresh, 0.1 cached, 2.5 written, 10 a reply's token; from 1,024
@@ -130,7 +130,7 @@ def test_a_long_prompt_has_its_tiers_price_as_genai_prices_gives_it():
 def test_the_providers_own_count_is_used_for_its_own_model_only():
     missed = calls_of(*BUFFER, model="gpt-5.4-mini", cache_reported=True)
     assert [cached for cached, _ in billed("gpt-5.4-mini", missed)] == [0, 0, 0, 0]
-    assert billed("gpt-4o", missed)[3][0] == 4992
+    assert billed("gpt-4o", missed)[3][0] == 4096
     [hit] = calls_of(BUFFER[1], model="gpt-5.4-mini", cached_tokens=1152)
     assert billed("gpt-5.4-mini", [hit]) == [(1152, 86.4 + 148 * 0.75 + 450)]
     assert billed("gpt-5.4-mini", [hit], with_cache=False) == [(0, 975 + 450)]
@@ -148,8 +148,14 @@ def test_a_model_with_no_known_rule_has_list_prices_and_says_so():
     assert "no caching rule" in assumptions(Prices("deepseek-chat"), "en")
 
 
+def test_only_a_rule_that_the_provider_does_not_state_is_called_assumed():
+    assert "GPT-5.5's rule" not in assumptions(Prices("gpt-5.5"), "en")
+    assert Prices("gpt-5.5").rule.block == 2048 and Prices("gpt-4o").rule.is_assumed
+    assert not Prices(PRICED_MODELS[0]).rule.is_assumed
+
+
 def test_sweep_adds_prices_only_when_asked(tmp_path, capsys):
-    said = "".join(f"Human: {n} {'word ' * 600}\nAI: Fine\n" for n in range(6))
+    said = "".join(f"Human: {n} {'word ' * 1100}\nAI: Fine\n" for n in range(6))
     (path := tmp_path / "chat.txt").write_text(said)
     command = ["sweep", str(path), "--json", "--memory", "buffer", "--memory", "window:k=3"]
     assert main(command) == 0 and "usd" not in capsys.readouterr().out
@@ -159,6 +165,6 @@ def test_sweep_adds_prices_only_when_asked(tmp_path, capsys):
     assert buffer["usd"] < window["usd"] < window["usd_uncached"] < buffer["usd_uncached"]
     saved = buffer["cached_tokens"] * (0.75 - 0.075) / 1e6
     assert buffer["usd_uncached"] - buffer["usd"] == pytest.approx(saved)
-    assert "1,024" in printed.err
+    assert "assumes GPT-5.5's rule: whole blocks of 2,048" in printed.err
     assert main([*command, "--prices", "no-such-model"]) == 2
     assert "gpt-5.4-mini" in capsys.readouterr().err

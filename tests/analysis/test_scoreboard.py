@@ -6,8 +6,9 @@ from itertools import accumulate
 
 import pytest
 
-from demo.analysis.cost import figures, spending
-from demo.analysis.cost.prices import Prices
+from demo.analysis.cost import figures
+from demo.analysis.cost.bills import Bills
+from demo.analysis.cost.prices import Prices, prices_of
 from demo.analysis.facts.statements import states
 from demo.analysis.scoreboard.board import score, scoreboards
 from demo.analysis.scoreboard.contenders import BUDGETS, COUNTS
@@ -65,8 +66,12 @@ def really_run(model, run, same_replies):
     return really_run
 
 
-def board_of(experiment, *also):
-    return score(Scorer(experiment), also)
+def board_of(experiment):
+    return score(Scorer(experiment))
+
+
+def calls_of(experiment, pane):
+    return [call for row in figures.by_turn(experiment, pane) for call in row.calls]
 
 
 def given(exchanges, *facts):
@@ -107,15 +112,16 @@ def test_every_row_equals_a_real_run_at_its_setting(server, really_run, run):
         assert [cell.prompt_tokens for cell in row.cells] == sent, row.strategy.spec
 
 
-@pytest.mark.parametrize("priced_as", ["gpt-5.4-mini", "claude-sonnet-5-5"])
+@pytest.mark.parametrize("priced_as", ["gpt-6-luna", "claude-sonnet-5-5"])
 def test_a_rows_bill_is_that_of_a_real_run_whose_prompts_are_cached(really_run, priced_as):
     memories = ["buffer", "window:k=3", "window:k=3,step=3", "trim:max_tokens=2000", "summary"]
     talk = [f"Message {n} " + "goes on " * 250 for n in range(8)]
     experiment, prices = really_run(*memories, talk=talk).experiment, Prices(priced_as)
     rows = Scorer(experiment, experiment.panes[0]).rows([p.strategy for p in experiment.panes])
-    bills = spending.Bills(experiment, prices)
-    for row, line in zip(rows, spending.spending(experiment), strict=True):
-        assert row.bill(prices).usd == pytest.approx(bills.of(line.calls).usd), line.memory
+    bills = Bills(experiment, prices)
+    for row, pane in zip(rows, experiment.panes, strict=True):
+        billed = bills.of(calls_of(experiment, pane)).usd
+        assert row.bill(prices).usd == pytest.approx(billed), pane.memory
     buffer, sliding, stepped, *_ = (row.bill(prices).cached_tokens for row in rows)
     assert buffer > stepped > sliding
 
@@ -148,10 +154,10 @@ def test_the_pinned_row_is_what_a_pinned_patient_costs(model, run, same_replies)
         assert "Alérgica a la penicilina." in as_memory[0].content
 
 
-def test_a_memory_is_charged_for_its_own_calls_as_cost_charges_it(really_run):
+def test_a_memory_is_charged_for_its_own_calls_as_a_real_run_is(really_run):
     experiment = really_run("buffer", "summary").experiment
     [line] = sweep_lines(Scorer(experiment), [Summary()])
-    spent = sum(call.tokens for call in spending.spending(experiment)[1].calls)
+    spent = sum(call.tokens for call in calls_of(experiment, experiment.panes[1]))
     answers = [turn.answers[1].call for turn in experiment.turns]
     assert line["total_tokens"] == spent > sum(call.tokens for call in answers)
     assert line["prompt_tokens"] == sum(call.prompt_tokens for call in answers)
@@ -170,7 +176,7 @@ def test_the_crossover_is_where_its_own_calls_have_been_paid_for(really_run):
     talk = [f"A fairly long message {n} " * 10 for n in range(20)]
     for turns in (3, 20):
         experiment = really_run("buffer", "summary", talk=talk[:turns]).experiment
-        bills = spending.Bills(experiment, Prices("gpt-4o-mini"))
+        bills = Bills(experiment, prices_of(experiment))
         buffer, summary = (
             list(accumulate(bills.of(row.calls).usd for row in figures.by_turn(experiment, pane)))
             for pane in experiment.panes
@@ -191,14 +197,14 @@ def test_the_star_is_never_on_a_setting_that_would_be_refused(really_run):
     assert all(turn.answers[0].reply for turn in real.turns)
 
 
-def test_only_round_values_are_tried_and_the_panes_own():
+def test_a_window_is_tried_at_every_k_and_other_memories_at_round_values_and_the_panes_own():
     experiment = given([(f"Message {n} " * 9, "Ok") for n in range(37)], NAME)
-    experiment.set_memories(["window:k=17"])
+    experiment.set_memories(["pinned:k=17"])
     experiment.change(context_limit=777)
-    tried = {f.at(0).spec: f.values for f in board_of(experiment).families if f.setting}
-    assert tried["window:k=0"] == sorted([*COUNTS[:-1], 17])
-    assert tried["window:k=0,step=10"] == list(COUNTS[:-1])
-    assert tried["trim:max_tokens=0"] == sorted([*BUDGETS[:6], 450, 777])
+    tried = {f.strategy.name: f.values for f in board_of(experiment).families if f.setting}
+    assert tried["window"] == list(range(38))
+    assert tried["pinned"] == sorted([*COUNTS[:-1], 17])
+    assert tried["retrieval"] == sorted([*BUDGETS[:6], 777]) and 777 in tried["trim"]
 
 
 def test_a_saving_of_next_to_nothing_does_not_take_the_star_from_the_buffer():
@@ -230,7 +236,7 @@ def test_a_fact_counts_where_it_is_asked_for_and_else_as_if_it_were_asked_next()
 def test_what_only_the_last_reply_says_is_scored_as_if_it_were_asked_next():
     board = board_of(given([("Hello", "Hi"), ("And so?", "Take 20 mg")], DOSE))
     assert (board.asked, board.best.present) == (1, 1)
-    assert board.row_for(from_spec("none")).present == 0
+    assert board.row_for("none").present == 0
 
 
 @pytest.mark.parametrize("change", [{}, {"context_limit": 110}, {"facts": [DOSE]}, "turn"])
@@ -262,7 +268,7 @@ def test_notes_go_on_from_where_they_failed_and_every_call_is_counted(server, mo
     run(batches.update_memory(chat, chat.experiment.panes[0], Summary()))
     assert len(server.requests) == 6
     row = next(row for row in board_of(chat.experiment).rows if row.strategy == Summary())
-    own = sum(call.tokens for call in spending.spending(chat.experiment)[-1].calls)
+    own = sum(call.tokens for call in chat.experiment.calls)
     replies = sum(answer.reply_tokens for answer in pane.answers.values())
     assert row.total == sum(cell.prompt_tokens for cell in row.cells) + replies + own > own > 0
 
@@ -272,8 +278,7 @@ def test_the_report_has_the_scoreboard_the_grid_the_quiz_and_the_what_ifs(really
     run(asides.quiz(chat))
     run(asides.ask_again(chat, 3, {chat.experiment.panes[0]: Window(k=6)}))
     report = to_html(chat.experiment, "en", board := board_of(chat.experiment))
-    verdict = report.partition('class="the-verdict"')[2].partition("</div>")[0]
-    assert board.best.strategy.spec in verdict
-    assert report.count('<figure class="plot">') == 3 and report.count('<table class="grid') == 2
+    assert "too short to choose" in report and f"{board.buffer.total:,}</td>" in report
+    assert report.count("<svg") == 3 and report.count('<table class="grid') == 2
     assert "A · window:k=6" in report and report.count("<summary>quiz") == 2
     assert "<script>" not in report and "data-action" not in report

@@ -3,18 +3,22 @@
 import csv
 import io
 import json
+from dataclasses import asdict
 
 import ifaddr
 import pytest
 
+from demo.analysis.cost.prices import Prices
 from demo.classroom import limits, room, scores
-from demo.classroom.events import Challenged
+from demo.classroom.events import EVENT, Challenged
+from demo.classroom.scores import Trial, score_of
 from demo.classroom.state import Challenge
 from demo.lessons.recorded import shipped
 from demo.lessons.sample_conversations import all_samples
 from demo.models.model import Model, Status
 from demo.texts import notice
 from demo.visitors.lobby import id_of
+from memory_strategies import counter_for
 from tests.screens import Window, chatting
 
 HERE = "http://lab.example/"
@@ -293,7 +297,8 @@ def test_the_guides_figures_for_the_challenge():
         "es": "warfarina látex INR mayo Marisol ginkgo extensión paracetamol",
     }
     for language, own in words.items():
-        trials = [scores.Trial(name, language, 500, counter) for name in all_samples()]
+        prices = Prices("gpt-6-luna")
+        trials = [scores.Trial(name, language, 500, counter, prices) for name in all_samples()]
         fitted, general = (
             [scores.score_of(f"rules:max_tokens=500,k=0,{rules}", trial).kept for trial in trials]
             for rules in (f"user_only=true,words={own}", "matches=12")
@@ -334,3 +339,15 @@ def test_being_cheap_is_no_merit_in_a_memory_that_keeps_nothing():
     assert {one.rank for one in scores.standings(challenge, counter, "tutoring")} == {1}
     telling = [c for c in all_samples() if scores.tells_them_apart(challenge, counter, c)]
     assert set(all_samples()) - set(telling) == {"tutoring"}
+
+
+def test_a_challenge_keeps_the_prices_and_the_cache_rule_that_it_was_set_with():
+    counted = {"counted_as_recorded": True}
+
+    def cost(**stored):
+        event = {"event": "challenged", "chat": "twins", "language": "en", "budget": 1500}
+        challenge = Challenge(1, EVENT.validate_python(event | stored | counted))
+        return round(score_of("buffer", Trial.of(challenge, counter_for())).dollars, 2)
+
+    today = Prices("gpt-5.4-mini", fixed_rule=Prices("gpt-5.4-mini").rule)
+    assert cost() == 9.88 < cost(prices=asdict(today))

@@ -9,6 +9,8 @@ import pytest
 from nbclient import NotebookClient
 
 from demo.analysis.charts import BOTTOM, TOP
+from demo.analysis.scoreboard.board import score
+from demo.analysis.scoreboard.scorer import Scorer
 from demo.formats.document import log_as_json, to_json
 from demo.formats.handouts import to_html
 from demo.formats.importing import from_json
@@ -32,8 +34,8 @@ def test_the_csv_opens_in_excel_with_no_formula(chat, say, language, separator):
 
 def test_the_report_is_self_contained_and_keeps_text_as_text(chat, say):
     say(*HOSTILE)
-    report = to_html(chat.experiment, "es")
-    assert report.count("<svg") == 2 and "Total acumulado" in report
+    report = to_html(chat.experiment, "es", score(Scorer(chat.experiment)))
+    assert report.count("<svg") == 3 and "datos enviados y coste" in report
     assert "<script" not in report and "&lt;script&gt;" in report and "{{ 7*7 }}" in report
     assert "You keep the summary" in report
     assert not re.search(r"""(src|href)=["'](?!#)""", report)

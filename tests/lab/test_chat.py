@@ -102,7 +102,6 @@ def test_figures_add_up(chat, say):
     assert second.system == first.system and first.remembered == 0 < second.remembered
     assert second.tokens == second.prompt + second.reply + second.update_tokens
     assert second.total == first.tokens + second.tokens == total_tokens(chat.experiment, pane, 2)
-    assert second.context_share == second.prompt / 128_000
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_lesson_plays_to_its_end_with_no_model(chosen, played, language):
         assert [turn.user.content for turn in experiment.turns] == part.script[language]
         assert player.lines_left(experiment) == []
         if chosen.sample:
-            assert experiment.calls == []
+            assert all(call.recorded for call in experiment.calls)
             continue
         assert all(turn.recorded for turn in experiment.turns)
         assert {call.model for call in experiment.calls} == {"SmolLM3-3B"}

@@ -364,7 +364,7 @@ def test_nor_are_their_summaries(server, chat, say):
     assert sum(map(is_summariser, server.requests)) == 2
 
 
-def test_the_default_hosted_model_is_counted_exactly_and_priced_first(monkeypatch):
+def test_the_default_hosted_model_is_counted_exactly_and_priced(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-unused")
     default = model_from_settings()
-    assert default.name == DEFAULT_HOSTED == PRICED_MODELS[0] and default.counter.exact
+    assert default.name == DEFAULT_HOSTED in PRICED_MODELS and default.counter.exact

@@ -76,7 +76,7 @@ def test_axe_finds_nothing_serious(scheme, modelless, visit):
     control(page, "run_sample").click()
     check('[data-action="take_to_chat"]')
     go_to(page, "Experiment")
-    for tool in ("scoreboard", "facts", "cost", "export"):
+    for tool in ("scoreboard", "facts", "export"):
         control(page, "set_tool", value=tool).click()
         check(f"#{tool} .drawn")
     go_to(page, "Class")

@@ -12,6 +12,7 @@ from demo.formats.chats import read_chats
 from demo.formats.spreadsheets import figure_records
 from demo.lab import batches
 from demo.lab.chat import Chat
+from demo.lab.events import TokensCounted
 from demo.lab.specs import parse_memory
 from demo.lessons import sample_conversations
 from demo.lessons.recorded import recorded_sample, shipped
@@ -82,6 +83,7 @@ def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, 
     said = [[message.content for message in e.panes[0].history] for e in (recorded, written)]
     assert said[0] == said[1]
 
+    written.add(next(e for e in recorded.state.events if isinstance(e, TokensCounted)))
     chat = Chat(written, Model("gpt-4o"), recordings=shipped())
     for memory in [*sample_conversations.RECORDED_MEMORIES, *sample.also_recorded]:
         run(batches.update_memory(chat, written.panes[0], parse_memory(memory)))
@@ -95,11 +97,11 @@ def test_a_pasted_chat_is_scored_on_words_picked_in_it(window, server):
     tab = window().go_to("experiment")
     tab.act("paste_chat", text=TRANSCRIPT)
     assert "Read as 3 exchanges.\nFirst: My locker" in tab.panels["chat-choice"]
-    assert "★" not in tab.panels["scoreboard"] and "Cusco" in tab.panels["picking"]
+    assert "keeps every fact" not in tab.panels["scoreboard"] and "Cusco" in tab.panels["picking"]
     tab.act("track_words", words=" Lima ")
     assert "Lima" in tab.warning
     tab.act("track_words", words="4821,")
-    assert "★" in tab.panels["scoreboard"]
+    assert "keeps every fact" in tab.panels["scoreboard"]
     tab.act("ask_on", name="4821", value="2")
     assert experiment_of(tab).settings.facts[0].also_asked == ["What is 2 + 2?"]
     tab.act("ask_on", name="4821", value="2")
@@ -150,7 +152,7 @@ def test_a_consultation_that_goes_on_still_says_which_replies_were_written(windo
     tab.act("open_sample", name="twins")
     tab.act("send", text="And now?")
     tab.act("export", form="html")
-    assert "written for the lab" in tab.downloaded.partition("<table")[0]
+    assert "An invented chat of 32 turns, written for the lab" in tab.downloaded
     experiment = experiment_of(tab)
     first, *_, last = figure_records(experiment)
     assert (first["given"], first["seconds"], last["given"]) == (True, None, False)

@@ -77,8 +77,7 @@ def test_from_the_sample_to_four_answers_to_an_opened_prompt(server, lab, visit)
     page.keyboard.press("Escape")
     expect(window.locator(".menu > summary")).to_be_focused()
     go_to(page, "Experiment")
-    control(page, "set_tool", value="cost").click()
-    for words in ("Share of the context window", "Tokens per turn"):
+    for words in ("Cost so far", "Projection to 100 turns"):
         expect(page.locator("#cost")).to_contain_text(words)
 
     server.reply = usual_reply
@@ -189,8 +188,8 @@ def test_a_lesson_is_swept_and_quizzed_and_the_work_goes_home(server, lab, visit
     expect(page.locator("table.grid")).to_have_count(2)
     control(page, "quiz").click()
     expect(page.locator(".quizzed .place")).to_have_count(6)
-    control(page, "set_tool", value="cost").click()
-    expect(page.locator("#cost")).to_contain_text("per 1,000 conversations")
+    control(page, "mark_reply", value="right").first.click()
+    expect(page.locator("#facts [role=status]")).to_contain_text("1/1")
 
     exported = export(page, "json")
     assert export(page, "csv").read_bytes().startswith(b"\xef\xbb\xbf")

@@ -25,10 +25,10 @@ def test_the_header_is_not_ready_until_the_model_answers_again(status, said, ser
             "temperature debe ser como mucho 2",
         ),
         ("set_memory", {"pane": "1", "setting": "k", "value": "x"}, "k debe ser un número entero"),
-        ("try_also", {"memory": "window:k=-1"}, "k debe ser al menos 0"),
-        ("try_also", {"memory": "rules:words=" + "a " * 31}, "words admite como mucho 30 palabras"),
-        ("try_also", {"memory": "window:x=1"}, "Esta memoria admite k, step"),
-        ("try_also", {"memory": "ventana"}, "No existe la memoria"),
+        ("use_row", {"memory": "window:k=-1"}, "k debe ser al menos 0"),
+        ("use_row", {"memory": "rules:words=" + "a " * 31}, "words admite como mucho 30 palabras"),
+        ("use_row", {"memory": "window:x=1"}, "Esta memoria admite k, step"),
+        ("use_row", {"memory": "ventana"}, "No existe la memoria"),
     ],
 )
 def test_a_refused_value_is_explained_in_spanish(action, values, said, window):

@@ -9,7 +9,7 @@ import pytest
 from demo.analysis.facts import grid
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab import replay
-from demo.ui.panels import experiment, facts, scoreboard
+from demo.ui.panels import cost, facts, scoreboard
 from tests.screens import chatting
 from tests.waiting import wait_until
 
@@ -50,7 +50,7 @@ def test_scoring_stops_when_its_tab_is_left(way, window, slow_scoring):
     if way == "close":
         tab.lobby.close_tab(page.session)
     else:
-        tab.go_to("compare") if way == "section" else tab.show_tool("cost")
+        tab.go_to("compare") if way == "section" else tab.show_tool("facts")
     wait_until(lambda: not working, seconds=10)
     let_go.set()
     page.act("set_tool", value="scoreboard")
@@ -62,16 +62,16 @@ def test_stop_keeps_the_rows_so_far_and_going_on_does_not_score_them_again(windo
     chatting(page := window(), "One", "Two")
     tab = page.process.visitor.tabs[page.session]
 
-    def slow_window(self, call):
+    def slow_trim(self, call, number):
         if self.experiment is tab.experiment:
             built.append(call.strategy.name)
-            assert call.strategy.name != "window" or let_go.wait(20)
-        return cell_of(self, call)
+            assert call.strategy.name != "trim" or let_go.wait(20)
+        return cell_of(self, call, number)
 
-    monkeypatch.setattr(Scorer, "_cell", slow_window)
+    monkeypatch.setattr(Scorer, "_cell", slow_trim)
     begin_scoring(page)
-    wait_until(lambda: "window" in built)
-    assert 'data-memory="buffer"' in scoreboard.draw(tab)
+    wait_until(lambda: "trim" in built)
+    assert 'class="curve"' in scoreboard.draw(tab)
     assert "stop_scoring" in scoreboard.draw_progress(tab)
     scoreboard.stop_scoring(tab)
     let_go.set()
@@ -117,18 +117,19 @@ def test_a_file_with_a_piece_missing_is_not_read(window):
     assert "did not arrive" in tab.warning
 
 
-@pytest.mark.parametrize(("tool", "draw"), [("cost", experiment.draw_cost), ("facts", facts.draw)])
+@pytest.mark.parametrize(("tool", "draw"), [("scoreboard", cost.draw), ("facts", facts.draw)])
 def test_the_other_tools_stop_too(tool, draw, window, monkeypatch):
     chatting(page := window(), "One", "Two")
     tab, reached = page.process.visitor.tabs[page.session], []
-    slow_part = {"cost": (replay, "build_prompt"), "facts": (grid, "conversation_at")}[tool]
+    slow_part = {"scoreboard": (replay, "build_prompt"), "facts": (grid, "conversation_at")}[tool]
     at = getattr(*slow_part)
 
     def leave_at_once(*arguments):
         reached.append(tab.lobby.close_tab(page.session))
         return at(*arguments)
 
-    monkeypatch.setattr(*slow_part, leave_at_once)
     tab.show_tool(tool)
+    wait_until(lambda: tool == "facts" or scoreboard.finished_board(tab))
+    monkeypatch.setattr(*slow_part, leave_at_once)
     draw(tab)
     assert len(reached) == 1

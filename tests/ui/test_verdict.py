@@ -8,17 +8,11 @@ import re
 
 import pytest
 
-from demo.analysis.scoreboard.board import score
-from demo.analysis.scoreboard.held_out import HeldOut
 from demo.analysis.scoreboard.scorer import Scorer
-from demo.lab.chat import Chat
 from demo.lab.events import Fact
-from demo.lessons import recorder, sample_conversations
-from demo.lessons.recorded import recorded_sample, shipped
-from demo.lessons.scored_ahead import scored_under
-from demo.models.model import Model
-from demo.texts import LANGUAGES
-from memory_strategies import Buffer, Window, counter_for
+from demo.lessons.sample_conversations import all_samples
+from demo.ui.panels import chats
+from memory_strategies import counter_for
 from tests.browser import NO_MODEL, control, expect, pane
 from tests.screens import chatting
 
@@ -49,32 +43,34 @@ def warfarin(window):
     return tab
 
 
-def test_the_verdict_follows_the_cache_and_the_limit(warfarin, server):
-    assert verdict_of(warfarin).startswith("★ For this chat, choose Buffer: it has 9 of 9 facts")
-    assert "With no cache, the best here is" in verdict_of(warfarin)
-    assert "may have only 2,000 tokens" in verdict_of(warfarin)
-    warfarin.click("set_prices", value="listed")
-    assert "With the provider's cache, the best here is Buffer" in verdict_of(warfarin)
-    assert "on the lab's other chats, this setting had" in verdict_of(warfarin)
+def test_the_verdict_follows_the_limit_and_calls_no_model(warfarin, server):
+    assert verdict_of(warfarin).startswith(
+        "★ Choose Buffer: it sends 9 of 9 facts here and 39 of 39 on held-out conversations"
+    )
+    assert "one small model on few questions, model-labelled" in verdict_of(warfarin)
     warfarin.act("try_limit", value="1000")
     assert "a buffer does not fit on" in verdict_of(warfarin) and server.requests == []
+    assert "summary_buffer:max_tokens=1000" in warfarin.panels["scoreboard"]
 
 
-def test_a_setting_is_chosen_without_the_chat_that_it_is_judged_on():
-    chats = scored_under(2000, "en", counter_for())
-    experiment = sample_conversations.all_samples()["party"].as_experiment("en", counter_for())
-    experiment.change(context_limit=2000)
-    board = score(Scorer(experiment, experiment.panes[0]))
-    lines = HeldOut(board, chats).lines
-    assert next(line for line in lines if line.family.has(Buffer())).unfit >= 3
+def test_the_example_is_too_short_to_choose_on_and_offers_a_sample(window):
+    (tab := window()).act("open_example")
+    assert "too short to choose" in verdict_of(tab.go_to("experiment"))
+    assert "★" not in tab.panels["scoreboard"] and "keeps every fact" in tab.panels["scoreboard"]
+    assert 'data-action="open_sample"' in tab.panels["scoreboard"]
 
-    # Only the chat with long replies needs a small k to fit. The others cannot warn of that.
-    window = next(line for line in lines if line.family.has(Window()))
-    assert window.trials["tutoring"].chosen.k > window.trials["party"].chosen.k
-    assert not window.trials["tutoring"].fits and window.trials["party"].fits
-    assert window.own.chosen == window.trials["party"].chosen
-    [row] = board.scorer.rows([window.own.chosen])
-    assert window.own.row.present == row.present
+
+def test_a_setting_that_suits_one_chat_by_luck_is_not_recommended(window):
+    said = ["My locker is 4821", *(f"Some small talk, number {n}. " * 9 for n in range(12))]
+    tab = window().go_to("experiment")
+    tab.act("paste_chat", text="".join(f"Human: {text}\nAI: Ok\n" for text in said))
+    tab.act("track_words", words="4821")
+    tab.act("export", form="scoreboard_csv")
+    lucky = next(row for row in rows_of(tab) if row["memory"] == "pinned:k=0")
+    assert lucky["page_facts_sent"] == "1" and int(lucky["page_held_out_facts_sent"]) < 5
+    [best] = [row for row in rows_of(tab) if row["best"] == "True"]
+    assert float(lucky["usd"]) < float(best["usd"]) and best["page_held_out_facts_sent"] == "48"
+    assert "would send 1 of 1 fact if asked next and 48 of 48" in verdict_of(tab)
 
 
 @pytest.mark.parametrize("pane_count", [2, 4])
@@ -95,9 +91,7 @@ def test_a_picked_fact_is_counted_where_it_is_asked_or_as_if_next_and_is_quizzed
     tab = window().go_to("experiment")
     tab.act("paste_chat", text=f"{said}Human: Thanks. I live in Cusco\nAI: Bye")
     tab.act("track_words", words="Cusco")
-    assert "would have 1 of 1 fact if asked next" in verdict_of(tab)
-    assert "No memory" not in verdict_of(tab)
-    assert "for a chat that you have not seen, prefer Buffer" in verdict_of(tab)
+    assert "k=1 keeps every fact" in tab.panels["scoreboard"]
     tab.act("track_words", words="4821")
     tab.click("ask_on", name="4821", value="2")
     scorer = Scorer(experiment_of(tab), experiment_of(tab).panes[0])
@@ -136,7 +130,9 @@ def test_a_pane_counts_the_prefix_that_a_sliding_window_loses(window, server):
     assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1]
 
 
-def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window):
+def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window, monkeypatch):
+    unanswered = all_samples()["twins"].as_experiment("en", counter_for())
+    monkeypatch.setattr(chats, "recorded_sample", lambda name, language: unanswered)
     (tab := window()).act("open_sample", name="twins")
     tab.go_to("compare").act("choose_turn", value="26")
     reply = "on Mateo's form"
@@ -146,24 +142,11 @@ def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window):
     assert "would not be sent" in panes_of(tab)[1]
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_the_recorded_answers_are_those_that_todays_code_asks_for(language, run):
-    recorded = recorded_sample("anticoagulant", language)
-    chat = Chat(type(recorded)(), Model("gpt-4o"), recordings=shipped())
-    for event in recorded.state.events[: -len(recorded.asides)]:
-        chat.experiment.add(event)
-    run(recorder.answer_the_questions(chat, Buffer()))
-
-    def answers(experiment):
-        return [(a.turns, a.answers[0].memory, a.answers[0].reply) for a in experiment.asides]
-
-    assert answers(chat.experiment) == answers(recorded) and len(recorded.asides) >= 4 * 9
-
-
 def test_each_pane_shows_the_models_own_answer_on_an_asking_turn(warfarin):
     warfarin.go_to("compare").act("choose_turn", value="29")
     assert all("answer to this prompt" in one for one in panes_of(warfarin))
     assert "SmolLM3-3B" in warfarin.panels["turn"] and "was not sent" in panes_of(warfarin)[1]
+    assert all("model-labelled" in one for one in panes_of(warfarin))
     assert "“Latex allergy” was" not in warfarin.text
 
 
@@ -172,6 +155,12 @@ def test_the_csvs_of_a_consultation_have_the_scoreboards_figures(warfarin):
     assert warfarin.download_name.endswith(".scoreboard.csv")
     board = {row["memory"]: row for row in rows_of(warfarin)}
     assert [spec for spec, row in board.items() if row["best"] == "True"] == ["buffer"]
+    for row in (row for row in board.values() if row["page_best_setting"] == "True"):
+        right = f"{row['page_right_answers']}/9" if row["page_right_answers"] else "–"
+        tokens, usd = f"{int(row['page_tokens']):,}", float(row["page_usd_per_1000_chats"])
+        held_out = f"{row['page_held_out_facts_sent']}/{row['page_held_out_facts_asked']}"
+        shown = words(warfarin.panels["scoreboard"]).replace("≈", "")
+        assert f"{right} {tokens} {usd:.2f} {held_out}" in shown
     warfarin.act("export", form="csv")
     for memory in ("buffer", "window:k=2"):
         turns = [row for row in rows_of(warfarin) if row["memory"] == memory]
@@ -199,13 +188,26 @@ def test_the_notebook_takes_a_k_that_is_previewed_in_a_lesson(window):
     assert "\nK = 4 " in "".join("".join(cell["source"]) for cell in cells)
 
 
-def test_a_newcomer_reads_the_verdict_after_two_clicks_and_a_marks_sentence(lab, visit):
+def test_a_newcomer_downloads_the_chart_in_three_clicks_and_opens_a_k_in_a_pane(lab, visit):
     page = visit(lab(**NO_MODEL))
     page.get_by_text("Which is best?").click()
     control(page, "open_sample", name="anticoagulant").click()
-    expect(page.locator(".the-verdict")).to_contain_text("choose Buffer")
-    expect(page.locator("table.across")).to_contain_text("A first Python project")
-    page.locator('tr[data-memory="summary"]:visible').click()
+    with page.expect_download() as download:
+        page.get_by_text("↓ SVG").click()
+    assert download.value.suggested_filename == "window-k.svg"
+    assert "k=20 keeps every fact" in download.value.path().read_text(encoding="utf-8")
+    expect(page.locator(".the-verdict")).to_contain_text("Choose Buffer")
+    expect(page.locator("svg.curve")).to_be_in_viewport(ratio=1)
+
+    page.locator('svg.curve [data-memory="window:k=13"]').click()
+    expect(pane(page, 1).locator(".slider")).to_contain_text("k = 13")
     page.locator(".opened-row button[title='Warfarin dose']").first.click()
     pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()
     expect(pane(page, 2).locator(".evidence q:visible")).to_contain_text("4 mg")
+
+
+def test_the_chart_fits_a_phone(lab, visit):
+    page = visit(lab(**NO_MODEL), locale="es-MX", width=360, height=740)
+    control(page, "go_to", section="experiment").click()
+    expect(page.locator("svg.curve")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

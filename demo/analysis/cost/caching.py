@@ -44,11 +44,12 @@ class CacheRule:
     least: int  # tokens. A shorter prefix is not cached
     block: int = 1  # it is cached in pieces of so many tokens
     breakpoints: bool = False  # it is cached only up to a marked place, and writing it is charged
+    is_assumed: bool = False  # the provider does not state it
 
     def read(self, prefix: Prefix) -> int:
         """
-        >>> [CacheRule(1024, 128).read(Prefix(shared)) for shared in (1023, 1024, 1300)]
-        [0, 1024, 1280]
+        >>> [CacheRule(2048, 2048).read(Prefix(shared)) for shared in (2047, 2048, 5000)]
+        [0, 2048, 4096]
         """
         tokens = prefix.to_breakpoint if self.breakpoints else prefix.shared
         return tokens - tokens % self.block if tokens >= self.least else 0
@@ -61,7 +62,8 @@ class CacheRule:
 # From the providers' guides to prompt caching, by the model's id in genai-prices. The first counts.
 RULES = {
     r"gpt-(5\.[6-9]|[6-9])": CacheRule(1024, breakpoints=True),
-    r"gpt-(4o|4\.1|5)|o[134]": CacheRule(1024, block=128),
+    r"gpt-5\.5": CacheRule(2048, block=2048),
+    r"gpt-(4o|4\.1|5)|o[134]": CacheRule(2048, block=2048, is_assumed=True),
     r"claude-(haiku-4-5|opus-4-[56])": CacheRule(4096, breakpoints=True),
     r"claude-(opus-4-7|3-5-haiku)": CacheRule(2048, breakpoints=True),
     r"claude-(opus-4|sonnet-4|sonnet-5$)": CacheRule(1024, breakpoints=True),

@@ -23,7 +23,6 @@ class TurnFigures:
     update_tokens: int  # the memory's own calls, prompts and replies
     tokens: int  # all that this turn spent
     total: int  # and all turns so far
-    context_share: float | None
     seconds: float
     queued: float
     estimated: bool
@@ -40,7 +39,6 @@ def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
         calls = [*answer.calls, *update_calls]
         tokens = sum(made.tokens for made in calls)
         total += tokens
-        context = call and min(filter(None, [call.context, answer.context_limit]), default=None)
         found.append(
             TurnFigures(
                 number,
@@ -52,7 +50,6 @@ def by_turn(experiment: Experiment, pane: Pane) -> list[TurnFigures]:
                 update_tokens=sum(made.tokens for made in update_calls),
                 tokens=tokens,
                 total=total,
-                context_share=call.prompt_tokens / context if call and context else None,
                 seconds=sum(made.seconds for made in answer.calls),
                 queued=sum(made.queued for made in answer.calls),
                 estimated=any(made.estimated for made in calls),

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 PRICED_MODELS = [
-    DEFAULT_HOSTED,
-    "gpt-6-luna",
+    "gpt-6-luna",  # the usual one, since its provider documents its cache
     "gpt-6.2-sol",
+    DEFAULT_HOSTED,
     "claude-haiku-5-5",
     "claude-sonnet-5-5",
     "gemini-3.8-flash",
@@ -38,10 +38,13 @@ class Bill(NamedTuple):
 class Prices:
     model: str
     with_cache: bool = True  # or else list prices
+    fixed_rule: CacheRule | None = None  # in place of the one that the lab knows today
 
     @cached_property
     def rule(self) -> CacheRule | None:
         """None if the model has no cache, or none that the lab knows."""
+        if self.fixed_rule:
+            return self.fixed_rule
         listed = _listed(self.model)
         return rule_for(listed.model.id) if listed and listed.model_price.cache_read_mtok else None
 
@@ -132,4 +135,6 @@ def assumptions(prices: Prices, language: str) -> str:
     if prices.rule is None:
         return say("prices_no_rule", language, model=prices.model)
     key = "prices_breakpoints" if prices.rule.breakpoints else "prices_cached"
+    if prices.rule.block > 1:
+        key = "prices_assumed" if prices.rule.is_assumed else "prices_in_blocks"
     return say(key, language, model=prices.model, least=written_number(prices.rule.least, language))

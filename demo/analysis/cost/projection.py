@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import cycle, islice
 from statistics import mean
 
+from demo.analysis.cost.bills import Bills
 from demo.analysis.cost.caching import shared_prefix
 from demo.analysis.cost.figures import by_turn
 from demo.analysis.cost.prices import Prices
-from demo.analysis.cost.spending import Bills
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns

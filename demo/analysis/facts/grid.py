@@ -63,6 +63,15 @@ def fact_grids(
     return grids
 
 
+def marks_by_pane(experiment: Experiment, grids: list[FactGrid]) -> dict[int, list[bool]]:
+    """By a pane's place: whether each of its marked replies to the quiz is right."""
+    marks: dict[int, list[bool]] = {}
+    for quiz, line in ((grid.quiz, line) for grid in grids for line in grid.lines):
+        if quiz and (marked := experiment.label_of(quiz.turns, quiz.question, line.quizzed)):
+            marks.setdefault(line.pane, []).append(marked.label == "right")
+    return dict(sorted(marks.items()))
+
+
 def _in_quiz(fact: Fact, answer: Answer | None) -> str:
     """It is empty if there was no reply, or the server dropped some of the prompt."""
     if not (answer and answer.reply and answer.call) or answer.call.dropped:

@@ -1,18 +1,33 @@
-"""The scoreboard: every setting's row, ranked."""
+"""The scoreboard: each memory at its best setting, and the one to choose."""
 
-import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 from demo.analysis.cost.prices import Prices, prices_of
-from demo.analysis.scoreboard.contenders import Family, each_at_its_defaults, families_of, wanted_in
-from demo.analysis.scoreboard.rows import LEAST_SAVING, Row
+from demo.analysis.scoreboard.contenders import CHARTED, Family, families_of, own_specs, wanted_in
+from demo.analysis.scoreboard.rows import Row
 from demo.analysis.scoreboard.scorer import Scorer
 from memory_strategies import Buffer, Strategy
 
 CHATS = 1000  # one chat costs too little to read, so every price is for so many
+FEWEST_TURNS = 10  # to choose a memory on. In a shorter chat, nearly any setting keeps everything
+AS_GOOD = 0.05  # two shares of facts that are this close are told apart by this chat, and by cost
+
+
+class Recall(NamedTuple):
+    present: int
+    asked: int
+
+    @property
+    def share(self) -> float:
+        return self.present / self.asked
+
+
+# A setting's fact recall on conversations that it was not chosen on, or None if that is not known.
+HeldOut = Callable[[Strategy], Recall | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +36,7 @@ class Scoreboard:
     prices: Prices
     families: list[Family]  # those that have been scored
     without_state: list[Strategy]
-    untried: list[Strategy]  # slow, or in need of a download, so tried only when asked for
+    held_out: HeldOut
     complete: bool
 
     @cached_property
@@ -34,28 +49,59 @@ class Scoreboard:
     def dollars(self, row: Row) -> float:
         return CHATS * row.bill(self.prices).usd
 
-    def at_other_prices(self) -> "Scoreboard":
-        """List prices in place of the cache's, or the other way round."""
-        return replace(self, prices=replace(self.prices, with_cache=not self.prices.with_cache))
-
     @property
     def asked(self) -> int:
         return self.scorer.asked_count
 
-    @property
+    @cached_property
+    def memories(self) -> list[Row]:
+        """Each memory at its best setting: the one with fewest tokens of those with most facts.
+
+        With no facts to keep, the panes' own settings stand for their memories.
+        """
+        own = own_specs(self.scorer.experiment)
+
+        def order(row: Row) -> tuple[float, ...]:
+            is_arbitrary = not self.asked and row.strategy.spec not in own
+            return is_arbitrary, *self.rank(row)[:3], row.total
+
+        by_name = {row.strategy.name: row for row in sorted(self.rows, key=order, reverse=True)}
+        return sorted(by_name.values(), key=self.rank)
+
+    @cached_property
+    def other_settings(self) -> list[Row]:
+        """Most of a charted memory's are on its chart, and are not listed again."""
+        own, rows = own_specs(self.scorer.experiment), []
+        for family in self.families:
+            is_charted = family.strategy in CHARTED
+            rows += [row for row in family.rows if row.strategy.spec in own or not is_charted]
+        return [row for row in rows if row not in self.memories]
+
+    @cached_property
     def best(self) -> Row | None:
-        first = self.rows[0]
-        return first if self.complete and first.present and self.fits(first) else None
+        """A setting that suits this chat by luck is found out on the held-out ones."""
+        usable = [row for row in self.memories if row.present and self.fits(row)]
+        if not (self.complete and usable):
+            return None
+        known = {row: held.share for row in usable if (held := self.held_out(row.strategy))}
+        shares = {}
+        for row in usable:  # this chat counts as much as the held-out ones together
+            here = row.present / self.asked
+            # One that cannot be tried on them is taken to do no better than the best that can.
+            elsewhere = known.get(row, min(here, max(known.values(), default=here)))
+            shares[row] = (here + elsewhere) / 2
+        return next(row for row in usable if shares[row] >= max(shares.values()) - AS_GOOD)
 
-    def best_of(self, family: Family) -> Row:
-        return min(family.rows, key=self.rank)
+    @property
+    def is_too_short(self) -> bool:
+        return len(self.scorer.turns) < FEWEST_TURNS
 
-    def row_for(self, strategy: Strategy) -> Row | None:
-        """Its own row. Past the values that were tried, a memory sends what it did at the last."""
-        for family in (family for family in self.families if family.has(strategy)):
-            value = min(family.value_of(strategy), family.values[-1])
-            return dict(zip(family.values, family.rows, strict=True)).get(value)
-        return None
+    @property
+    def recommended(self) -> Row | None:
+        return None if self.is_too_short else self.best
+
+    def row_for(self, spec: str) -> Row | None:
+        return next((row for row in self.rows if row.strategy.spec == spec), None)
 
     @cached_property
     def too_long(self) -> list[int]:
@@ -69,34 +115,6 @@ class Scoreboard:
     @cached_property
     def buffer(self) -> Row:
         return next(row for row in self.rows if row.strategy == Buffer())
-
-    @cached_property
-    def leading(self) -> list[Row]:
-        """The panes' own, every row that no cheaper one equals, and the best of each family.
-
-        Nearly every memory can be set to send it all. That says nothing new, so a setting that
-        sends less is shown in its place, if it keeps as many facts.
-        """
-        own, bests = {pane.memory for pane in self.scorer.experiment.panes}, []
-        for family in self.families:
-            best = self.best_of(family)
-            as_good = [row for row in family.rows if self.rank(row)[:3] == self.rank(best)[:3]]
-            distinct = [row for row in as_good if not self.is_nearly_a_buffer(row)]
-            bests.append(min(distinct, key=self.rank, default=best))
-        leading, cheapest = [], math.inf
-        for row in self.rows:
-            unbeaten = self.asked and self.fits(row) and row.ranked_cost(self.prices) < cheapest
-            cheapest = row.ranked_cost(self.prices) if unbeaten else cheapest
-            if unbeaten or row in bests or row.strategy.spec in own:
-                leading.append(row)
-        return leading
-
-    def is_nearly_a_buffer(self, row: Row) -> bool:
-        """Whether another memory sends about as much as a buffer does."""
-        buffer = self.buffer
-        if row is buffer or row.strategy.needs_model or buffer.unsent:
-            return False
-        return row.total > buffer.total * (1 - LEAST_SAVING)
 
     @property
     def summaries_recorded_with(self) -> list[str]:
@@ -119,19 +137,14 @@ class Scoreboard:
 
 def scoreboards(
     scorer: Scorer,
-    also: tuple[Strategy, ...] = (),
+    held_out: HeldOut = lambda strategy: None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Iterator[Scoreboard]:
     """The scoreboard as it grows, by one memory at a time. `scorer` must have a turn."""
-    wanted, prices = wanted_in(scorer.experiment, also), prices_of(scorer.experiment)
+    wanted, prices = wanted_in(scorer.experiment), prices_of(scorer.experiment)
     without_state = [strategy for strategy in wanted if not scorer.has_state(strategy)]
     scorable = [strategy for strategy in wanted if strategy not in without_state]
-    families = families_of(scorable, scorer.replies.conversation(-1), scorer.context_window)
-    untried = [
-        strategy
-        for strategy in each_at_its_defaults()
-        if strategy not in without_state and not any(family.has(strategy) for family in families)
-    ]
+    families = families_of(scorable, scorer)
     row_count, done = sum(len(family.values) for family in families), 0.0
     for number, family in enumerate(families, 1):
 
@@ -143,9 +156,9 @@ def scoreboards(
         family.rows = scorer.rows([family.at(value) for value in family.values], after_turn)
         done = sum(len(family.rows) for family in families)
         complete = number == len(families)
-        yield Scoreboard(scorer, prices, families[:number], without_state, untried, complete)
+        yield Scoreboard(scorer, prices, families[:number], without_state, held_out, complete)
 
 
-def score(scorer: Scorer, also: tuple[Strategy, ...] = ()) -> Scoreboard:
-    *_, whole = scoreboards(scorer, also)
+def score(scorer: Scorer, held_out: HeldOut = lambda strategy: None) -> Scoreboard:
+    *_, whole = scoreboards(scorer, held_out)
     return whole

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from demo.analysis.cost.caching import Prefix
 from demo.analysis.cost.prices import Bill, Prices
 from demo.analysis.facts.whereabouts import FactsFound
+from demo.lab.events import Labelled
 from demo.models.call import Call
 from memory_strategies import Buffer, Strategy
 
@@ -25,6 +26,7 @@ class Cell(NamedTuple):
     own_calls: Sequence[Call] = ()  # the memory's
     estimated: bool = False
     facts: FactsFound = FactsFound()
+    label: Labelled | None = None
 
     @property
     def total(self) -> int:
@@ -50,11 +52,19 @@ class Row:
     outcomes: list[Outcome]
     largest: int  # the tokens of its longest prompt
     context_window: int | None  # under which it was scored
+    # For each prompt that asks for a fact and was sent, the label of a reply to that very prompt.
+    labels: Sequence[Labelled | None] = ()
     _bills: dict[Prices, Bill] = field(default_factory=dict, repr=False)
 
     @cached_property
     def present(self) -> int:
         return sum(outcome.found == "present" for outcome in self.outcomes)
+
+    @property
+    def right(self) -> int | None:
+        """Its right answers, if every one of its answers is labelled."""
+        labels = [one.label for one in self.labels if one]
+        return labels.count("right") if labels and all(self.labels) else None
 
     @cached_property
     def outdated(self) -> int:

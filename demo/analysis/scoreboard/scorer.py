@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import chain
+from itertools import chain, compress, repeat
 
 from langchain_core.messages import BaseMessage
 
@@ -12,6 +12,7 @@ from demo.analysis.facts.questions import asks_for, told_by
 from demo.analysis.facts.statements import states
 from demo.analysis.facts.whereabouts import FactsFound, facts_found_in
 from demo.analysis.scoreboard.rows import Cell, Outcome, Row
+from demo.lab.events import Labelled
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
@@ -53,11 +54,17 @@ class Scorer:
         self._facts_found_in = lru_cache(maxsize=16_384)(partial(facts_found_in, facts=self.facts))
         self._rows: dict[str, Row] = {}  # by spec
         self.version = experiment.version
-        self._basis = live, self.facts, self._replies_on_offer(), list(experiment.turns)
+        self._labels = labels = _labels_by_prompt(experiment)
+        self._basis = live, self.facts, self._replies_on_offer(), list(experiment.turns), labels
 
     @property
     def asked_count(self) -> int:
         return sum(map(len, self.asked)) + len(self.asked_next)
+
+    @property
+    def question_count(self) -> int:
+        """The prompts that ask for a fact. One of them may ask for several."""
+        return sum(map(bool, self.asked)) + len(self.asked_next)
 
     @property
     def all_imported(self) -> bool:
@@ -111,12 +118,30 @@ class Scorer:
         """As `rows`, but none is kept. They are replayed in step, and so share each turn's work."""
         cells: list[list[Cell]] = [[] for _ in strategies]
         sizes: list[list[int]] = [[] for _ in strategies]
+        numbers = chain(self.turns, repeat(len(self.experiment.turns)))
         for calls in zip(*map(self._replayed, strategies), strict=True):
+            number = next(numbers)
             for place, call in enumerate(calls):
-                cells[place].append(self._cell(call))
+                cells[place].append(self._cell(call, number))
                 sizes[place].append(call.tokens)
             after_turn()
         return [self._row(*one) for one in zip(strategies, cells, sizes, strict=True)]
+
+    def questions(self) -> Iterator[Callable[[Strategy], bool]]:
+        """For each time that a fact is asked for, a quick test of whether a setting sends it."""
+
+        def is_sent(fact: int, step: int | None, strategy: Strategy) -> bool:
+            replies = self.replies_for(strategy)
+            if step is None:
+                turn = replies.next_turn(strategy, self.facts[fact].question)
+            else:
+                turn = replies.turn(strategy, step)
+            [call] = replay([turn], strategy)
+            return fact in self._facts_in(call.messages).present
+
+        for step, facts in enumerate(self.asked):
+            yield from (partial(is_sent, fact, step) for fact in facts)
+        yield from (partial(is_sent, fact, None) for fact in self.asked_next)
 
     def _replayed(self, strategy: Strategy) -> Iterator[ReplayedCall]:
         """Every turn, and then a question for each fact that no turn asks for."""
@@ -124,10 +149,11 @@ class Scorer:
         unasked = (replies.next_turn(strategy, self.facts[n].question) for n in self.asked_next)
         return replay(chain(replies.turns(strategy), unasked), strategy, self.context_window)
 
-    def _cell(self, call: ReplayedCall) -> Cell:
+    def _cell(self, call: ReplayedCall, number: int) -> Cell:
         answer, own_calls = call.turn.answer, call.turn.memory_calls
         if not call.fits:
             return Cell(own_calls=own_calls)
+        labels = self._labels.get(number)
         return Cell(
             call.tokens,
             answer.reply_tokens if answer else 0,
@@ -135,6 +161,7 @@ class Scorer:
             own_calls,
             call.estimated,
             self._facts_in(call.messages),
+            labels.get(tuple(texts_of(call.messages))) if labels else None,
         )
 
     def _facts_in(self, messages: list[BaseMessage]) -> FactsFound:
@@ -150,7 +177,9 @@ class Scorer:
         ]
         for fact, cell in zip(self.asked_next, asked_next, strict=True):
             outcomes.append(Outcome.of(fact, None, cell.facts))
-        return Row(strategy, cells, outcomes, max(sizes, default=0), self.context_window)
+        asking = [*compress(cells, self.asked), *asked_next]
+        labels = [cell.label for cell in asking if cell.prompt_tokens]
+        return Row(strategy, cells, outcomes, max(sizes, default=0), self.context_window, labels)
 
     def _replies_on_offer(self) -> list[object]:
         panes = [self.pane] if self.all_imported else self._panes
@@ -169,3 +198,13 @@ class Scorer:
                 self.asked[steps[turn.turn]].add(number)
             if turns and not asked and (told or states(last_reply, fact)):
                 self.asked_next.append(number)
+
+
+def _labels_by_prompt(experiment: Experiment) -> dict[int, dict[tuple[str, ...], Labelled]]:
+    """By turn, from 0, and then by the texts of the prompt that got the labelled reply."""
+    labels: dict[int, dict[tuple[str, ...], Labelled]] = {}
+    for aside in experiment.asides:
+        for answer in aside.answers:
+            if answer.call and (label := experiment.label_of(aside.turns, aside.question, answer)):
+                labels.setdefault(aside.turns, {})[tuple(texts_of(answer.call.messages))] = label
+    return labels

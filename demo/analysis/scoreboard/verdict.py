@@ -1,89 +1,64 @@
-"""The scoreboard's conclusion in plain sentences: what to choose, its risk, and what changes it."""
+"""The scoreboard's conclusion: what to choose, how it was answered, and what would change it."""
 
+from dataclasses import replace
+
+from demo.analysis.cost.prices import PRICED_MODELS, Prices
 from demo.analysis.scoreboard.board import Scoreboard
-from demo.analysis.scoreboard.contenders import BUDGETS
-from demo.analysis.scoreboard.held_out import HeldOut
+from demo.analysis.scoreboard.names import plain_name
 from demo.analysis.scoreboard.rows import Row
-from demo.texts import say, translate, written_dollars, written_number
-from memory_strategies import Strategy
-from memory_strategies.strategy import declared_settings
+from demo.texts import say, translate, written_dollars
 
 
-def verdict(board: Scoreboard, held_out: HeldOut | None, language: str) -> list[str]:
+def verdict(board: Scoreboard, language: str) -> list[str]:
+    """At most three sentences."""
+    if board.is_too_short:
+        return [say("best_too_short", language, turns=len(board.scorer.turns))]
     if not board.asked:
         return [say("best_needs_facts", language)]
     if not (best := board.best):
         return [say("best_none", language)]
-    changes = [_at_other_prices(board, best, language), _under_a_limit(board, best, language)]
-    changed = "; ".join(filter(None, changes))
-    sentences = [_choice(board, best, language), _risk(board, best, held_out, language)]
-    return [*sentences, f"{changed[0].upper()}{changed[1:]}."] if changed else sentences
-
-
-def plain_name(strategy: Strategy, language: str) -> str:
-    """
-    >>> from memory_strategies import Window
-    >>> plain_name(Window(k=20), "en")
-    'Window (exchanges to keep: 20)'
-    """
-    declared, written = declared_settings(type(strategy)), strategy.spec.partition(":")[2]
-    settings = []
-    for name in (pair.partition("=")[0] for pair in written.split(",")):
-        if declared.get(name, {}).get("type") == "integer":
-            description = translate(declared[name].get("description", name), language).lower()
-            settings.append(f"{description}: {written_number(getattr(strategy, name), language)}")
-    label = translate(strategy.label, language) or strategy.name
-    return f"{label} ({', '.join(settings)})" if settings else label
+    answers = _answers(board, best, language) or translate(best.strategy.risk, language)
+    sentences = [_choice(board, best, language), answers, _at_other_prices(board, best, language)]
+    return list(filter(None, sentences))
 
 
 def _choice(board: Scoreboard, best: Row, language: str) -> str:
-    buffer, beside_a_buffer = board.buffer, ""
+    buffer, beside_a_buffer, elsewhere = board.buffer, "", ""
     if not board.fits(buffer):
         beside_a_buffer = say("best_buffer_unsent", language, turns=buffer.unsent)
     elif best is not buffer:
-        dollars = written_dollars(board.dollars(buffer), language)
-        beside_a_buffer = say("best_buffer_costs", language, dollars=dollars)
+        beside_a_buffer = say("best_buffer_costs", language, **_about(board, buffer, language))
+    if held_out := board.held_out(best.strategy):
+        elsewhere = say("best_elsewhere", language, **held_out._asdict())
     key = "best_if_asked_next" if board.asked == len(board.scorer.asked_next) else "best"
-    return say(key, language, **_about(board, best, language), buffer=beside_a_buffer)
+    about = _about(board, best, language)
+    return say(key, language, **about, elsewhere=elsewhere, buffer=beside_a_buffer)
 
 
-def _risk(board: Scoreboard, best: Row, held_out: HeldOut | None, language: str) -> str:
-    """A setting that suits this chat by luck is found out on the others."""
-    risk = translate(best.strategy.risk, language)
-    if not held_out or best is board.buffer or not (found := held_out.elsewhere(best.strategy)):
-        return risk
-    had, asked = found
-    safest, instead = held_out.safest, ""
-    if safest and (held_out.elsewhere(safest) or found)[0] > had:
-        instead = say("best_unseen", language, memory=plain_name(safest, language))
-    return say(
-        "best_elsewhere", language, risk=risk.rstrip("."), had=had, asked=asked, instead=instead
-    )
+def _answers(board: Scoreboard, best: Row, language: str) -> str:
+    """The best's right answers if they are labelled, and those of the other that had most."""
+    labelled = [row for row in board.rows if row.right is not None and board.fits(row)]
+    labelled.sort(key=lambda row: (row is not best, -(row.right or 0), row not in board.memories))
+    if not labelled:
+        return ""
+    first, *others = labelled
+    others = [row for row in others if row.labels != first.labels]  # not the very same replies
+    against = say("best_against", language, **_about(board, others[0], language)) if others else ""
+    is_by_model = any(label and label.by == "model" for label in first.labels)
+    key = "best_answers_recorded" if is_by_model else "best_answers_marked"
+    about = _about(board, first, language)
+    return say(key, language, **about, questions=board.scorer.question_count, against=against)
 
 
 def _at_other_prices(board: Scoreboard, best: Row, language: str) -> str:
-    other = board.at_other_prices()
-    if board.prices.rule is None or other.best is None:
-        return ""
-    if not any(row.bill(board.prices) != row.bill(other.prices) for row in board.rows):
-        return say("best_too_short_to_cache", language)
-    prices = "cached" if other.prices.with_cache else "uncached"
-    key = f"best_{prices}_same" if other.best is best else f"best_{prices}"
-    return say(key, language, **_about(other, other.best, language))
-
-
-def _under_a_limit(board: Scoreboard, best: Row, language: str) -> str:
-    """At the highest round limit that the best would not fit."""
-    context_window = max((budget for budget in BUDGETS if budget < best.largest), default=None)
-    within = [
-        row
-        for row in board.rows
-        if context_window and row.is_within(context_window) and row.present
-    ]
-    if not (context_window and within):
-        return ""
-    tokens = written_number(context_window, language)
-    return say("best_limited", language, tokens=tokens, **_about(board, within[0], language))
+    """The first provider whose cache would change the choice, or else no cache at all."""
+    own = board.prices.model
+    for prices in [*map(Prices, [own, *PRICED_MODELS]), Prices(own, with_cache=False)]:
+        other = replace(board, prices=prices)
+        if other.best and other.best is not best:
+            key = "best_other_cache" if prices.with_cache else "best_no_cache"
+            return say(key, language, model=prices.model, **_about(other, other.best, language))
+    return ""
 
 
 def _about(board: Scoreboard, row: Row, language: str) -> dict[str, object]:
@@ -91,5 +66,6 @@ def _about(board: Scoreboard, row: Row, language: str) -> dict[str, object]:
         "memory": plain_name(row.strategy, language),
         "present": row.present,
         "asked": board.asked,
+        "right": row.right,
         "dollars": written_dollars(board.dollars(row), language),
     }

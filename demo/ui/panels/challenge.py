@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 
+from demo.analysis.cost.prices import PRICED_MODELS, Prices
 from demo.classroom.events import Challenged, Submitted, Tested
 from demo.classroom.room import Room
 from demo.classroom.scores import BUDGETS, Trial, score_of, standings, tells_them_apart, to_beat
@@ -146,9 +147,9 @@ async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
     if room is tab.visitor.practice:
         tab.visitor.check_room()
         await room.join(tab.visitor.id, tab.t("class_you"))
-    await room.add(
-        Challenged.model_validate({"chat": chat, "language": tab.language, "budget": budget})
-    )
+    prices = Prices(PRICED_MODELS[0], fixed_rule=Prices(PRICED_MODELS[0]).rule)
+    set_as = {"chat": chat, "language": tab.language, "budget": budget, "prices": prices}
+    await room.add(Challenged.model_validate(set_as | {"counted_as_recorded": True}))
     tab.screen.signal("show", "challenge-controls")
 
 

@@ -62,9 +62,7 @@ def _scoreboard_as_csv(tab: Tab) -> str:
 
 
 def _as_html(tab: Tab) -> str:
-    experiment, board = tab.experiment, scoreboard.board_for(tab, while_open(tab))
-    held_out = scoreboard.held_out_for(tab, board) if board else None
-    return to_html(experiment, tab.language, board, held_out)
+    return to_html(tab.experiment, tab.language, scoreboard.board_for(tab, while_open(tab)))
 
 
 def _as_json(tab: Tab, experiment: Experiment) -> str:

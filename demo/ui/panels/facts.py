@@ -2,10 +2,10 @@
 
 import gradio as gr
 
-from demo.analysis.facts.grid import fact_grids
+from demo.analysis.facts.grid import fact_grids, marks_by_pane
 from demo.analysis.facts.patient_facts import suggestions
 from demo.lab import asides
-from demo.lab.events import Fact
+from demo.lab.events import Fact, Labelled
 from demo.lab.limits import MOST_FACTS, check_length
 from demo.patient.matching import mentions
 from demo.reports.folding import fold
@@ -37,17 +37,18 @@ def add(page: Page) -> None:
             tab.screen.set(box, value="")
 
     page.on([button.click, *(box.submit for box in boxes)], add_fact, *boxes)
-    page.actions(track_suggested, untrack, quiz)
+    page.actions(track_suggested, untrack, quiz, mark_reply)
 
 
 def draw(tab: Tab) -> str:
     if tab.tool != "facts":
         return ""
-    grids = while_on_screen(tab, lambda check: fact_grids(tab.experiment, check))
+    grids = while_on_screen(tab, "facts", lambda check: fact_grids(tab.experiment, check))
     offered, busy = suggestions(tab.experiment, tab.language), tab.chat in tab.visitor.work
 
     def draw_afresh() -> str:
-        return render("facts.html", tab, grids=grids or [], offered=offered, busy=busy)
+        values = {"grids": grids or [], "marks": marks_by_pane(tab.experiment, grids or [])}
+        return render("facts.html", tab, **values, offered=offered, busy=busy)
 
     return tab.remembered("facts", (grids is None, busy), draw_afresh)
 
@@ -66,6 +67,21 @@ def quiz(tab: Tab) -> None:
     if not any(fact.question for fact in tab.experiment.settings.facts):
         raise Problem("quiz_needs_questions")
     tab.visitor.start(tab.chat, asides.quiz(tab.chat))
+
+
+def mark_reply(tab: Tab, call: str, value: str) -> None:
+    """A second click on the same mark takes it back."""
+    experiment = tab.experiment
+    for aside in experiment.asides:
+        for answer in aside.answers:
+            if answer.reply and answer.call and answer.call.id == call:
+                before = experiment.label_of(aside.turns, aside.question, answer)
+                label = None if before and before.label == value else value
+                asked = {"turns": aside.turns, "question": aside.question, "by": "user"}
+                marked = asked | {"reply": answer.reply.text, "label": label}
+                experiment.journal.check_room()
+                experiment.add(Labelled.model_validate(marked))
+                return
 
 
 def track(tab: Tab, fact: Fact) -> None:

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from demo.analysis.colours import colours_of
 from demo.analysis.facts.whereabouts import KEPT
+from demo.lab.events import Labelled
 from demo.lab.limits import MOST_PANES
 from demo.lab.prompts import Prompt
 from demo.lab.specs import kind_of, state_key
@@ -136,6 +137,7 @@ def _body(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
     body: dict[str, Any] = {
         "contents": contents,
         "own_calls": update_calls(tab, shown, number),
+        "labelled": _label_of(tab, shown, number),
         "missing": [one for one in asked if one.place not in KEPT],
         "can_ask": _can_ask(tab, shown, contents),
         "as_markdown": lambda text: as_markdown(text, facts),
@@ -149,6 +151,11 @@ def _body(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
         previous = previous_prompt(tab, shown, number)
         body["exact"] = ExactPrompt(contents.prompt, own_call, template, previous)
     return body
+
+
+def _label_of(tab: Tab, shown: Shown, number: int) -> Labelled | None:
+    turn = next(iter(tab.experiment.turns[number : number + 1]), None)
+    return tab.experiment.label_of(number, turn.question, shown.answer) if turn else None
 
 
 def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) -> Markup:

@@ -11,7 +11,6 @@ from demo.patient.matching import mentions
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.panels.facts import track
-from demo.ui.panels.scoreboard import held_pane
 from demo.ui.render import render
 from demo.ui.tab import Tab
 from memory_strategies.tokens import role_of
@@ -29,12 +28,12 @@ def add(page: Page) -> None:
 def draw(tab: Tab) -> str:
     if tab.tool != "scoreboard" or not tab.experiment.turns:
         return ""
-    return tab.remembered("picking", (tab.view.transcript, tab.view.replies_of), lambda: _draw(tab))
+    return tab.remembered("picking", tab.view.transcript, lambda: _draw(tab))
 
 
 def _draw(tab: Tab) -> str:
     experiment, page = tab.experiment, tab.view.transcript
-    scorer, turns = Scorer(experiment, held_pane(tab)), len(experiment.turns)
+    scorer, turns = Scorer(experiment), len(experiment.turns)
     asked = list(zip(scorer.turns, scorer.asked, strict=True))
     page = 0 if page is None and not scorer.facts else page
     patient = experiment.patient.messages if experiment.patient and page == 0 else []
@@ -87,7 +86,7 @@ def track_words(tab: Tab, words: str, before: str = "") -> None:
 def ask_on(tab: Tab, name: str, value: str) -> None:
     """Name that turn, from 1, as one that asks for the fact, or take that back."""
     experiment, number = tab.experiment, int(value) - 1 if value.isdecimal() else -1
-    scorer, facts = Scorer(experiment, held_pane(tab)), list(experiment.settings.facts)
+    scorer, facts = Scorer(experiment), list(experiment.settings.facts)
     for n in (n for n, fact in enumerate(facts) if fact.name == name):
         told = dict(zip(scorer.turns, scorer.told, strict=True)).get(number, set())
         message = experiment.turns[number].question if n in told else ""

@@ -1,20 +1,21 @@
 """The scoreboard: which memory is best for this conversation. No model is called to tell."""
 
 import asyncio
+from functools import partial
 
-from demo.analysis.colours import letter
 from demo.analysis.scoreboard.board import Scoreboard, scoreboards
-from demo.analysis.scoreboard.held_out import HeldOut
-from demo.analysis.scoreboard.plots import Plots
+from demo.analysis.scoreboard.contenders import CHARTED
+from demo.analysis.scoreboard.curves import curves_of
+from demo.analysis.scoreboard.names import plain_name
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.formats.handouts import board_values
+from demo.formats.spreadsheets import curve_records, to_csv
 from demo.lab import batches
 from demo.lab.events import PaneSetting
 from demo.lab.limits import MOST_PANES
-from demo.lab.pane import Pane
 from demo.lab.specs import kind_of, parse_memory, state_key
 from demo.lessons.sample_conversations import all_samples
-from demo.lessons.scored_ahead import scored, scored_under
+from demo.lessons.scored_ahead import held_out_from, scored
 from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
@@ -29,18 +30,13 @@ def add(page: Page) -> None:
     page.html(draw, "scoreboard")
     page.html(draw_progress, "scoring")  # drawn after the scoreboard, and shown above it
     page.actions(use_row, update_memory)
-    page.actions(try_also, hold_replies, stop_scoring, go_on_scoring, on_thread=False)
-
-
-def held_pane(tab: Tab) -> Pane | None:
-    """The one whose replies every memory is scored on, if the user has chosen one."""
-    return next((pane for pane in tab.experiment.panes if pane.id == tab.view.replies_of), None)
+    page.actions(set_chart, stop_scoring, go_on_scoring, on_thread=False)
 
 
 def scorer_for(tab: Tab) -> Scorer:
     """With all the rows that are known already."""
     experiment, counter = tab.experiment, tab.chat.counter
-    scorer = Scorer(experiment, held_pane(tab), counter)
+    scorer = Scorer(experiment, live=counter)
     if (name := experiment.settings.consultation) in all_samples():
         scorer.reuse_rows_of(scored(name, tab.language, counter).scorer)
     if tab.view.scorer:
@@ -61,52 +57,63 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
         view.scorer = scorer = scorer_for(tab)
         if not scorer.turns:
             return None
-        for board in scoreboards(scorer, view.also, progress):
-            view.so_far = board
+        held_out = held_out_from(scorer, tab.language, tab.chat.counter)
+        for board in scoreboards(scorer, held_out, progress):
+            view.so_far = view.so_far if board.complete else board
     view.so_far = None
     return board
 
 
-def held_out_for(tab: Tab, board: Scoreboard) -> HeldOut:
-    return HeldOut(board, scored_under(board.scorer.context_window, tab.language, tab.chat.counter))
+def finished_board(tab: Tab) -> Scoreboard | None:
+    """None while it is being worked out."""
+
+    def work(check: Check) -> Scoreboard | None:
+        board = board_for(tab, check)
+        if board:  # its held-out figures are worked out here, so that drawing need not wait
+            for row in board.memories:
+                check()
+                board.held_out(row.strategy)
+        return board
+
+    is_wanted = tab.tool == "scoreboard" and tab.experiment.turns and not tab.view.scoring_stopped
+    return while_on_screen(tab, "scoreboard", work) if is_wanted else None
 
 
 def draw(tab: Tab) -> str:
     view = tab.view
     if tab.tool != "scoreboard" or not tab.experiment.turns:
         return ""
-    if view.scoring_stopped:
-        return _draw_so_far(tab)
-    drawn = while_on_screen(tab, lambda check: _draw(tab, check))
-    if drawn is not None:
-        view.scored, view.scoreboard = None, drawn
-        return drawn
+    if board := finished_board(tab):
+        view.scored, view.scoreboard = None, _draw(tab, board)
+        return view.scoreboard
     view.scored = view.scored or 0
-    # Until the new one has rows, the last stays in place, dimmed.
-    return _draw_so_far(tab) if view.so_far else f"<div inert>{view.scoreboard}</div>"
+    so_far = view.so_far
+    if so_far and so_far.scorer.version != tab.experiment.version:
+        so_far = None
+    if view.scoring_stopped or (so_far and curves_of(so_far)):
+        return _draw(tab, so_far)
+    return f"<div inert>{view.scoreboard}</div>"  # the last one stays in place, dimmed
 
 
-def _draw(tab: Tab, check: Check) -> str:
-    every, board = tab.experiment.panes, board_for(tab, check)
-    if board is None:
-        return ""
-    choices = [(pane.id, f"{letter(place)} · {pane.memory}") for place, pane in enumerate(every)]
-    choices.insert(0, ("", tab.t("replies_of_each")))
-    alike = all(pane.history == every[0].history for pane in every)
-    values = board_values(board, held_out_for(tab, board), tab.language) | prices.controls(tab)
-    return render("scoreboard_panel.html", tab, **values, panes=[] if alike else choices)
-
-
-def _draw_so_far(tab: Tab) -> str:
-    board, stopped = tab.view.so_far, tab.view.scoring_stopped
-    if board and board.scorer.version != tab.experiment.version:
-        board = None
+def _draw(tab: Tab, board: Scoreboard | None) -> str:
+    stopped, language = tab.view.scoring_stopped, tab.language
 
     def draw_afresh() -> str:
-        values = {"board": board, "plots": board and Plots(board), "stopped": stopped}
-        return render("scoreboard_so_far.html", tab, **values) if board or stopped else ""
+        curve = curves_of(board).get(tab.charted) if board else None
+        return render(
+            "scoreboard_panel.html",
+            tab,
+            **(board_values(board, language) if board else {"board": None}),
+            **prices.controls(tab),
+            stopped=stopped,
+            curve=curve,
+            curve_csv=to_csv(curve_records(curve), language) if curve else "",
+            charted=[strategy.name for strategy in CHARTED],
+            sample=next(iter(all_samples().values())),
+            plain_name=partial(plain_name, language=language),
+        )
 
-    return tab.remembered("scoreboard so far", (board, stopped), draw_afresh)
+    return tab.remembered("scoreboard", (board, stopped, tab.charted), draw_afresh)
 
 
 def draw_progress(tab: Tab) -> str:
@@ -169,10 +176,6 @@ def update_memory(tab: Tab, pane: str, memory: str) -> None:
     )
 
 
-def try_also(tab: Tab, memory: str) -> None:
-    if (strategy := parse_memory(memory)) not in tab.view.also:
-        tab.view.also = (*tab.view.also[-7:], strategy)
-
-
-def hold_replies(tab: Tab, value: str) -> None:
-    tab.view.replies_of = value
+def set_chart(tab: Tab, value: str) -> None:
+    if value in (strategy.name for strategy in CHARTED):
+        tab.charted = value

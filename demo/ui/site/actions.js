@@ -43,6 +43,7 @@ const ACTIONS = {
   undo_memory: ({ pane }, pack) => (openRow() ? { row: null, turn: openTurn() } : sliderOf(pack, pane) && { [sliderOf(pack, pane).name]: null }),
 
   open_sample: ({ name }) => afresh({ section: "experiment", board: name, chat: name, projector: null }),
+  set_chart: ({ value }) => ({ chart: value === "window" ? null : value }),
   set_prices: ({ value }) => ({ prices: value === "listed" ? value : null }),
   try_limit: ({ value }) => SITE.limits.includes(value) && { limit: value || null },
   use_row: ({ memory }) => {

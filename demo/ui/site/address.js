@@ -39,7 +39,7 @@ const slidersIn = (pack) => (openRow() ? [] : pack.sliders[openTurn()]);
 // The keys that would do, the best first. A setting that was not drawn gives way to one that was.
 const keysFor = (pack) => {
   if (section() === "patient") return [`source=${address.get("source")}`];
-  if (section() === "experiment") return [`prices=${address.get("prices") ?? "cached"}&limit=${address.get("limit") ?? ""}`];
+  if (section() === "experiment") return [`prices=${address.get("prices") ?? "cached"}&limit=${address.get("limit") ?? ""}&chart=${address.get("chart") ?? "window"}`];
   const turn = `turn=${openTurn()}`;
   const moved = slidersIn(pack).flatMap(({ name, own, stops }) => {
     const value = atMost(stops, Number(address.get(name) ?? own));

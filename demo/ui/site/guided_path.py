@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count, product
 from typing import Any
 
+from demo.analysis.scoreboard.contenders import CHARTED
 from demo.analysis.scoreboard.rows import Row
 from demo.formats.code.assignment import FILE_NAMES, Reports, assignment
 from demo.formats.code.chatbot import chatbot
@@ -15,7 +16,7 @@ from demo.lessons.lessons import all_lessons
 from demo.lessons.sample_conversations import all_samples
 from demo.models.choice import DEFAULT_HOSTED
 from demo.texts import Problem, say
-from demo.ui.panels import chats, header, lesson, patient, reports, scoreboard
+from demo.ui.panels import chats, cost, header, lesson, patient, reports, scoreboard
 from demo.ui.render import render
 from demo.ui.site.chats import ChatScreens
 from demo.ui.site.drawing import finished, new_tab
@@ -75,7 +76,7 @@ class GuidedPath:
             await lesson.next_part(tab)
 
     async def _sample(self, name: str) -> None:
-        """The turns that ask for a fact, and the rows that its scoreboard leads with."""
+        """The turns that ask for a fact, and each memory at its best setting."""
         await chats.open_sample(tab := await self._tab_for(name), name)
         board, screens, rows = scoreboard.board_for(tab), ChatScreens(tab), {}
         assert board is not None
@@ -83,7 +84,7 @@ class GuidedPath:
         asking = [n + 1 for n, facts in zip(scorer.turns, scorer.asked, strict=True) if facts]
         for number in asking:
             screens.add_turn(number, with_sliders=False)
-        for row in board.leading:
+        for row in board.memories:
             pane = scoreboard.pane_for(tab, row.strategy, scorer)
             rows[row.strategy.spec] = asking if row is board.best else _telling_turns(row)
             for number in rows[row.strategy.spec]:
@@ -93,8 +94,10 @@ class GuidedPath:
         pack = Pack()
         for limit, prices in product(LIMITS, ("cached", "listed")):
             tab.experiment.change(context_limit=limit, list_prices=prices == "listed")
-            drawn = {"chats": chats.draw(tab), "scoreboard": finished(tab, scoreboard.draw)}
-            pack.add(f"prices={prices}&limit={limit or ''}", _in_experiment(tab) | drawn)
+            for tab.charted in (strategy.name for strategy in CHARTED):
+                drawn = {"scoreboard": finished(tab, scoreboard.draw), "chats": chats.draw(tab)}
+                drawn |= {"cost": finished(tab, cost.draw)} | _in_experiment(tab)
+                pack.add(f"prices={prices}&limit={limit or ''}&chart={tab.charted}", drawn)
         self._keep(f"board-{name}", pack)
 
     async def _samples(self) -> None:
