@@ -58,6 +58,4 @@ def counter_with(model: Model) -> TokenCounter:
 def score_all(model: Model) -> None:
     for name in all_samples():
         for language in LANGUAGES:
-            board = scored(name, language, counter_with(model))
-            for row in board.memories:
-                board.held_out(row.strategy)
+            _ = scored(name, language, counter_with(model)).memories  # with their held-out recall

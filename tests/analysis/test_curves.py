@@ -118,3 +118,11 @@ def test_a_setting_gains_nothing_from_having_no_held_out_figure():
     rewrite = board.row_for("summary:rewrite=true")
     assert rewrite.present == board.best.present and not board.held_out(rewrite.strategy)
     assert board.held_out(board.best.strategy)
+
+
+@pytest.mark.parametrize(("limit", "max_tokens"), [(None, 0), (1000, 1000)])
+def test_of_two_ways_that_do_as_well_here_the_row_has_the_one_that_holds_up(limit, max_tokens):
+    scorer = Scorer(recorded_sample("anticoagulant", "en"), context_window=limit)
+    board = score(scorer, held_out_from(scorer, "en", counter_for()))
+    [row] = [row for row in board.memories if row.strategy.name == "summary_buffer"]
+    assert row.strategy.max_tokens == max_tokens

@@ -178,10 +178,10 @@ def test_a_list_of_questions_runs_through_the_panes_until_none_can_answer(window
 def test_three_clicks_lead_to_a_verdict_with_no_model(lab, visit):
     page = visit(lab(**NO_MODEL))
     go_to(page, "Experiment")
-    control(page, "open_sample", name="anticoagulant").click()
+    page.get_by_text("Try a sample conversation").click()
     expect(page.locator("#scoreboard")).to_contain_text("written for the lab")
     expect(page.locator(".the-verdict")).to_contain_text("★")
-    expect(page.locator("figure.plot:visible")).to_have_count(3)
+    expect(page.locator("#scoreboard svg, #cost svg")).to_have_count(2)
     page.locator('tr[data-memory="summary"]:visible').click()
     show(page, "prompts")
     expect(pane(page, 2)).to_contain_text("Summary of the conversation so far")
@@ -197,7 +197,7 @@ def test_words_are_picked_and_questions_are_stopped_in_a_browser(server, lab, vi
     message.evaluate("e => getSelection().setBaseAndExtent(e.firstChild, 14, e.firstChild, 16)")
     page.locator("#pick").click()
     expect(page.locator(".tracked-facts b")).to_have_text("4821")
-    expect(page.locator(".the-verdict")).to_contain_text("★")
+    expect(page.locator("svg.curve")).to_contain_text("keeps every fact")
 
     server.delay = 1
     page.locator("#own-chat").fill("\n".join(f"Question {n}" for n in range(100)))

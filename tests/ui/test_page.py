@@ -179,7 +179,7 @@ def test_a_lesson_is_swept_and_quizzed_and_the_work_goes_home(server, lab, visit
     control(page, "play_all").click()
     page.wait_for_selector(".lesson.finished")
     go_to(page, "Experiment")
-    expect(page.locator(".the-verdict")).to_contain_text("★")
+    expect(page.locator("svg.curve")).to_contain_text("k=2 keeps every fact")
 
     control(page, "set_tool", value="facts").click()
     page.get_by_label("Fact", exact=True).fill("7")

@@ -200,7 +200,7 @@ def test_a_newcomer_downloads_the_chart_in_three_clicks_and_opens_a_k_in_a_pane(
     expect(page.locator("svg.curve")).to_be_in_viewport(ratio=1)
 
     page.locator('svg.curve [data-memory="window:k=13"]').click()
-    expect(pane(page, 1).locator(".slider")).to_contain_text("k = 13")
+    expect(pane(page, 1).locator(".slider code b")).to_have_text("13")
     page.locator(".opened-row button[title='Warfarin dose']").first.click()
     pane(page, 2).locator(".evidence summary", has_text="Warfarin dose").click()
     expect(pane(page, 2).locator(".evidence q:visible")).to_contain_text("4 mg")

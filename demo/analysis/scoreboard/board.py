@@ -61,11 +61,17 @@ class Scoreboard:
         """
         own = own_specs(self.scorer.experiment)
 
-        def order(row: Row) -> tuple[float, ...]:
+        def here(row: Row) -> tuple[float, ...]:
             is_arbitrary = not self.asked and row.strategy.spec not in own
-            return is_arbitrary, *self.rank(row)[:3], row.total
+            return is_arbitrary, *self.rank(row)[:3]
 
-        by_name = {row.strategy.name: row for row in sorted(self.rows, key=order, reverse=True)}
+        def order(row: Row) -> tuple[float, ...]:
+            """A memory may be tried in several ways, such as by batch and by budget."""
+            held_out = self.held_out(row.strategy) if self.complete else None
+            return *here(row), -held_out.share if held_out else 0, row.total
+
+        bests = [min(f.rows, key=lambda row: (*here(row), row.total)) for f in self.families]
+        by_name = {row.strategy.name: row for row in sorted(bests, key=order, reverse=True)}
         return sorted(by_name.values(), key=self.rank)
 
     @cached_property

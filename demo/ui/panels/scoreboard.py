@@ -69,11 +69,8 @@ def finished_board(tab: Tab) -> Scoreboard | None:
 
     def work(check: Check) -> Scoreboard | None:
         board = board_for(tab, check)
-        if board:  # its held-out figures are worked out here, so that drawing need not wait
-            for row in board.memories:
-                check()
-                board.held_out(row.strategy)
-        return board
+        # The held-out figures are worked out here, so that drawing need not wait for them.
+        return board if board and board.memories else None
 
     is_wanted = tab.tool == "scoreboard" and tab.experiment.turns and not tab.view.scoring_stopped
     return while_on_screen(tab, "scoreboard", work) if is_wanted else None
