@@ -61,7 +61,7 @@ class Retrieval(Strategy):
 
     @classmethod
     def contenders(cls) -> list[Strategy]:
-        """Meaning needs a download, so it is tried when asked for. The budget is as trim's."""
+        """Meaning needs a download, so only a pane brings it in. The budget is as trim's."""
         return [cls(whole_prompt=True, by_meaning=False)]
 
     def caveat(self) -> str:

@@ -126,3 +126,10 @@ def test_of_two_ways_that_do_as_well_here_the_row_has_the_one_that_holds_up(limi
     board = score(scorer, held_out_from(scorer, "en", counter_for()))
     [row] = [row for row in board.memories if row.strategy.name == "summary_buffer"]
     assert row.strategy.max_tokens == max_tokens
+
+
+def test_the_chart_ends_with_the_conversation_whatever_a_panes_k_is():
+    experiment = with_codes(12, [3])
+    experiment.set_memories(["window:k=500"])
+    points = curves_of(score(Scorer(experiment)))["window"].points
+    assert [point.value for point in points] == list(range(13))

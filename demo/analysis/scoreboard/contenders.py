@@ -30,6 +30,7 @@ class Family:
     setting: str  # empty if it has no slider
     values: list[int]
     rows: list[Row] = field(default_factory=list)  # one for each value, once it is scored
+    charted_up_to: int = 0  # a pane's own value may lie far past the conversation's end
 
     def at(self, value: int) -> Strategy:
         return self.strategy.model_copy(update={self.setting: value} if self.setting else {})
@@ -75,6 +76,7 @@ def families_of(wanted: list[Strategy], scorer: Scorer) -> list[Family]:
             families.append(family := Family(strategy, slider.setting if slider else "", values))
             if strategy in CHARTED:
                 family.values = _charted_values(family, scorer)
+                family.charted_up_to = max(family.values)
         family.values = sorted({*family.values, family.value_of(strategy)})
     return families
 

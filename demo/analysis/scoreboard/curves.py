@@ -21,15 +21,17 @@ class Point(NamedTuple):
 class Curve:
     def __init__(self, board: Scoreboard, family: Family) -> None:
         self.board, self.strategy, self.setting = board, family.strategy, family.setting
-        self.values = Axis(family.values[-1], LEFT, RIGHT)
+        values = [value for value in family.values if value <= family.charted_up_to]
+        rows = family.rows[: len(values)]
+        self.values = Axis(values[-1], LEFT, RIGHT)
         self.facts = Axis(board.asked, 250, 66)
-        self.cost = Axis.in_dollars(max(map(board.dollars, [*family.rows, board.buffer])), 380, 284)
+        self.cost = Axis.in_dollars(max(map(board.dollars, [*rows, board.buffer])), 380, 284)
 
-        places = list(map(self.values, family.values))
+        places = list(map(self.values, values))
         edges = [places[0] - 5, *((one + other) / 2 for one, other in pairwise(places)), RIGHT + 5]
         self.points: list[Point] = []
         seen: set[tuple[int, int | None]] = set()
-        for value, row, span in zip(family.values, family.rows, pairwise(edges), strict=True):
+        for value, row, span in zip(values, rows, pairwise(edges), strict=True):
             sent = [(one.fact, one.turn) for one in row.outcomes if one.found == "present"]
             new = [one for one in sent if one not in seen and board.fits(row)]
             seen.update(new)
