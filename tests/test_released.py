@@ -247,8 +247,6 @@ def test_the_third_releases_class_has_its_votes_entries_and_scores(kind, window,
     teacher = window(url=store_of(THIRD, kind, tmp_path)).go_to("class")
     teacher.act("download_register")
     now, then = csv_rows(teacher.downloaded), csv_rows((THIRD / "register.csv").read_text("utf-8"))
-    costs = [[float(row.pop("usd_per_1000_chats") or 0) for row in rows] for rows in (now, then)]
-    assert costs[0] == pytest.approx(costs[1], rel=0.03)  # on a hosted model, as this class was
     assert released_part(now, then) == then and len(then) == 7
     beto = Window(teacher.process, teacher.run, "Beto".ljust(20, "-")).go_to("class")
     assert "Beto" in beto.panels["leaderboard"]

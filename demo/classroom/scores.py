@@ -90,10 +90,12 @@ def _never_sent(trial: Trial) -> int:
 
 @lru_cache(maxsize=24)
 def _what_if(trial: Trial) -> Scorer:
-    if trial.counted_as_recorded:
-        experiment = recorded_sample(trial.chat, trial.language)
-    else:
+    experiment = recorded = recorded_sample(trial.chat, trial.language)
+    if not trial.counted_as_recorded:  # its prompts are counted again, and its replies are not
         experiment = all_samples()[trial.chat].as_experiment(trial.language, trial.counter)
+        for turn, original in zip(experiment.turns, recorded.turns, strict=True):
+            for answer in turn.answers:
+                answer.given_tokens = original.answers[0].given_tokens
     return Scorer(experiment, live=trial.counter, context_window=trial.budget)
 
 
