@@ -12,7 +12,7 @@ from pydantic import Field
 
 from memory_strategies.strategy import Conversation, Job
 from memory_strategies.summaries.base import BaseSummary
-from memory_strategies.summaries.merging import has_too_many_notes, merge_job
+from memory_strategies.summaries.merging import merge_if_too_many
 from memory_strategies.summaries.notes import note_job
 from memory_strategies.summaries.rewriting import rewrite_job
 
@@ -29,8 +29,7 @@ class Summary(BaseSummary):
     def next_job(self, conversation: Conversation) -> Job | None:
         if self.rewrite:
             return rewrite_job(conversation, self.max_words)
-        state = conversation.notes
-        if has_too_many_notes(state) and (merge := merge_job(state, self.max_words)):
+        if merge := merge_if_too_many(conversation.notes, self.max_words):
             return merge
         return note_job(conversation, len(conversation.exchanges), self.max_words)
 

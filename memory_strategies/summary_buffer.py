@@ -14,7 +14,7 @@ from pydantic import Field
 from memory_strategies.strategy import Conversation, Job, Strategy
 from memory_strategies.summaries.base import BaseSummary
 from memory_strategies.summaries.budget import Budget
-from memory_strategies.summaries.merging import has_too_many_notes, merge_job
+from memory_strategies.summaries.merging import merge_if_too_many
 from memory_strategies.summaries.notes import EXCHANGES_PER_NOTE, note_job
 
 
@@ -40,8 +40,7 @@ class SummaryBuffer(BaseSummary):
         if self.max_tokens:
             budget = Budget(self.max_tokens, conversation)
             return budget.next_job(self.k, self.max_words, self.batch)
-        state = conversation.notes
-        if has_too_many_notes(state) and (merge := merge_job(state, self.max_words)):
+        if merge := merge_if_too_many(conversation.notes, self.max_words):
             return merge
         older_count = max(len(conversation.exchanges) - self.k, 0)
         due_count = older_count - older_count % self.batch

@@ -15,8 +15,9 @@ LONGEST_SHARE = 0.8  # of the notes' length. A longer merge risks a detail and f
 MOST_FAILED = 3  # merges in a row. The next try then waits for a new note
 
 
-def has_too_many_notes(state: MemoryState) -> bool:
-    return len(paragraphs(state.get("summary", ""))) > MOST_NOTES
+def merge_if_too_many(state: MemoryState, max_words: int) -> Job | None:
+    note_count = len(paragraphs(state.get("summary", "")))
+    return merge_job(state, max_words) if note_count > MOST_NOTES else None
 
 
 def merge_job(state: MemoryState, max_words: int) -> Job | None:

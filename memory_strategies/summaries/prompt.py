@@ -51,14 +51,14 @@ WORDING = {
         "heading": "Resumen de la conversación hasta ahora:",
         "noted": "Entendido.",
         "role": "Llevas el resumen de este chat, en notas breves.",
-        "first": "¿Quién es el usuario, según sus propios mensajes? Dilo si lo dijo, y después, en "
-        "tercera persona y en un párrafo de {words} palabras como máximo, resume todo lo que contó "
-        "el usuario en los mensajes anteriores, con cada nombre y cifra. Omite los consejos "
-        "generales. No añadas nada.",
+        # Told of "earlier messages" when there is only one, a small model invents them.
+        "first": "¿Quién es el usuario, según su propio mensaje? Dilo si lo dijo, y después, en "
+        "tercera persona y en un párrafo de {words} palabras como máximo, resume lo que dice ese "
+        "mensaje, con cada nombre y cifra. Omite los consejos generales. No añadas nada.",
         "opening": "En tercera persona y en un párrafo de {words} palabras como máximo, resume "
-        "todo lo que contó el usuario en los mensajes anteriores, con cada nombre y cifra. Si el "
-        "usuario dijo su propio nombre, llámalo por ese nombre. Omite los consejos generales. No "
-        "añadas nada.",
+        "todo lo que contó el usuario en los mensajes anteriores, con cada nombre y cifra. Aclara "
+        "quién es el usuario, si lo dijo, y quién es cada persona nombrada. Omite los consejos "
+        "generales. No añadas nada.",
         "single": "Resume este chat en tercera persona, en {words} palabras como máximo: "
         "cada dato, nombre y cifra que dio el usuario, y el plan si lo hay. No añadas nada.",
         "later": "Copia, abreviadas, las frases en que el usuario da un dato, con cada nombre y "
@@ -77,7 +77,8 @@ WORDING = {
 }
 NOTHING = "…"  # for a turn with no words, which many chat templates refuse
 TOKENS_PER_WORD = 5  # over twice what a word takes, since models overrun the length they are given
-LEAST_CHANCE = 0.2  # of a language. With less, "Hi, I am Ana" can pass for Catalan
+LEAST_CHANCE = 0.1  # of a language. With less, a short Spanish greeting can pass for English
+FEWEST_WORDS = 10  # of the user's. A greeting with a name in it is too little to tell a language by
 
 
 def language_of(history: Sequence[BaseMessage]) -> str | None:
@@ -86,6 +87,8 @@ def language_of(history: Sequence[BaseMessage]) -> str | None:
     Only their openings count, since a message may go on to quote a text in another language.
     """
     latest = [message.text[:200] for message in history if message.type == "human"][-5:]
+    if len(" ".join(latest).split()) < FEWEST_WORDS:  # the replies are then read too
+        latest = [message.text[:200] for message in history[-10:]]
     return detect_language("\n".join(latest), LEAST_CHANCE)
 
 

@@ -178,7 +178,7 @@ def test_a_later_note_on_several_exchanges_is_asked_for_in_the_users_words():
 def test_the_first_spanish_note_is_asked_who_the_user_is(count):
     history = [HumanMessage("Aquí Ximena, la enfermera de turno de esta noche"), AIMessage("Hola")]
     request = Summary().next_job(Conversation(history * count)).messages[-1].text
-    assert "Quién es el usuario" in request or "llámalo por ese nombre" in request
+    assert "quién es el usuario" in request.lower()
 
 
 @pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainDeprecationWarning")
@@ -219,3 +219,12 @@ def test_a_rewrite_that_runs_on_without_end_keeps_the_last_summary_and_quotes_th
 
     *_, (talk, _) = turn_by_turn(Summary(rewrite=True), history_of(2), lambda job: "Ana.", cut)
     assert talk.notes["summary"] == "Ana.\n\n> Human: ask 1\n> AI: reply 1"
+
+
+@pytest.mark.parametrize(
+    "greeting", ["Aquí Ximena, enfermera de turno.", "Buenas, al habla Maite.", "Soy Iker"]
+)
+def test_a_greeting_is_too_short_to_tell_a_language_by_so_its_reply_counts(greeting):
+    history = [HumanMessage(greeting), AIMessage("Hola, ¿en qué puedo ayudarte hoy?")]
+    request = Summary().next_job(Conversation(history)).messages[-1]
+    assert request.text.startswith("¿Quién es el usuario")
