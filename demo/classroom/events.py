@@ -1,4 +1,4 @@
-"""What a class's log holds. A `student` is a visitor's id, which is never sent to a browser."""
+"""What a class's log holds. A `student` is an id made on joining, and sent to no browser."""
 
 from typing import Annotated, Literal
 
@@ -21,6 +21,13 @@ class Joined(BaseModel):
     event: Literal["joined"] = "joined"
     student: str
     nickname: str
+
+
+class Left(BaseModel):
+    """Their answers stay. Whoever joins in that browser afterwards is another student."""
+
+    event: Literal["left"] = "left"
+    student: str
 
 
 class Removed(BaseModel):
@@ -58,11 +65,17 @@ class Asked(BaseModel):
     event: Literal["asked"] = "asked"
     thread: str
     title: str
-    kind: Literal["fact", "tokens", "dollars"]  # which will have it, or which will spend least
+    lesson: str = ""  # its id
+    kind: Literal["fact", "fits", "tokens", "dollars"]  # as in the lesson's `Vote`
     turn: int  # from 1
     question: str
     fact: str = ""
     options: dict[int, str]  # a pane's place, and its memory
+    stays_open: bool = False  # an earlier release closed a vote when the teacher went elsewhere
+
+    @property
+    def takes_several(self) -> bool:
+        return self.kind in ("fact", "fits")
 
 
 class AskedAgain(BaseModel):
@@ -114,10 +127,11 @@ class Tested(BaseModel):
 
     event: Literal["tested"] = "tested"
     chat: str
+    is_unseen: bool = True  # not if the class had already seen every chat
 
 
 Event = (
-    Opened | Closed | Joined | Removed | Moved | Asked | AskedAgain | VoteClosed | Voted | Revealed
-    | Challenged | Resumed | Submitted | Tested
+    Opened | Closed | Joined | Left | Removed | Moved | Asked | AskedAgain | VoteClosed | Voted
+    | Revealed | Challenged | Resumed | Submitted | Tested
 )  # fmt: skip
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

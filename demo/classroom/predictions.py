@@ -11,7 +11,7 @@ from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.events import Asked, Moved, Result
 from demo.lab.chat import Chat
 from demo.lab.conversations import conversation_at
-from demo.lab.events import Fact
+from demo.lab.events import Fact, Vote
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.pane_turns import PaneTurns
@@ -19,43 +19,44 @@ from demo.lab.prompts import Prompt
 from demo.lab.specs import parse_memory
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import lesson_of
+from demo.lessons.playback import panes_on
 from demo.lessons.player import lines_left, next_part
+from demo.lessons.votes import suggested_votes
 from demo.models.messages import texts_of
 from demo.texts import Problem
 
 LONGEST_TEXT = 500  # of a question or a reply on a phone
 
 
-def has_a_prediction(experiment: Experiment) -> bool:
-    lesson = lesson_of(experiment)
-    is_on_cost = lesson and (lesson.shows_totals or lesson.shows_prices_and_limit)
-    return bool(lines_left(experiment) and (is_on_cost or _questions_left(experiment)))
-
-
-def next_prediction(experiment: Experiment) -> Asked | None:
-    """About the cost at the end, in a lesson on cost. In any other, about the next fact asked."""
-    lesson, left = lesson_of(experiment), lines_left(experiment)
-    if not (lesson and has_a_prediction(experiment)):
+def next_vote(experiment: Experiment) -> Vote | None:
+    """The lesson's first that is about a turn which has not been played."""
+    lesson, place = lesson_of(experiment), experiment.settings.lesson
+    if not (lesson and place):
         return None
-    if lesson.shows_totals or lesson.shows_prices_and_limit:
-        ahead, about = len(left) - 1, {"kind": "tokens" if lesson.shows_totals else "dollars"}
-    else:
-        ahead, fact = _questions_left(experiment)[0]
-        about = {"kind": "fact", "fact": fact.name}
-    turn, memories = played(experiment) + ahead + 1, [pane.memory for pane in experiment.panes]
-    if lesson.log:  # a teacher may have changed the panes on the way
-        memories = [a.memory for a in taught_in({"log": lesson.log}).turns[turn - 1].answers]
-    options = {place: memories[place] for place in lesson.compares or range(len(memories))}
-    where = {"thread": experiment.journal.name, "title": experiment.settings.name, "turn": turn}
-    return Asked.model_validate(
-        about | where | {"question": _short(left[ahead]), "options": options}
+    votes = lesson.parts[place.part].votes.get(place.language, [])
+    if attached := experiment.state.lesson:
+        votes = attached.votes or []
+        if attached.votes is None:
+            votes = suggested_votes(taught_in({"log": attached.log}))
+    ahead = [vote for vote in votes if vote.turn > played(experiment)]
+    return min(ahead, key=lambda vote: vote.turn, default=None)
+
+
+def ballot_for(vote: Vote, experiment: Experiment) -> Asked:
+    """Its options are the panes that are on screen."""
+    lesson, panes = lesson_of(experiment), experiment.panes
+    assert lesson is not None
+    return Asked(
+        thread=experiment.journal.name,
+        title=experiment.settings.name,
+        lesson=lesson.id,
+        kind=vote.kind,
+        turn=vote.turn,
+        question=_short(lines_left(experiment)[vote.turn - played(experiment) - 1]),
+        fact=vote.fact,
+        options={place: panes[place].memory for place in lesson.compares or range(len(panes))},
+        stays_open=True,
     )
-
-
-def _questions_left(experiment: Experiment) -> list[tuple[int, Fact]]:
-    """Each line to come that asks for a fact: how far ahead it is, and the fact."""
-    lines, facts = lines_left(experiment), experiment.settings.facts
-    return [(n, fact) for n, line in enumerate(lines) for fact in facts if asks_for(line, fact)]
 
 
 def played(experiment: Experiment) -> int:
@@ -68,17 +69,27 @@ def played(experiment: Experiment) -> int:
 
 def right_answer(chat: Chat, asked: Asked) -> list[int] | None:
     """None until its turn has been played."""
-    experiment = chat.experiment
-    if experiment.journal.name != asked.thread or played(experiment) < asked.turn:
+    experiment, number = chat.experiment, asked.turn - 1
+    lesson, place = lesson_of(experiment), experiment.settings.lesson
+    if not (lesson and place) or played(experiment) < asked.turn:
         return None
-    answers = experiment.turns[asked.turn - 1].answers
-    panes = {place: experiment.panes_by_id[answers[place].pane] for place in asked.options}
-    if asked.kind == "fact":
-        facts = [fact for fact in experiment.settings.facts if fact.name == asked.fact]
-        results = {n: _result(chat, pane, asked.turn - 1, facts) for n, pane in panes.items()}
-        return [place for place, result in results.items() if result.facts.get(asked.fact)]
-    spent = {place: _spent(chat, pane, asked) for place, pane in panes.items()}
-    return [place for place, cost in spent.items() if cost == min(spent.values())]
+    # The thread's own facts and panes may have changed since the vote was opened.
+    facts = lesson.facts.get(place.language, [])
+    pane_ids = [answer.pane for answer in experiment.turns[number].answers]
+    if lesson.log:
+        taught = taught_in({"log": lesson.log})
+        facts = taught.settings.facts
+        if asked.stays_open:  # an earlier release's options were the turn's answers
+            pane_ids = list(panes_on(taught, number))
+    panes = {n: experiment.panes_by_id[pane_ids[n]] for n in asked.options}
+
+    if asked.kind in ("tokens", "dollars"):
+        spent = {n: _spent(chat, pane, asked) for n, pane in panes.items()}
+        return [n for n, cost in spent.items() if cost == min(spent.values())]
+    results = {n: _result(chat, pane, number, facts) for n, pane in panes.items()}
+    if asked.kind == "fits":
+        return [n for n, result in results.items() if result.tokens is not None]
+    return [n for n, result in results.items() if result.facts.get(asked.fact)]
 
 
 def _spent(chat: Chat, pane: Pane, asked: Asked) -> float:

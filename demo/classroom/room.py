@@ -3,8 +3,9 @@
 import time
 from collections import Counter
 
-from demo.classroom.events import EVENT, Closed, Event, Joined, Submitted, Voted
+from demo.classroom.events import EVENT, Closed, Event, Joined, Left, Submitted, Voted
 from demo.classroom.limits import LONGEST_NICKNAME, MOST_ANSWERS, MOST_BYTES, MOST_STUDENTS
+from demo.classroom.scores import rivals_names
 from demo.classroom.state import ClassState, Ticks
 from demo.reports.folding import fold
 from demo.storage.journal import Entry, Journal, replay
@@ -33,7 +34,7 @@ class Room:
 
     async def add(self, event: Event) -> None:
         """It returns once the event is stored, or the store has failed and `journal` says so."""
-        if self.journal.size > MOST_BYTES and not isinstance(event, Closed):
+        if self.journal.size > MOST_BYTES and not isinstance(event, Closed | Left):
             raise Problem("class_log_full", most=MOST_BYTES // 1_000_000)
         self.state.read(event)
         self.journal.append(event.model_dump(mode="json"))
@@ -49,43 +50,47 @@ class Room:
             await self.sync()
 
     async def join(self, student: str, nickname: str) -> None:
-        """One who comes back has their answers still, under the nickname that they give now."""
         state = self.state
-        if state.is_closed or student in state.removed:
-            raise Problem("class_closed" if state.is_closed else "class_removed")
-        printable = ("".join(filter(str.isprintable, word)) for word in nickname.split())
-        nickname = " ".join(filter(None, printable))
-        others = [name for id_, name in state.students.items() if id_ != student]
+        if state.is_closed:
+            raise Problem("class_closed")
+        nickname = as_nickname(nickname)
         if not 0 < len(nickname) <= LONGEST_NICKNAME:
             raise Problem("class_nickname", most=LONGEST_NICKNAME)
-        if fold(nickname) in map(fold, others):
+        if fold(nickname) in map(fold, state.students.values()):
             raise Problem("class_nickname_taken", nickname=nickname)
-        if len(others) >= MOST_STUDENTS:
+        if fold(nickname) in map(fold, rivals_names()):
+            raise Problem("class_nickname_of_a_memory", nickname=nickname)
+        if len(state.students) >= MOST_STUDENTS:
             raise Problem("class_full", most=MOST_STUDENTS)
-        if nickname != state.students.get(student):
-            await self._answer(Joined(student=student, nickname=nickname))
+        await self.add(Joined(student=student, nickname=nickname))
+
+    async def leave(self, student: str) -> None:
+        if student in self.state.present:
+            await self.add(Left(student=student))
 
     async def vote(self, vote: Voted) -> None:
         """A later one takes the place of the first."""
-        if not self.state.takes_vote(vote):
+        if self.state.takes_vote(vote):
+            await self._answer(vote)
+        # Storing it may bring the news that another process had closed the vote.
+        if self.state.ticks_of(vote.student, vote.ballot) != frozenset(vote.ticks):
             raise Problem("class_vote_closed")
-        await self._answer(vote)
 
     async def submit(self, entry: Submitted) -> None:
-        if not self.state.takes_entry(entry):
+        if self.state.takes_entry(entry):
+            await self._answer(entry)
+        if self.state.challenges[entry.challenge - 1].entries.get(entry.student) != entry.memory:
             raise Problem("class_entries_closed")
-        await self._answer(entry)
 
     async def forget(self, student: str) -> None:
-        """Erase their nickname and answers. That they were removed stays."""
-        theirs = [entry for entry in self.journal.entries if entry.get("student") == student]
-        self.journal.erase({entry["id"] for entry in theirs if entry["event"] != "removed"})
+        """Erase their nickname and answers."""
+        self.journal.erase({e["id"] for e in self.journal.entries if e.get("student") == student})
         self.ticks = {key: ticks for key, ticks in self.ticks.items() if key[1] != student}
         self.tries = {key: rules for key, rules in self.tries.items() if key[1] != student}
         self._read_the_log()
         await self.sync()
 
-    async def _answer(self, answer: Joined | Voted | Submitted) -> None:
+    async def _answer(self, answer: Voted | Submitted) -> None:
         if self.answers[answer.student] >= MOST_ANSWERS:
             raise Problem("class_many_answers", most=MOST_ANSWERS)
         self.answers[answer.student] += 1
@@ -100,3 +105,8 @@ class Room:
 
         replay(self.journal.entries, read)
         self.state = state
+
+
+def as_nickname(typed: str) -> str:
+    printable = ("".join(filter(str.isprintable, word)) for word in typed.split())
+    return " ".join(filter(None, printable))

@@ -12,6 +12,7 @@ from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
 from demo.lessons.recorded import recorded_sample
 from demo.lessons.sample_conversations import all_samples
+from demo.texts import LANGUAGES, translate
 from memory_strategies import Buffer, NoMemory, Trim, Window
 from memory_strategies.tokens import TokenCounter
 
@@ -105,6 +106,11 @@ def to_beat(trial: Trial) -> list[str]:
     scores = {spec: score_of(spec, trial) for spec in windows}
     window = min(windows, key=lambda spec: (scores[spec].too_long, scores[spec].order))
     return [Buffer().spec, window, Trim(max_tokens=trial.budget).spec]
+
+
+def rivals_names() -> list[str]:
+    """What the leaderboard calls those three, in any language."""
+    return [translate(one.label, code) for one in (Buffer, Window, Trim) for code in LANGUAGES]
 
 
 def tells_them_apart(challenge: Challenge, counter: TokenCounter, chat: str) -> bool:

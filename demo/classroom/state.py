@@ -33,7 +33,7 @@ class Poll:
     def is_right(self, ticks: Ticks) -> bool:
         """Of several that tie for the least cost, any one will do."""
         right = self.right or frozenset()
-        return ticks == right if self.asked.kind == "fact" else bool(ticks & right)
+        return ticks == right if self.asked.takes_several else bool(ticks & right)
 
 
 @dataclass
@@ -42,19 +42,21 @@ class Challenge:
     set_as: Challenged
     entries: dict[str, str] = field(default_factory=dict)  # each student's memory
     tested_on: str = ""
+    is_unseen: bool = True  # that chat
 
 
 class ClassState:
     def __init__(self) -> None:
         self.code = ""
         self.is_closed = False
-        self.students: dict[str, str] = {}  # their nicknames
-        self.removed: frozenset[str] = frozenset()
+        self.students: dict[str, str] = {}  # their nicknames, also of those who have left
+        self.present: frozenset[str] = frozenset()
+        self.barred: frozenset[str] = frozenset()  # removed while they were present
         self.polls: list[Poll] = []
         self.challenges: list[Challenge] = []
         self.place: Moved | None = None
-        self.activity: Poll | Challenge | None = None  # None while a lesson is only being watched
-        self.announcements = 0  # events that are not a student's own, and so change every phone
+        self._latest: Poll | Challenge | None = None  # what the teacher turned to last
+        self.announcements = 0  # all events but a student's joining and answers. They redraw phones
 
     @property
     def poll(self) -> Poll | None:
@@ -70,6 +72,20 @@ class ClassState:
         return self.poll if self.poll and self.poll.is_open else None
 
     @property
+    def waiting_poll(self) -> Poll | None:
+        """Open or closed, but not yet revealed."""
+        return self.poll if self.poll and self.poll.right is None and not self.is_closed else None
+
+    @property
+    def activity(self) -> Poll | Challenge | None:
+        """What the phones show. None while a lesson is only being watched."""
+        return self.open_poll or self._latest
+
+    @property
+    def chats_played(self) -> set[str]:
+        return {chat for one in self.challenges for chat in (one.set_as.chat, one.tested_on)}
+
+    @property
     def open_challenge(self) -> Challenge | None:
         return self.challenge if self.challenge and not self.challenge.tested_on else None
 
@@ -80,30 +96,39 @@ class ClassState:
                 self.code = event.code
             case events.Closed():
                 self.is_closed = True
-            case events.Joined() if event.student not in self.removed:
+            case events.Joined() if event.student not in self.barred:
                 self.students = self.students | {event.student: event.nickname}
+                self.present |= {event.student}
+            case events.Left():
+                self.present -= {event.student}
             case events.Removed():
                 self._remove(event.student)
             case Moved():
                 self._move(event)
             case Asked():
-                self._begin(Poll(len(self.polls) + 1, event))
+                self._close_an_earlier_releases_vote()
+                if not self.open_poll:
+                    self._latest = Poll(len(self.polls) + 1, event)
+                    self.polls = [*self.polls, self._latest]
             case events.AskedAgain() if poll and not poll.is_open and poll.right is None:
-                poll.rounds, poll.is_open, self.activity = [*poll.rounds, {}], True, poll
+                poll.rounds, poll.is_open, self._latest = [*poll.rounds, {}], True, poll
             case events.VoteClosed() if poll:
                 poll.is_open = False
             case events.Revealed() if poll:
-                poll.right, poll.is_open = frozenset(event.right), False
+                poll.right, poll.is_open, self._latest = frozenset(event.right), False, poll
             case events.Voted() if poll and self.takes_vote(event):
                 poll.rounds[-1] = poll.rounds[-1] | {event.student: frozenset(event.ticks)}
             case Challenged():
-                self._begin(Challenge(len(self.challenges) + 1, event))
+                self._close_an_earlier_releases_vote()
+                self._latest = Challenge(len(self.challenges) + 1, event)
+                self.challenges = [*self.challenges, self._latest]
             case events.Resumed():
-                self.activity = challenge
+                self._latest = challenge
             case events.Submitted() if challenge and self.takes_entry(event):
                 challenge.entries = challenge.entries | {event.student: event.memory}
-            case events.Tested() if challenge:
-                challenge.tested_on, self.activity = event.chat, challenge
+            case events.Tested() if challenge and not challenge.tested_on:
+                challenge.tested_on, challenge.is_unseen = event.chat, event.is_unseen
+                self._latest = challenge
         self.announcements += not isinstance(event, events.Joined | events.Voted | events.Submitted)
 
     @property
@@ -112,36 +137,36 @@ class ClassState:
         waiting = self.open_challenge
         return waiting is not None and waiting is not self.activity and not self.open_poll
 
+    def ticks_of(self, student: str, ballot: str) -> Ticks | None:
+        number, round_ = map(int, ballot.split("."))
+        return self.polls[number - 1].rounds[round_ - 1].get(student)
+
     def takes_vote(self, vote: events.Voted) -> bool:
         is_open = self.open_poll is not None and self.open_poll.ballot == vote.ballot
-        return is_open and vote.student in self.students and not self.is_closed
+        return is_open and vote.student in self.present and not self.is_closed
 
     def takes_entry(self, entry: events.Submitted) -> bool:
         is_open = self.open_challenge is not None and self.open_challenge.number == entry.challenge
-        return is_open and entry.student in self.students and not self.is_closed
-
-    def _begin(self, activity: Poll | Challenge) -> None:
-        if self.poll:
-            self.poll.is_open = False
-        if isinstance(activity, Poll):
-            self.polls = [*self.polls, activity]
-        else:
-            self.challenges = [*self.challenges, activity]
-        self.activity = activity
+        return is_open and entry.student in self.present and not self.is_closed
 
     def _move(self, place: Moved) -> None:
-        """A vote is on the phones while the teacher is in its lesson, and closes after that."""
+        """A vote's bars are on the phones for as long as the teacher is in its lesson."""
         self.place = place
-        if isinstance(self.activity, Challenge) and not self.activity.tested_on:
+        if self._latest is not None and self._latest is self.open_challenge:
             return
-        self.activity = None
         if self.poll and self.poll.asked.thread == place.thread:
-            self.activity = self.poll
-        elif self.poll:
+            self._latest = self.poll
+        else:
+            self._latest = None
+            self._close_an_earlier_releases_vote()
+
+    def _close_an_earlier_releases_vote(self) -> None:
+        if self.poll and not self.poll.asked.stays_open:
             self.poll.is_open = False
 
     def _remove(self, student: str) -> None:
-        self.removed |= {student}
+        self.barred |= self.present & {student}
+        self.present -= {student}
         self.students = {id_: name for id_, name in self.students.items() if id_ != student}
         for poll in self.polls:
             poll.rounds = [{k: v for k, v in one.items() if k != student} for one in poll.rounds]

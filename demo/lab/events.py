@@ -245,6 +245,15 @@ class TokensCounted(BaseModel):
     message_tokens: list[Count]
 
 
+class Vote(BaseModel, frozen=True):
+    """What a lesson gives a class to predict about one of its turns."""
+
+    turn: int = Field(ge=1)
+    # Which memories will send a fact, fit the context window, or have spent least by then.
+    kind: Literal["fact", "fits", "tokens", "dollars"] = "fact"
+    fact: str = ""  # its name
+
+
 class LessonAttached(BaseModel):
     """A teacher's own lesson. The thread keeps it, so it can go on when the file is gone."""
 
@@ -253,6 +262,7 @@ class LessonAttached(BaseModel):
     predict: str = Field(min_length=1, max_length=1000)
     explain: str = Field(min_length=1, max_length=2000)
     language: Literal["en", "es"]
+    votes: list[Vote] | None = None  # None stands for every turn that asks for a fact
     script: list[str] = []  # the questions, which the log has too
     log: list[dict[str, Any]] = []  # the teacher's
 

@@ -1,4 +1,4 @@
-"""A teacher's lesson as a file: a thread's log and three texts."""
+"""A teacher's lesson as a file: a thread's log, three texts and its votes."""
 
 import json
 from pathlib import Path
@@ -9,9 +9,10 @@ from pydantic import ValidationError
 from demo.formats.document import FORMAT
 from demo.formats.importing import document_in, from_document
 from demo.formats.sharing import lesson_log
-from demo.lab.events import LessonAttached
+from demo.lab.events import LessonAttached, Vote
 from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
+from demo.lessons.votes import possible_votes
 from demo.reports.decoding import decode, read_bytes
 from demo.reports.folding import fold
 from demo.texts import Problem
@@ -22,9 +23,10 @@ TEXTS = ("title", "predict", "explain", "language")
 Offered = dict[str, dict[str, LessonAttached]]  # by id, and then by language
 
 
-def as_file(handed_out: Experiment, **texts: str) -> str:
+def as_file(handed_out: Experiment, votes: list[Vote], **texts: str) -> str:
     """An experiment file with one more key. What cannot be opened is refused now, not in class."""
-    document = {"format": FORMAT, "lesson": texts, "log": lesson_log(handed_out)}
+    lesson = texts | {"votes": [vote.model_dump(exclude_defaults=True) for vote in votes]}
+    document = {"format": FORMAT, "lesson": lesson, "log": lesson_log(handed_out)}
     written = json.dumps(document, ensure_ascii=False)
     from_file(written.encode())
     return written
@@ -43,10 +45,14 @@ def from_file(data: bytes) -> LessonAttached:
     taught = taught_in(document)
     script = [turn.question for turn in taught.turns]
     given: dict[str, Any] = {key: str(texts.get(key) or "").strip() for key in TEXTS}
+    given["votes"] = texts.get("votes")
     try:
-        return LessonAttached(**given, script=script, log=taught.journal.entries)
+        lesson = LessonAttached(**given, script=script, log=taught.journal.entries)
     except ValidationError as error:
         raise Problem(f"lesson_bad_{error.errors()[0]['loc'][0]}") from None
+    if lesson.votes and not set(lesson.votes) <= set(possible_votes(taught)):
+        raise Problem("lesson_bad_votes")
+    return lesson
 
 
 def in_folder(folder: Path, taken: list[str]) -> Offered:

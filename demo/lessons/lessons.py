@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, SkipValidation
 
-from demo.lab.events import Fact, LessonAttached
+from demo.lab.events import Fact, LessonAttached, Vote
 from demo.lab.experiment import Experiment
 from demo.lessons.sample_conversations import all_samples
 from demo.storage.journal import Entry
@@ -21,6 +21,7 @@ class Part(BaseModel):
     heading: dict[str, str] = {}
     script: dict[str, list[str]]
     pinned: dict[str, str] = {}
+    votes: dict[str, list[Vote]] = {}
 
 
 class Lesson(BaseModel):
@@ -50,7 +51,7 @@ def all_lessons() -> dict[str, Lesson]:
         if chat := all_samples().get(fields.get("sample", "")):
             end = fields.get("closes_after")
             script = {code: [said for said, _ in chat.exchanges(code)[:end]] for code in LANGUAGES}
-            fields["parts"] = [Part(script=script)]
+            fields["parts"] = [Part(script=script, votes=fields.pop("votes"))]
     return {name: Lesson(id=name, **fields) for name, fields in written.items()}
 
 

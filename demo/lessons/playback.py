@@ -6,6 +6,7 @@ from demo.lab.events import (
     Event,
     Labelled,
     MemoryUpdated,
+    PaneSetting,
     SettingsAmended,
     SettingsChanged,
     TurnAnswered,
@@ -54,6 +55,23 @@ def _step_that_it_is_about(event: Event, steps: list[list[Event]]) -> list[Event
             if heard and event.history_count <= heard[0]:
                 return step
     return None
+
+
+def panes_on(taught: Experiment, number: int) -> dict[str, str]:
+    """The memory of each pane that answered a turn, from 0, by the pane's id.
+
+    The last turn goes without a pane that the teacher removed when the chat was over.
+    """
+    answers, at_the_end = taught.turns[number].answers, [pane.id for pane in taught.panes]
+    if number == len(taught.turns) - 1:
+        answers = [answer for answer in answers if answer.pane in at_the_end] or answers
+    return {answer.pane: answer.memory for answer in answers}
+
+
+def show_panes(experiment: Experiment, memories: dict[str, str]) -> None:
+    there = {pane.id: pane for pane in experiment.settings.with_memories(memories).panes}
+    panes = [there.get(id_) or PaneSetting(id=id_, memory=spec) for id_, spec in memories.items()]
+    experiment.change(panes=panes)
 
 
 def add_to(chat: Chat, events: list[Event]) -> None:

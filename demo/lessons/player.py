@@ -6,14 +6,25 @@ student lacks. So a lesson that has a log takes each turn from that. One that pl
 conversation takes them from its recording, and calls no model.
 """
 
+from itertools import takewhile
+
 from demo.lab.chat import Chat
-from demo.lab.events import Answer, LessonAttached, LessonPart, PaneSetting
+from demo.lab.events import (
+    Answer,
+    LessonAttached,
+    LessonPart,
+    PaneSetting,
+    SettingsAmended,
+    SettingsChanged,
+    TurnAnswered,
+)
 from demo.lab.experiment import Experiment
 from demo.lab.patient_memory import load_patient
 from demo.lessons import playback
 from demo.lessons.files import taught_in
 from demo.lessons.lessons import TEACHERS, lesson, lesson_of
 from demo.lessons.recorded import recorded_sample
+from demo.lessons.votes import asked_by
 from demo.models.call import new_id
 from demo.texts import Notice, say
 from memory_strategies import counter_for
@@ -44,7 +55,9 @@ def begin_teachers(chat: Chat, attached: LessonAttached) -> None:
     """Set up an empty chat as the teacher's was before its first question."""
     taught = taught_in({"log": attached.log})
     place = LessonPart(lesson=TEACHERS, language=attached.language)
-    facts = taught.settings.facts
+    facts = [
+        asked_by(attached.votes or [], fact, attached.script) for fact in taught.settings.facts
+    ]
     chat.experiment.change(name=attached.title, lesson=place, facts=facts, profile=new_id())
     chat.experiment.add(attached)
     playback.add_to(chat, playback.by_turn(taught.state.events)[0])
@@ -54,9 +67,7 @@ async def play(chat: Chat, lines: int | None = None) -> None:
     """Play so many of the script's lines, or all, but go no further than one that fails."""
     experiment, chosen = chat.experiment, lesson_of(chat.experiment)
     if chosen and chosen.log:
-        _, *turns = playback.by_turn(taught_in({"log": chosen.log}).state.events)
-        for events in turns[len(experiment.turns) :][:lines]:
-            playback.add_to(chat, events)
+        _add_from_log(chat, taught_in({"log": chosen.log}), lines)
         return
     if chosen and chosen.sample and (place := experiment.settings.lesson):
         _add_from_sample(experiment, place, lines)
@@ -65,6 +76,34 @@ async def play(chat: Chat, lines: int | None = None) -> None:
         await (chat.retry() if stuck(experiment) else chat.send(line))
         if stuck(experiment):
             return
+
+
+def _add_from_log(chat: Chat, taught: Experiment, lines: int | None) -> None:
+    _, *turns = playback.by_turn(taught.state.events)
+    for number in range(len(chat.experiment.turns), len(turns))[:lines]:
+        playback.add_to(chat, turns[number])
+        # The teacher may have changed a pane afterwards, which would hide what it answered.
+        playback.show_panes(chat.experiment, playback.panes_on(taught, number))
+
+
+def bring_the_panes_of(chat: Chat, number: int) -> None:
+    """If a teacher's lesson changes its panes by that turn, from 0, play up to the turn before.
+
+    A vote on that turn then has the same letters and memories as the projector, until its reveal.
+    """
+    experiment, attached = chat.experiment, chat.experiment.state.lesson
+    if attached is None:
+        return
+    taught, played_count = taught_in({"log": attached.log}), len(experiment.turns)
+    on_screen = {pane.id: pane.memory for pane in experiment.panes}
+    if any(playback.panes_on(taught, n) != on_screen for n in range(played_count, number + 1)):
+        _add_from_log(chat, taught, number - played_count)
+        step = playback.by_turn(taught.state.events)[number + 1]
+        before = takewhile(lambda event: not isinstance(event, TurnAnswered), step)
+        playback.add_to(
+            chat, [e for e in before if isinstance(e, SettingsChanged | SettingsAmended)]
+        )
+        playback.show_panes(experiment, playback.panes_on(taught, number))
 
 
 def _add_from_sample(experiment: Experiment, place: LessonPart, lines: int | None) -> None:

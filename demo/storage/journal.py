@@ -130,7 +130,12 @@ class Journal:
             store.append(self.owner, self.name, entry)
         if erased:
             store.erase(self.owner, self.name, erased)
-        return start, read(start) if missing else stored
+            # Other processes read only what is new. An empty entry tells them to read it all again.
+            store.append(self.owner, self.name, {"id": secrets.token_hex(8)})
+        if missing or erased:
+            stored = read(start)
+        empty = {entry["id"] for entry in stored if entry.keys() == {"id"}}
+        return (0, read(0)) if start and empty - set(_ids(ours[start:])) else (start, stored)
 
 
 def replay(entries: Iterable[Entry], take: Callable[[Entry], object]) -> list[int]:

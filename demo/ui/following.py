@@ -5,10 +5,12 @@ from contextlib import suppress
 
 from demo.classroom import predictions
 from demo.classroom.events import Resumed, Revealed
+from demo.classroom.holding_back import held_chats, held_lesson
 from demo.classroom.room import Room
 from demo.classroom.rooms import PRACTICE
 from demo.classroom.state import Poll
 from demo.texts import Problem, notice
+from demo.ui.roles import class_attended, waiting_vote
 from demo.ui.shown import chosen_turn
 from demo.ui.tab import Tab
 
@@ -21,6 +23,7 @@ async def keep_up(tab: Tab) -> None:
         return
     if room.teacher != visitor.id:
         _follow(tab, room)
+        _hold_back(tab, room)
     elif not visitor.busy:
         with suppress(Problem):  # the log is full, which the teacher's next click is told
             await _lead(tab, room)
@@ -33,7 +36,7 @@ def news_for(tab: Tab) -> object:
         return None
     if room.teacher == tab.visitor.id:
         return len(room.journal.entries), room.state, room.journal.trouble
-    return room.state.announcements, room.answers[tab.visitor.id], room.journal.trouble
+    return room.state.announcements, room.answers[tab.visitor.student], room.journal.trouble
 
 
 async def find_the_room(tab: Tab) -> None:
@@ -43,8 +46,12 @@ async def find_the_room(tab: Tab) -> None:
 
 async def _find_the_room(tab: Tab) -> None:
     visitor, rooms = tab.visitor, tab.lobby.rooms
-    teacher, code = visitor.class_joined()
     room = visitor.room
+    if room and not room.journal.away:  # another process may have written since
+        await (room.sync() if room.teacher == visitor.id else room.catch_up())
+        if room.teacher != visitor.id and visitor.student not in room.state.present:
+            await visitor.catch_up()  # and someone else may have joined in this browser
+    teacher, code = visitor.class_joined()
     if code and (room is None or room.state.code != code):
         room = await rooms.of(teacher)
     is_there = room and code and room.state.code == code and not room.journal.deleted
@@ -60,7 +67,7 @@ async def _find_the_room(tab: Tab) -> None:
 def _follow(tab: Tab, room: Room) -> None:
     """A new vote or challenge brings a student to it, once."""
     activity = room.state.activity
-    if activity is None or tab.visitor.id not in room.state.students:
+    if activity is None or tab.visitor.student not in room.state.present:
         return
     stage = activity.ballot if isinstance(activity, Poll) else (activity.number, activity.tested_on)
     call = room.state.code, stage
@@ -69,14 +76,35 @@ def _follow(tab: Tab, room: Room) -> None:
         tab.go_to("class")
 
 
+def _hold_back(tab: Tab, room: Room) -> None:
+    """A student who opens a thread that has the answer is shown another."""
+    lesson, samples, chats = held_lesson(room.state), held_chats(room.state), tab.visitor.chats
+
+    def is_held(thread: str) -> bool:
+        settings = chats[thread].experiment.settings
+        if settings.branch_of in chats and is_held(settings.branch_of):
+            return True
+        is_the_lesson = settings.lesson is not None and settings.lesson.lesson == lesson
+        return is_the_lesson or settings.consultation in samples
+
+    if class_attended(tab) and tab.section in ("compare", "experiment") and is_held(tab.thread):
+        tab.warnings.append(notice("class_held_back"))
+        if other := next((thread for thread in reversed(chats) if not is_held(thread)), None):
+            tab.open(other)
+        else:
+            tab.open_new_thread()
+
+
 async def _lead(tab: Tab, room: Room) -> None:
+    poll = waiting_vote(tab)
+    if poll and (voted_on := tab.visitor.chats.get(poll.asked.thread)):
+        right = await asyncio.to_thread(predictions.right_answer, voted_on, poll.asked)
+        if right is not None and poll is room.state.waiting_poll:
+            await room.add(Revealed(right=right))
+        elif poll.asked.thread != tab.thread and tab.section == "compare":
+            return  # the phones stay with the lesson that they are voting on
     chat, number = tab.chat, chosen_turn(tab)
     where = tab.section, tab.thread, number, tab.experiment.version
-    poll = room.state.poll
-    if poll and poll.right is None and poll.asked.thread == tab.thread:
-        right = await asyncio.to_thread(predictions.right_answer, chat, poll.asked)
-        if right is not None and poll is room.state.poll:
-            await room.add(Revealed(right=right))
     if where == tab.in_class.led_from:  # an idle tab leads nobody
         return
     tab.in_class.led_from = where

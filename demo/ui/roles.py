@@ -3,6 +3,7 @@
 import hashlib
 
 from demo.classroom.room import Room
+from demo.classroom.state import ClassState, Poll
 from demo.lessons.scored_ahead import counter_with
 from demo.texts import Problem
 from demo.ui.tab import Tab
@@ -23,10 +24,21 @@ def taught(tab: Tab, even_if_closed: bool = False) -> Room:
     return room
 
 
+def waiting_vote(tab: Tab) -> Poll | None:
+    """A teacher's vote that is yet to be revealed. Without its lesson's thread it cannot be."""
+    poll = taught(tab).state.waiting_poll if is_teaching(tab) else None
+    return poll if poll and (poll.is_open or poll.asked.thread in tab.visitor.chats) else None
+
+
+def class_attended(tab: Tab) -> ClassState | None:
+    room = tab.visitor.room
+    return room.state if room and tab.visitor.student in room.state.present else None
+
+
 def attended(tab: Tab, room: Room | None) -> Room:
     """It also counts the click against the student's rate."""
-    student, clicks = tab.visitor.id, tab.lobby.rooms.clicks
-    if room is None or student not in room.state.students:
+    student, clicks = tab.visitor.student, tab.lobby.rooms.clicks
+    if room is None or student not in room.state.present:
         raise Problem("class_not_joined")
     clicks.check(student)
     clicks.count(student)
@@ -34,7 +46,7 @@ def attended(tab: Tab, room: Room | None) -> Room:
 
 
 def handle_of(student: str) -> str:
-    """What a button names a student by, since their id is the key to their data in the store."""
+    """What a button names a student by, since an id may be the key to their stored data."""
     return hashlib.sha256(student.encode()).hexdigest()[:12]
 
 

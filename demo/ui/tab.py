@@ -68,6 +68,7 @@ class View:
     scoring_stopped: bool = False
     opened_row: OpenedRow | None = None
     transcript: int | None = None  # the page of it that is open, for picking facts
+    votes: dict[int, str] = field(default_factory=dict)  # changes to a lesson's, by turn
     remarks: list[Notice] = field(default_factory=list)  # on the chat that was brought in
     remembered: dict[str, tuple[object, Any]] = field(default_factory=dict)
 

@@ -44,14 +44,22 @@ class Visitor(Belongings):
         last = self._classes.entries[-1] if self._classes.entries else {}
         return str(last.get("teacher") or self.id), str(last.get("code", ""))
 
-    def teachers(self) -> set[str]:
-        """Of every class that they have been a student in."""
-        return {str(entry["teacher"]) for entry in self._classes.entries if entry.get("teacher")}
+    @property
+    def student(self) -> str:
+        """Who they are in that class. One who joined in an earlier release has their own id."""
+        last = self._classes.entries[-1] if self._classes.entries else {}
+        return str(last.get("student") or self.id)
 
-    def enter(self, room: Room | None) -> None:
+    def last_students(self) -> dict[str, str]:
+        """By teacher, for every class that this browser has joined: who joined it last."""
+        joined = [entry for entry in self._classes.entries if entry.get("teacher")]
+        return {str(entry["teacher"]): str(entry.get("student") or self.id) for entry in joined}
+
+    def enter(self, room: Room | None, student: str = "") -> None:
         """With None, they leave. Their own id is not stored, since `take_over` may change it."""
         teacher = room.teacher if room and room.teacher != self.id else ""
-        self._classes.append({"teacher": teacher, "code": room.state.code if room else ""})
+        code = room.state.code if room else ""
+        self._classes.append({"teacher": teacher, "code": code, "student": student})
         self.room = room
 
     def new_thread(self, **settings: Any) -> str:

@@ -1,7 +1,5 @@
-"""What a class keeps to itself, refuses and remembers. Each browser clicks only what it is sent."""
+"""What a class keeps to itself, refuses and remembers."""
 
-import csv
-import io
 import json
 from dataclasses import asdict
 
@@ -15,102 +13,12 @@ from demo.classroom.scores import Trial, score_of
 from demo.classroom.state import Challenge
 from demo.lessons.recorded import shipped
 from demo.lessons.sample_conversations import all_samples
-from demo.models.model import Model, Status
-from demo.texts import notice
+from demo.models.model import Model
+from demo.texts import Problem
 from demo.visitors.lobby import id_of
 from memory_strategies import counter_for
+from tests.classroom.people import ask, code_of, register, state_of, student, vote
 from tests.screens import Window, chatting
-
-HERE = "http://lab.example/"
-
-
-@pytest.fixture
-def teacher(window):
-    teacher = window().go_to("class")
-    teacher.address = HERE
-    teacher.click("open_class")
-    return teacher
-
-
-def code_of(teacher):
-    return teacher.process.visitor.room.state.code
-
-
-def student(teacher, nickname, process=None, token=""):
-    phone = Window(process or teacher.process, teacher.run, (token or nickname).ljust(20, "-"))
-    phone.go_to("class").act("join_class", code=code_of(teacher), nickname=nickname)
-    return phone
-
-
-def ask(teacher, lesson="allergy"):
-    """With no model, so that the recordings answer."""
-    teacher.process.model.status = Status("failed", reason=notice("call_unreachable"))
-    teacher.process.visitor.recordings = shipped()
-    teacher.act("open_lesson", name=lesson)
-    teacher.click("open_vote")
-
-
-def vote(phone, *places):
-    phone.act("redraw")
-    for place in places:
-        phone.click("tick", value=str(place))
-    phone.click("vote")
-
-
-def register(teacher):
-    teacher.act("download_register")
-    return list(csv.DictReader(io.StringIO(teacher.downloaded.lstrip("\ufeff"))))
-
-
-@pytest.mark.parametrize(
-    ("lesson", "turn", "right"),
-    [
-        ("name", 3, {0, 2}),
-        ("allergy", 4, {0}),
-        ("long", 3, {0}),
-        ("cost", 5, {0}),
-        ("retrieval", 6, {1}),
-        ("corrected", 5, {0}),
-        ("cache", 31, {0}),
-    ],
-)
-def test_the_right_answer_is_read_from_the_turn_once_it_is_played(lesson, turn, right, teacher):
-    ask(teacher, lesson)
-    [poll] = teacher.process.visitor.room.state.polls
-    teacher.click("close_vote")
-    assert poll.right is None
-    teacher.click("reveal")
-    assert (poll.asked.turn, poll.right) == (turn, right)
-
-
-def test_a_part_in_which_nothing_is_asked_has_no_vote(teacher):
-    teacher.act("open_lesson", name="threads")
-    assert not teacher.controls("open_vote")
-    for action in ("play_all", "next_part", "open_vote"):
-        teacher.click(action)
-    [poll] = teacher.process.visitor.room.state.polls
-    assert (poll.asked.turn, poll.asked.fact) == (1, "Elena")
-
-
-def test_a_teachers_own_lesson_gets_a_vote(teacher):
-    experiment = chatting(teacher, memories=["window:k=1", "buffer"])
-    for text in ("My locker is 4821", "Nice day", "Which locker is mine?", "Thanks"):
-        teacher.act("send", text=text)
-        experiment.set_memories(["window:k=0", "buffer"])
-    teacher.act("track_words", words="4821")
-    teacher.act("save_lesson", title="Lockers", predict="Who?", explain="So.")
-    taught = teacher.thread
-    teacher.upload("upload_lesson", "a.json", teacher.downloaded)
-    assert not teacher.controls("open_vote")  # no turn has been named, and none is guessed
-    teacher.act("open_thread", value=taught)
-    teacher.go_to("experiment").click("show_transcript")
-    teacher.click("ask_on", value="3")
-    teacher.act("save_lesson", title="Lockers", predict="Who?", explain="So.")
-    teacher.upload("upload_lesson", "a.json", teacher.downloaded)
-    for action in ("open_vote", "close_vote", "reveal"):
-        teacher.click(action)
-    [poll] = teacher.process.visitor.room.state.polls
-    assert (poll.asked.turn, poll.asked.options[0], poll.right) == (3, "window:k=0", {1})
 
 
 def test_a_student_is_sent_nothing_before_it_is_revealed(teacher):
@@ -120,6 +28,7 @@ def test_a_student_is_sent_nothing_before_it_is_revealed(teacher):
     vote(beto, 1)
     ana.act("redraw")
     assert "bars" not in ana.panels["ballot"] and "✕" not in ana.panels["ballot"]
+    teacher.click("close_vote")
     teacher.act("set_challenge", chat="twins", budget="500")
     beto.act("try_rule", challenge="1", setting="words", value="hush")
     beto.click("submit_rules")
@@ -127,7 +36,8 @@ def test_a_student_is_sent_nothing_before_it_is_revealed(teacher):
     assert ana.controls("submit_rules") and not ana.panels["leaderboard"]
     for secret in ("SECRET", "Beto", "hush", id_of(beto.token), id_of(teacher.token)):
         assert secret not in ana.text
-    assert id_of(beto.token) not in teacher.go_to("class").text
+    for secret in (*state_of(teacher).students, "hush"):
+        assert secret not in teacher.go_to("class").text and secret not in ana.text
     teacher.click("score_unseen")
     ana.act("redraw")
     assert "hush" in ana.panels["leaderboard"]
@@ -144,7 +54,7 @@ def test_only_the_teachers_browser_controls_it(action, teacher):
     ask(teacher)
     log = list(teacher.process.visitor.room.journal.entries)
     ana.act("open_lesson", name="allergy")
-    ana.act(action, chat="twins", budget="500", student="")
+    ana.act(action, chat="twins", budget="500", student="", ballot="1.1")
     assert "Only the browser" in ana.warning and ana.downloaded is None
     assert teacher.process.visitor.room.journal.entries == log
 
@@ -183,10 +93,10 @@ def test_phones_follow_from_a_challenge_to_a_vote_to_another_lesson_and_back(tea
     teacher.act("set_challenge", chat="twins", budget="500")
     ask(teacher)
     assert offered() == ["vote"]
-    first = teacher.thread
     teacher.act("open_lesson", name="allergy")
+    assert offered() == ["vote"]
+    teacher.click("close_vote")
     assert offered() == []
-    teacher.act("open_thread", value=first)
     teacher.click("vote_again")
     assert offered() == ["vote"]
     teacher.click("close_vote")
@@ -194,15 +104,62 @@ def test_phones_follow_from_a_challenge_to_a_vote_to_another_lesson_and_back(tea
     assert offered() == ["submit_rules"]
 
 
-def test_one_who_comes_back_keeps_their_answers_under_the_new_nickname(teacher):
+def test_the_next_person_in_a_browser_is_another_student(teacher):
+    browser = student(teacher, "Ana")
+    ask(teacher)
+    vote(browser, 0)
+    browser.click("leave_class")
+    browser.act("join_class", code=code_of(teacher), nickname="Luis")
+    browser.act("join_class", code=code_of(teacher), nickname="Luis")  # a second click
+    assert not browser.warning and "Your vote is counted" not in browser.text
+    vote(browser, 1)
+    answers = [(row["nickname"], row["answer"]) for row in register(teacher)]
+    assert answers == [("Ana", "A buffer"), ("Luis", "B window:k=2")]
+    browser.act("delete_everything")
+    assert [row["nickname"] for row in register(teacher)] == ["Ana"]
+
+
+def test_one_who_has_left_is_not_waited_for_and_does_not_keep_the_next_one_out(teacher):
+    browser = student(teacher, "Ana")
+    browser.click("leave_class")
+    ask(teacher)
+    assert "0 of 0 have answered" in teacher.text
+    teacher.go_to("class").click("remove_student")
+    browser.act("join_class", code=code_of(teacher), nickname="Luis")
+    assert [row["nickname"] for row in register(teacher)] == ["Luis"]
+
+
+def test_deleting_ones_data_reaches_the_teachers_process(teacher, window):
+    ask(teacher)
+    vote(ana := student(teacher, "Ana", window().process), 0)
+    assert register(teacher)[0]["answer"] == "A buffer"
+    ana.act("delete_everything")
+    assert not register(teacher)[0]["nickname"] and "Ana" not in teacher.go_to("class").text
+
+
+def test_the_teacher_is_told_anywhere_that_answers_are_not_being_stored(teacher, monkeypatch):
     ana = student(teacher, "Ana")
     ask(teacher)
+
+    def fail(*_):
+        raise Problem("store_failed", address="a.db", reason="disk full")
+
+    monkeypatch.setattr(teacher.process.page.lobby.store, "append", fail)
     vote(ana, 0)
-    ana.click("leave_class")
-    ana.act("join_class", code=code_of(teacher), nickname="Anita")
-    assert [(row["nickname"], row["answer"]) for row in register(teacher)] == [
-        ("Anita", "A buffer")
-    ]
+    assert "not yet stored" in ana.text
+    for section, panel in [("compare", "vote"), ("class", "class-vote")]:
+        assert "not yet stored" in teacher.go_to(section).panels[panel]
+
+
+def test_one_who_opened_a_class_by_mistake_can_follow_the_teachers_link(teacher):
+    ana = Window(teacher.process, teacher.run, "Ana".ljust(20, "-")).go_to("class")
+    ana.address = teacher.address
+    ana.click("open_class")
+    ana.act("follow_class_link", code=code_of(teacher))
+    ana.press(ana.controls("join_class")[0], code=code_of(teacher), nickname="Ana")
+    assert [row["nickname"] for row in register(teacher)] == ["Ana"]
+    teacher.act("follow_class_link", code=code_of(teacher))
+    assert teacher.controls("close_class") and not teacher.controls("join_class")
 
 
 def test_it_outlasts_a_restart_and_two_processes_share_it(teacher, window):
@@ -221,8 +178,10 @@ def test_it_outlasts_a_restart_and_two_processes_share_it(teacher, window):
 
 
 @pytest.mark.parametrize(
-    ("nickname", "why"), [(" \u200b ", "1 to 24"), ("x" * 25, "1 to 24"), (" ÁNA\n", "already")]
-)
+    ("nickname", "why"),
+    [(" \u200b ", "1 to 24"), ("x" * 25, "1 to 24"), (" ÁNA\n", "already"),
+     ("trim", "name of a memory"), ("Búfer", "name of a memory")],
+)  # fmt: skip
 def test_a_bad_nickname_is_refused(nickname, why, teacher):
     student(teacher, "Ana")
     assert why in student(teacher, nickname, token="other").warning
@@ -247,7 +206,7 @@ def test_its_limits_are_told(teacher, monkeypatch):
     student(teacher, "Ana").act("submit_rules", challenge="1", memory="summary")
     assert not teacher.process.visitor.room.state.challenges[0].entries
     for _ in range(limits.CLICKS_A_MINUTE):
-        teacher.process.page.lobby.rooms.clicks.count(id_of(ana.token))
+        teacher.process.page.lobby.rooms.clicks.count(*state_of(teacher).present)
     ana.click("submit_rules")
     assert "240 clicks" in ana.warning
     monkeypatch.setattr(room, "MOST_BYTES", 0)
@@ -287,6 +246,7 @@ def test_a_student_alone_plays_the_same_challenge_and_sees_overfitting(window):
     alone.click("submit_rules")
     assert "6 of 9 facts" in alone.panels["builder"] and "Submitted" in alone.panels["builder"]
     alone.click("score_unseen")
+    assert "– <span" in alone.panels["leaderboard"]  # with no fact, it has no rank
     assert "▼" in alone.panels["leaderboard"].partition('class="mine"')[2].partition("</tr>")[0]
 
 
@@ -351,3 +311,45 @@ def test_a_challenge_keeps_the_prices_and_the_cache_rule_that_it_was_set_with():
 
     today = Prices("gpt-5.4-mini", fixed_rule=Prices("gpt-5.4-mini").rule)
     assert cost() == 9.88 < cost(prices=asdict(today))
+
+
+def test_alone_the_entry_that_was_submitted_is_the_one_that_is_scored(window):
+    alone = window().go_to("class")
+    alone.act("set_challenge", chat="twins", budget="300")
+    alone.press(alone.controls("set_challenge")[0], chat="anticoagulant", budget="500")
+    alone.act("try_rule", challenge="2", setting="k", value="3")
+    alone.click("submit_rules")
+    alone.act("try_rule", challenge="2", setting="k", value="0")
+    assert "Build a memory from rules" in alone.panels["challenge-controls"]
+    alone.click("score_unseen")
+    assert "k=3" in alone.panels["leaderboard"] and "k=0<" not in alone.panels["leaderboard"]
+
+
+def test_a_chat_that_the_class_may_have_seen_is_not_called_unseen(teacher):
+    ana, headings = student(teacher, "Ana"), []
+    teacher.act("open_sample", name="support")
+    for _ in range(4):
+        teacher.go_to("class").act("set_challenge", chat="anticoagulant", budget="1000")
+        teacher.click("score_unseen")
+        headings.append("On an unseen chat" in teacher.panels["leaderboard"])
+    drawn = {challenge.tested_on for challenge in state_of(teacher).challenges[:3]}
+    assert headings == [True, True, True, False] and drawn == {"twins", "discharge", "tutoring"}
+    assert "You have no row" in ana.go_to("class").panels["leaderboard"]
+
+
+def test_the_chats_that_may_be_drawn_are_held_back_until_one_is(teacher):
+    ana = student(teacher, "Ana")
+    teacher.act("set_challenge", chat="twins", budget="500")
+    ana.act("redraw")
+    ana.act("open_sample", name="support")
+    assert "has the answer" in ana.warning and "The internet" not in ana.panels["scoreboard"]
+
+    def has_held_out_scores():
+        ana.act("open_sample", name="twins")
+        assert not ana.warning
+        return "/39<" in ana.panels["scoreboard"]
+
+    assert not has_held_out_scores() and "hidden until" in ana.panels["scoreboard"]
+    teacher.click("score_unseen")
+    ana.act("redraw")
+    assert has_held_out_scores()

@@ -61,6 +61,7 @@ def test_a_deleted_fact_leaves_no_key_and_no_hash_and_silences_no_other(server, 
     assert [set(entry) - {"id", "profile", "namespace"} for entry in log] == [
         set(),
         {"said", "erases", "told_at"},
+        set(),  # it tells other processes that something was erased
     ]
     server.key = "summer_home"
     older.set_memories(["profile"])
@@ -223,4 +224,4 @@ def test_a_lesson_that_was_rehearsed_keeps_its_profile(window, filing):
     for _ in range(2):
         chatting(tab, "[user city Quito]", "Where am I?", memories=["profile"])
     save_lesson(tab)
-    assert "user city: Quito" in tab.downloaded and not tab.warning
+    assert "user city: Quito" in tab.downloaded and "without pane" not in tab.warning

@@ -1,6 +1,7 @@
 """What the README, the manual, the guides and the lessons say of cost and answers is so."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -84,9 +85,13 @@ def test_the_guides_last_exercise(language):
 
 @each_language
 def test_the_cache_lessons_claim_holds_for_the_model_that_it_names(language):
-    memories = lesson("cache").memories
-    buffer, sliding, *_ = ([row_of(memory, "anticoagulant", language)] for memory in memories)
-    assert LUNA in lesson("cache").explain[language]
+    chosen = lesson("cache")
+    rows = [row_of(memory, chosen.sample, language) for memory in chosen.memories]
+    played = [replace(row, cells=row.cells[: chosen.closes_after], _bills={}) for row in rows]
+    buffer, sliding, _, shortest = ([row] for row in played)
+    assert LUNA in chosen.explain[language]
+    assert [0 in row.cells[-1].facts.present for row in played] == [True, True, True, False]
+    assert dollars(shortest, LUNA) < dollars(buffer, LUNA)
     assert dollars(buffer, LUNA) < dollars(sliding, LUNA)
     assert dollars(buffer, GEMINI) > dollars(sliding, GEMINI)
     assert dollars(buffer, LUNA, with_cache=False) > dollars(sliding, LUNA, with_cache=False)

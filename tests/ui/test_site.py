@@ -43,7 +43,7 @@ def site(tmp_path_factory):
             lessons.mkdir(exist_ok=True)
             add_exchanges(taught := Experiment(), [(MARKUP, MARKUP)] * 2, counter_for())
             texts = {"title": MARKUP, "predict": MARKUP, "explain": MARKUP, "language": "es"}
-            (lessons / "año & co.json").write_text(files.as_file(taught, **texts), "utf-8")
+            (lessons / "año & co.json").write_text(files.as_file(taught, [], **texts), "utf-8")
             command = [sys.executable, "-m", "demo", "site", folder, "--lessons", lessons]
             settings = {"PYTHONPATH": str(ROOT), "MEMORY_LAB_SCAFFOLD_ONLY": "1"}
             subprocess.run(command, env=os.environ | settings, cwd=shared, check=True)

@@ -30,6 +30,10 @@ class Recall(NamedTuple):
 HeldOut = Callable[[Strategy], Recall | None]
 
 
+def nothing_held_out(strategy: Strategy) -> None:
+    return None
+
+
 @dataclass(frozen=True, eq=False)
 class Scoreboard:
     scorer: Scorer
@@ -61,18 +65,21 @@ class Scoreboard:
         """
         own = own_specs(self.scorer.experiment)
 
-        def here(row: Row) -> tuple[float, ...]:
+        def on_this_chat(row: Row) -> tuple[int, ...]:
+            """Less is better, in each of these."""
             is_arbitrary = not self.asked and row.strategy.spec not in own
-            return is_arbitrary, *self.rank(row)[:3]
+            return is_arbitrary, row.unsent, -row.present, row.outdated
 
-        def order(row: Row) -> tuple[float, ...]:
-            """A memory may be tried in several ways, such as by batch and by budget."""
+        def with_held_out(row: Row) -> tuple[float, ...]:
             held_out = self.held_out(row.strategy) if self.complete else None
-            return *here(row), -held_out.share if held_out else 0, row.total
+            return *on_this_chat(row), -held_out.share if held_out else 0, row.total
 
-        bests = [min(f.rows, key=lambda row: (*here(row), row.total)) for f in self.families]
-        by_name = {row.strategy.name: row for row in sorted(bests, key=order, reverse=True)}
-        return sorted(by_name.values(), key=self.rank)
+        # A memory may have several families, such as a summary buffer by batch and by budget.
+        candidates: dict[str, list[Row]] = {}
+        for family in self.families:
+            best = min(family.rows, key=lambda row: (on_this_chat(row), row.total))
+            candidates.setdefault(family.strategy.name, []).append(best)
+        return sorted((min(rows, key=with_held_out) for rows in candidates.values()), key=self.rank)
 
     @cached_property
     def other_settings(self) -> list[Row]:
@@ -143,7 +150,7 @@ class Scoreboard:
 
 def scoreboards(
     scorer: Scorer,
-    held_out: HeldOut = lambda strategy: None,
+    held_out: HeldOut = nothing_held_out,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Iterator[Scoreboard]:
     """The scoreboard as it grows, by one memory at a time. `scorer` must have a turn."""
@@ -165,6 +172,6 @@ def scoreboards(
         yield Scoreboard(scorer, prices, families[:number], without_state, held_out, complete)
 
 
-def score(scorer: Scorer, held_out: HeldOut = lambda strategy: None) -> Scoreboard:
+def score(scorer: Scorer, held_out: HeldOut = nothing_held_out) -> Scoreboard:
     *_, whole = scoreboards(scorer, held_out)
     return whole

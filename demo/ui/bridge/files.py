@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import re
 from collections.abc import Callable
 
+from demo.reports.folding import fold
 from demo.texts import Problem
 from demo.ui.bridge.screen import Screen
 from demo.ui.tab import Tab
@@ -40,3 +42,11 @@ def refuse_text(tab: Tab) -> None:
 async def download(screen: Screen, name: str, write: Callable[[], str]) -> None:
     """It is written in a thread, so that nobody else waits."""
     screen.signal("download", {"name": name, "text": await asyncio.to_thread(write)})
+
+
+def file_name(title: str) -> str:
+    """
+    >>> file_name("2 · ¿Qué olvidó/Marta?"), file_name("…")
+    ('2-que-olvido-marta', 'chat')
+    """
+    return "-".join(re.findall(r"\w+", fold(title)))[:60].rstrip("-") or "chat"

@@ -4,12 +4,12 @@ import asyncio
 import secrets
 
 from demo.analysis.cost.prices import PRICED_MODELS, Prices
-from demo.classroom.events import Challenged, Submitted, Tested
+from demo.classroom.events import Challenged, Joined, Submitted, Tested
+from demo.classroom.holding_back import unseen_chats
 from demo.classroom.room import Room
 from demo.classroom.scores import BUDGETS, Trial, score_of, standings, tells_them_apart, to_beat
 from demo.classroom.state import Challenge
 from demo.lab.specs import parse_memory
-from demo.lessons.lessons import all_lessons
 from demo.lessons.recorded import recorded_sample
 from demo.lessons.sample_conversations import all_samples
 from demo.texts import Problem
@@ -17,7 +17,7 @@ from demo.ui.bridge.page import Page
 from demo.ui.controls import settings_of, strategy_names, with_setting
 from demo.ui.panels import scoreboard, turn
 from demo.ui.render import render
-from demo.ui.roles import attended, class_counter, taught
+from demo.ui.roles import attended, class_counter, is_teaching, taught
 from demo.ui.tab import Tab
 from memory_strategies import Rules, Strategy
 from memory_strategies.tokens import TokenCounter
@@ -41,23 +41,27 @@ def _room(tab: Tab) -> Room | None:
 
 
 def _led(tab: Tab) -> Room:
+    if is_teaching(tab) and taught(tab).state.open_poll:  # the phones are on that
+        raise Problem("vote_is_open")
     return tab.visitor.practice if tab.visitor.practice and not tab.visitor.room else taught(tab)
 
 
 def _on_screen(tab: Tab) -> tuple[Room, Challenge] | None:
-    room, me = _room(tab), tab.visitor.id
+    room = _room(tab)
     if room is None or (challenge := room.state.challenge) is None:
         return None
-    is_shown = room.teacher == me or (
-        room.state.activity is challenge and me in room.state.students
+    is_shown = room.teacher == tab.visitor.id or (
+        room.state.activity is challenge and tab.visitor.student in room.state.present
     )
     return (room, challenge) if is_shown else None
 
 
 def _try_of(tab: Tab, room: Room, challenge: Challenge, shown: str = "") -> Strategy:
     """The latest, which may be ahead of the screen. After a restart only the screen has it."""
-    entry = challenge.entries.get(tab.visitor.id, f"rules:max_tokens={challenge.set_as.budget}")
-    return room.tries.get((challenge.number, tab.visitor.id)) or parse_memory(shown or entry)
+    entry = challenge.entries.get(
+        tab.visitor.student, f"rules:max_tokens={challenge.set_as.budget}"
+    )
+    return room.tries.get((challenge.number, tab.visitor.student)) or parse_memory(shown or entry)
 
 
 def _allowed(memory: Strategy, challenge: Challenge) -> Strategy:
@@ -66,8 +70,10 @@ def _allowed(memory: Strategy, challenge: Challenge) -> Strategy:
     return memory
 
 
-def _played(room: Room) -> set[str]:
-    return {chat for one in room.state.challenges for chat in (one.set_as.chat, one.tested_on)}
+def _unseen(tab: Tab, room: Room) -> set[str]:
+    """Not a sample conversation that the teacher has opened, since the class may have seen it."""
+    opened = {chat.experiment.settings.consultation for chat in tab.visitor.chats.values()}
+    return unseen_chats(room.state) - opened
 
 
 def draw_controls(tab: Tab) -> str:
@@ -79,15 +85,18 @@ def draw_controls(tab: Tab) -> str:
         tab,
         challenge=room.state.challenge,
         alone=room is tab.visitor.practice,
-        chats=dict(sorted(all_samples().items(), key=lambda chat: chat[0] in _played(room))),
+        chats=dict(
+            sorted(all_samples().items(), key=lambda chat: chat[0] in room.state.chats_played)
+        ),
         budgets=BUDGETS,
+        has_unseen=bool(_unseen(tab, room)),
     )
 
 
 def draw_builder(tab: Tab) -> str:
     if not (found := _on_screen(tab)):
         return ""
-    (room, challenge), me = found, tab.visitor.id
+    (room, challenge), me = found, tab.visitor.student
     if me not in room.state.students or challenge.tested_on or room.state.is_closed:
         return ""
     tried, trial = _try_of(tab, room, challenge), Trial.of(challenge, class_counter(tab))
@@ -113,12 +122,13 @@ def draw_leaderboard(tab: Tab) -> str:
         return ""
     first = standings(challenge, counter)
     last = standings(challenge, counter, challenge.tested_on) if challenge.tested_on else first
-    mine = ("", tab.visitor.id)  # the lab's own memories are always in sight too
+    mine = ("", tab.visitor.student)  # the lab's own memories are always in sight too
     return render(
         "challenge_board.html",
         tab,
         challenge=challenge,
         nicknames=room.state.students,
+        present=room.state.present,
         standings=last,
         leading=[one for n, one in enumerate(last) if n < LEADERS or one.student in mine],
         before={(one.student, one.memory): one for one in first},
@@ -129,7 +139,7 @@ def draw_leaderboard(tab: Tab) -> str:
 
 def draw_transcript(tab: Tab) -> str:
     found = _on_screen(tab)
-    if not found or tab.visitor.id not in found[0].state.students or found[1].tested_on:
+    if not found or tab.visitor.student not in found[0].state.students or found[1].tested_on:
         return ""
     set_as = found[1].set_as
 
@@ -146,7 +156,7 @@ async def set_challenge(tab: Tab, chat: str, budget: str) -> None:
         raise Problem("choice_gone")
     if room is tab.visitor.practice:
         tab.visitor.check_room()
-        await room.join(tab.visitor.id, tab.t("class_you"))
+        await room.add(Joined(student=tab.visitor.id, nickname=tab.t("class_you")))
     prices = Prices(PRICED_MODELS[0], fixed_rule=Prices(PRICED_MODELS[0]).rule)
     set_as = {"chat": chat, "language": tab.language, "budget": budget, "prices": prices}
     await room.add(Challenged.model_validate(set_as | {"counted_as_recorded": True}))
@@ -157,18 +167,16 @@ async def score_unseen(tab: Tab) -> None:
     """The chat is drawn by lot only now, so nobody can have built a memory for it."""
     room = _led(tab)
     if challenge := room.state.open_challenge:
-        if room is tab.visitor.practice:  # alone, what is on screen is the entry
-            await submit_rules(tab, str(challenge.number))
-        chat = await asyncio.to_thread(_unseen_chat, room, challenge, class_counter(tab))
-        if not challenge.tested_on:  # by a second click, meanwhile
-            await room.add(Tested(chat=chat))
+        if room is tab.visitor.practice and not challenge.entries:
+            await submit_rules(tab, str(challenge.number))  # what is on screen
+        unseen = _unseen(tab, room)
+        others = unseen or set(all_samples()) - {challenge.set_as.chat}
+        chat = await asyncio.to_thread(_drawn_from, sorted(others), challenge, class_counter(tab))
+        await room.add(Tested(chat=chat, is_unseen=bool(unseen)))
 
 
-def _unseen_chat(room: Room, challenge: Challenge, counter: TokenCounter) -> str:
-    every = set(all_samples())
-    shown = _played(room) | {lesson.sample for lesson in all_lessons().values()}
-    unseen = sorted(every - shown or every - {challenge.set_as.chat})
-    return secrets.choice([c for c in unseen if tells_them_apart(challenge, counter, c)] or unseen)
+def _drawn_from(chats: list[str], challenge: Challenge, counter: TokenCounter) -> str:
+    return secrets.choice([c for c in chats if tells_them_apart(challenge, counter, c)] or chats)
 
 
 def _open_challenge(tab: Tab, number: str) -> tuple[Room, Challenge]:
@@ -182,13 +190,13 @@ def _open_challenge(tab: Tab, number: str) -> tuple[Room, Challenge]:
 def try_rule(tab: Tab, challenge: str, setting: str, value: str, memory: str = "") -> None:
     room, found = _open_challenge(tab, challenge)
     tried = with_setting(_try_of(tab, room, found, memory), setting, value)
-    room.tries[found.number, tab.visitor.id] = _allowed(tried, found)
+    room.tries[found.number, tab.visitor.student] = _allowed(tried, found)
 
 
 async def submit_rules(tab: Tab, challenge: str, memory: str = "") -> None:
     room, found = _open_challenge(tab, challenge)
     spec = _allowed(_try_of(tab, room, found, memory), found).spec
-    await room.submit(Submitted(student=tab.visitor.id, challenge=found.number, memory=spec))
+    await room.submit(Submitted(student=tab.visitor.student, challenge=found.number, memory=spec))
 
 
 async def open_entry(tab: Tab, memory: str) -> None:

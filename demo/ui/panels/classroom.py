@@ -10,12 +10,15 @@ from markupsafe import Markup
 
 from demo.classroom import limits, register
 from demo.classroom.events import Closed, Removed
+from demo.classroom.room import as_nickname
 from demo.classroom.rooms import as_code
 from demo.formats.spreadsheets import to_csv
+from demo.models.call import new_id
 from demo.texts import Problem
 from demo.ui.bridge.files import download
 from demo.ui.bridge.guard import OWN_ADDRESSES
 from demo.ui.bridge.page import Page
+from demo.ui.following import find_the_room
 from demo.ui.panels import challenge, votes
 from demo.ui.render import render
 from demo.ui.roles import class_counter, handle_of, is_teaching, taught
@@ -23,6 +26,7 @@ from demo.ui.tab import InClass, Tab
 
 
 def add(page: Page) -> None:
+    page.html(votes.draw_for_the_teacher, "class-vote")
     page.html(draw, "class")
     page.html(votes.draw_for_a_student, "ballot")
     challenge.add(page)
@@ -33,7 +37,12 @@ def add(page: Page) -> None:
 
 def draw(tab: Tab) -> str:
     room, invited = tab.visitor.room, tab.in_class.invited_to
-    if room and room.teacher == tab.visitor.id:
+    if room is None or invited not in ("", room.state.code):
+        practice = tab.visitor.practice
+        is_practising = not invited and practice is not None and practice.state.challenge
+        longest = limits.LONGEST_NICKNAME
+        return render("class_start.html", tab, code=invited, longest=longest, folded=is_practising)
+    if room.teacher == tab.visitor.id:
         offered = tab.reused("class addresses", tab.address, lambda: _addresses(tab))
         chosen = tab.in_class.address
         address = chosen if chosen in offered else next(iter(offered), "")
@@ -41,14 +50,12 @@ def draw(tab: Tab) -> str:
             "class_teacher.html",
             tab,
             room=room,
-            students={handle_of(id_): name for id_, name in room.state.students.items()},
+            handle_of=handle_of,
             address=address,
             addresses=offered,
             qr=_qr_code(f"{address}?class={room.state.code}") if address else "",
         )
-    if room and invited in ("", room.state.code):
-        return render("class_student.html", tab, room=room)
-    return render("class_start.html", tab, code=invited, longest=limits.LONGEST_NICKNAME)
+    return render("class_student.html", tab, room=room)
 
 
 def _addresses(tab: Tab) -> list[str]:
@@ -79,25 +86,36 @@ def choose_address(tab: Tab, value: str) -> None:
 
 
 def follow_class_link(tab: Tab, code: str) -> None:
-    tab.in_class.invited_to = "" if is_teaching(tab) else as_code(code)
+    tab.in_class.invited_to = as_code(code)
     tab.go_to("class")
 
 
 async def join_class(tab: Tab, code: str, nickname: str) -> None:
+    """Another nickname is another student: a computer room's browser is used by many."""
     visitor = tab.visitor
-    if visitor.room and visitor.room.teacher == visitor.id:
-        raise Problem("class_has_own")
-    room = await tab.lobby.rooms.with_code(code, visitor.id)
-    await room.join(visitor.id, nickname)
-    visitor.enter(room)
+    async with tab.in_order:  # a second click waits, and then finds them in the class
+        await visitor.catch_up()
+        await find_the_room(tab)
+        room, before = await tab.lobby.rooms.with_code(code, visitor.id), visitor.room
+        if room.teacher == visitor.id or (is_teaching(tab) and taught(tab).state.present):
+            raise Problem("class_has_own")
+        if visitor.last_students().get(room.teacher) in room.state.barred:
+            raise Problem("class_removed")
+        earlier, student = visitor.student, new_id()
+        if before is not room or room.state.students.get(earlier) != as_nickname(nickname):
+            await room.join(student, nickname)
+            visitor.enter(room, student)
+            if before:
+                await before.leave(earlier)
+        tab.in_class = InClass()
+
+
+async def leave_class(tab: Tab) -> None:
+    room, student = tab.visitor.room, tab.visitor.student
     tab.in_class = InClass()
-
-
-def leave_class(tab: Tab) -> None:
-    """Their answers stay, and are theirs again if they come back."""
-    if tab.visitor.room and tab.visitor.room.teacher != tab.visitor.id:
+    if room and room.teacher != tab.visitor.id:
         tab.visitor.enter(None)
-    tab.in_class.invited_to = ""
+        await room.leave(student)
 
 
 async def remove_student(tab: Tab, student: str) -> None:

@@ -1,10 +1,8 @@
 """Take it home: the assignment's notebook, a lesson, and the experiment as a file and back."""
 
 import asyncio
-import re
 from collections.abc import Callable
 
-from demo.analysis.colours import letter
 from demo.formats.code.assignment import FILE_NAMES, MEMORIES, Reports, assignment
 from demo.formats.document import MOST_WRITTEN_OUT, is_too_long_to_write_out, log_as_json, to_json
 from demo.formats.handouts import to_html
@@ -14,13 +12,11 @@ from demo.lab.experiment import Experiment
 from demo.lab.limits import check_imported
 from demo.lab.specs import kind_of
 from demo.lessons import files
-from demo.lessons.handing_out import as_handed_out
-from demo.reports.folding import fold
 from demo.texts import notice
-from demo.ui.bridge.files import download, uploaded
+from demo.ui.bridge.files import download, file_name, uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.opening import open_teachers
-from demo.ui.panels import reports, scoreboard
+from demo.ui.panels import own_lesson, reports, scoreboard
 from demo.ui.panels.threads import thread_names
 from demo.ui.render import render
 from demo.ui.slow_work import while_open
@@ -29,7 +25,8 @@ from demo.ui.tab import Tab, TabSnapshot
 
 def add(page: Page) -> None:
     page.html(draw, "export")
-    page.actions(export, export_notebook, save_lesson)
+    page.actions(export, export_notebook)
+    page.actions(own_lesson.set_vote, own_lesson.add_vote, own_lesson.save_lesson)
     page.actions(import_experiment, on_thread=False)
 
 
@@ -40,7 +37,7 @@ def draw(tab: Tab) -> str:
     kinds = [kind_of(pane.memory) for pane in tab.experiment.panes]
     memories = dict.fromkeys([*(kind for kind in kinds if kind in MEMORIES), *MEMORIES])
     values = {"table": table, "row": table.rows[index], "memories": memories}
-    return render("export.html", tab, limit=MAX_BYTES, **values)
+    return render("export.html", tab, limit=MAX_BYTES, **values, **own_lesson.form_values(tab))
 
 
 async def export(tab: Tab, form: str) -> None:
@@ -90,16 +87,6 @@ async def export_notebook(tab: Tab, table: str, row: str, memory: str, form: str
     await download(tab.screen, FILE_NAMES[language], write)
 
 
-async def save_lesson(tab: Tab, title: str, predict: str, explain: str) -> None:
-    experiment, name = tab.experiment, f"{file_name(title)}.{tab.language}.lesson.json"
-    texts = {"title": title, "predict": predict, "explain": explain, "language": tab.language}
-    handed_out = await asyncio.to_thread(as_handed_out, experiment.snapshot())
-    await download(tab.screen, name, lambda: files.as_file(handed_out, **texts))
-    for place, pane in enumerate(experiment.panes):
-        if pane.id not in [kept.id for kept in handed_out.panes]:
-            tab.warnings.append(notice("lesson_pane_left_out", pane=letter(place)))
-
-
 async def import_experiment(tab: Tab, name: str, content: str | None, start: int = 0) -> None:
     data = uploaded(tab, content, start, MAX_BYTES)
     document = await asyncio.to_thread(document_in, data)
@@ -109,11 +96,3 @@ async def import_experiment(tab: Tab, name: str, content: str | None, start: int
     check_imported(imported := await asyncio.to_thread(from_document, document))
     tab.open(tab.visitor.import_thread(imported))
     tab.go_to("compare")
-
-
-def file_name(title: str) -> str:
-    """
-    >>> file_name("2 · ¿Qué olvidó/Marta?"), file_name("…")
-    ('2-que-olvido-marta', 'chat')
-    """
-    return "-".join(re.findall(r"\w+", fold(title)))[:60].rstrip("-") or "chat"

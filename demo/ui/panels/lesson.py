@@ -7,6 +7,7 @@ from demo.analysis.cost.prices import Prices, prices_of
 from demo.analysis.scoreboard.board import CHATS
 from demo.analysis.scoreboard.rows import Row
 from demo.analysis.scoreboard.scorer import Scorer
+from demo.classroom import predictions
 from demo.lab.events import LessonPart
 from demo.lab.specs import parse_memory
 from demo.lessons import files, lessons, player
@@ -18,6 +19,7 @@ from demo.ui import opening
 from demo.ui.bridge.files import uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
+from demo.ui.roles import is_teaching, waiting_vote
 from demo.ui.tab import Tab
 
 
@@ -37,6 +39,9 @@ def draw(tab: Tab) -> str:
         return render("no_lesson.html", tab, left_from=left_from, has_hint=has_hint)
     names = list(lessons.all_lessons())
     lesson_number = names.index(chosen.id) + 1 if chosen.id in names else None
+    left = player.lines_left(experiment)
+    shows_costs = not (left and is_teaching(tab))  # they are the answer to the class's vote
+    has_totals = shows_costs and chosen.shows_totals
     return render(
         "lesson.html",
         tab,
@@ -46,11 +51,11 @@ def draw(tab: Tab) -> str:
         written_in=place.language,
         part=chosen.parts[place.part],
         steps=len(chosen.parts[place.part].script[place.language]),
-        left=player.lines_left(experiment),
+        left=left,
         has_next=player.next_part(experiment) is not None,
         stuck=player.stuck(experiment),
-        totals=[by_turn(experiment, pane) for pane in experiment.panes if chosen.shows_totals],
-        priced=priced(tab) if chosen.shows_prices_and_limit else [],
+        totals=[by_turn(experiment, pane) for pane in experiment.panes if has_totals],
+        priced=priced(tab) if shows_costs and chosen.shows_prices_and_limit else [],
         model=prices_of(experiment).model if chosen.shows_prices_and_limit else "",
         busy=tab.chat in tab.visitor.work,
     )
@@ -94,13 +99,20 @@ async def upload_lesson(tab: Tab, name: str, content: str | None, start: int = 0
 
 
 def play_turn(tab: Tab) -> None:
-    tab.visitor.start(tab.chat, player.play(tab.chat, lines=1))
-    tab.view.show_the_latest()
-    tab.screen.signal("show", "lesson")
+    _play(tab, 1)
 
 
 def play_all(tab: Tab) -> None:
-    tab.visitor.start(tab.chat, player.play(tab.chat))
+    _play(tab, len(player.lines_left(tab.experiment)))
+
+
+def _play(tab: Tab, lines: int) -> None:
+    """It stops short of the turn that a class is voting on."""
+    if (poll := waiting_vote(tab)) and poll.is_open and poll.asked.thread == tab.thread:
+        lines = min(lines, poll.asked.turn - 1 - predictions.played(tab.experiment))
+        if lines < 1:
+            raise Problem("vote_is_open")
+    tab.visitor.start(tab.chat, player.play(tab.chat, lines))
     tab.view.show_the_latest()
     tab.screen.signal("show", "lesson")
 

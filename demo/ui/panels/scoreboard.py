@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from demo.analysis.scoreboard.board import Scoreboard, scoreboards
+from demo.analysis.scoreboard.board import Scoreboard, nothing_held_out, scoreboards
 from demo.analysis.scoreboard.contenders import CHARTED
 from demo.analysis.scoreboard.curves import curves_of
 from demo.analysis.scoreboard.names import plain_name
@@ -21,6 +21,7 @@ from demo.texts import Problem
 from demo.ui.bridge.page import Page
 from demo.ui.panels import pane_actions, prices
 from demo.ui.render import render
+from demo.ui.roles import class_attended
 from demo.ui.slow_work import Check, while_on_screen
 from demo.ui.tab import OpenedRow, Tab
 from memory_strategies import Strategy
@@ -44,6 +45,12 @@ def scorer_for(tab: Tab) -> Scorer:
     return scorer
 
 
+def holds_scores_back(tab: Tab) -> bool:
+    """A student's challenge will be scored on one of the held-out conversations."""
+    state = class_attended(tab)
+    return bool(state and state.open_challenge and not state.is_closed)
+
+
 def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
     """A visitor's second scoring waits for the first."""
     view, board = tab.view, None
@@ -58,6 +65,8 @@ def board_for(tab: Tab, check: Check = lambda: None) -> Scoreboard | None:
         if not scorer.turns:
             return None
         held_out = held_out_from(scorer, tab.language, tab.chat.counter)
+        if holds_scores_back(tab):
+            held_out = nothing_held_out
         for board in scoreboards(scorer, held_out, progress):
             view.so_far = view.so_far if board.complete else board
     view.so_far = None
@@ -72,8 +81,9 @@ def finished_board(tab: Tab) -> Scoreboard | None:
         # The held-out figures are worked out here, so that drawing need not wait for them.
         return board if board and board.memories else None
 
+    name = "scoreboard without held-out" if holds_scores_back(tab) else "scoreboard"
     is_wanted = tab.tool == "scoreboard" and tab.experiment.turns and not tab.view.scoring_stopped
-    return while_on_screen(tab, "scoreboard", work) if is_wanted else None
+    return while_on_screen(tab, name, work) if is_wanted else None
 
 
 def draw(tab: Tab) -> str:
@@ -103,6 +113,7 @@ def _draw(tab: Tab, board: Scoreboard | None) -> str:
             **(board_values(board, language) if board else {"board": None}),
             **prices.controls(tab),
             stopped=stopped,
+            held_back=holds_scores_back(tab),
             curve=curve,
             curve_csv=to_csv(curve_records(curve), language) if curve else "",
             charted=[strategy.name for strategy in CHARTED],

@@ -127,10 +127,11 @@ async def delete_results(tab: Tab) -> None:
 
 
 async def delete_everything(tab: Tab) -> None:
-    for teacher in tab.visitor.teachers():
-        await (await tab.lobby.rooms.of(teacher)).forget(tab.visitor.id)
-    if (own := tab.visitor.room) and own.teacher == tab.visitor.id:
-        await tab.lobby.rooms.delete(own)
+    await tab.visitor.catch_up()
+    # An earlier student in this browser, as in a computer room, is someone else.
+    for teacher, student in tab.visitor.last_students().items():
+        await (await tab.lobby.rooms.of(teacher)).forget(student)
+    await tab.lobby.rooms.delete(await tab.lobby.rooms.of(tab.visitor.id))
     await tab.visitor.delete_everything()
     for one in {tab, *tab.visitor.tabs.values()}:
         one.forget_everything()

@@ -1,7 +1,9 @@
 """Threads: start, name, switch, clear and delete."""
 
 from demo.lab.limits import LONGEST_NAME
+from demo.texts import Problem
 from demo.ui.bridge.page import Page
+from demo.ui.roles import waiting_vote
 from demo.ui.tab import Tab
 
 
@@ -37,13 +39,20 @@ async def name_thread(tab: Tab, thread: str, value: str) -> None:
 
 async def delete_thread(tab: Tab, thread: str) -> None:
     await tab.visitor.require(thread)
+    _check_no_vote_waits_on(tab, thread)
     await tab.visitor.delete_thread(thread)
     if thread == tab.thread:
         tab.open_another()
 
 
 async def clear(tab: Tab) -> None:
+    _check_no_vote_waits_on(tab, tab.thread)
     tab.open(await tab.visitor.clear(tab.thread, tab.language))
+
+
+def _check_no_vote_waits_on(tab: Tab, thread: str) -> None:
+    if (poll := waiting_vote(tab)) and poll.asked.thread == thread:
+        raise Problem("vote_needs_its_thread")
 
 
 async def undo_clear(tab: Tab) -> None:

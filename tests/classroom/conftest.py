@@ -1,0 +1,3 @@
+from tests.classroom.people import teacher
+
+__all__ = ["teacher"]
