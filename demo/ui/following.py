@@ -60,6 +60,9 @@ async def _find_the_room(tab: Tab) -> None:
         visitor.enter(None)
         if teacher != visitor.id:
             tab.warnings.append(notice("class_deleted"))
+    poll = visitor.room.state.waiting_poll if visitor.room and teacher == visitor.id else None
+    if poll and poll.asked.thread not in visitor.chats:  # it was opened in another process
+        await visitor.catch_up(poll.asked.thread)
     if tab.section == "class" and (not visitor.practice or visitor.practice.journal.deleted):
         visitor.practice = await rooms.of(visitor.id, PRACTICE)
 

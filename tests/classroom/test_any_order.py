@@ -15,6 +15,7 @@ from demo.texts import notice
 from tests.classroom.people import code_of, register, state_of
 from tests.screens import Window
 
+MORE_SEEDS = int(os.environ.get("MORE_SEEDS", 0))
 TEACHERS = (
     "open_vote", "close_vote", "vote_again", "reveal", "play_turn", "play_all", "next_part",
     "score_unseen",
@@ -108,7 +109,7 @@ class Class:
         assert all(poll.right is not None for poll in polls[:-1])
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
+@pytest.mark.parametrize("seed", [0, 26, 51, 143, *range(200, 200 + MORE_SEEDS)])
 def test_no_answer_is_lost_or_given_to_another_and_no_vote_is_stranded(seed, teacher, window):
     class_ = Class(teacher, window().process, seed)
     teacher.act("open_lesson", name="allergy")
@@ -122,4 +123,6 @@ def test_no_answer_is_lost_or_given_to_another_and_no_vote_is_stranded(seed, tea
     for action in ("close_vote", "reveal"):
         for control in teacher.controls(action, ballot=state_of(teacher).poll.ballot)[:1]:
             teacher.press(control)
-    assert class_.told and all(poll.right is not None for poll in state_of(teacher).polls)
+            class_.closed.add(control["ballot"])
+    class_.check()
+    assert all(poll.right is not None for poll in state_of(teacher).polls)

@@ -122,6 +122,8 @@ def test_a_whole_class(lab, visit):
     control(teacher, "score_unseen").click()
     expect(ana.locator(".leaderboard .mine")).to_contain_text("▼")
     expect(ana.locator(".leaderboard")).to_contain_text(NICKNAMES[1])
+    size = ana.locator(".mine code").first.evaluate("rule => getComputedStyle(rule).fontSize")
+    assert float(size.removesuffix("px")) >= 13
     look("6-unseen", teacher=teacher, phone=ana)
     row = teacher.locator(".leaderboard tr", has_text="Beto")
     kept = row.locator("td > b").inner_text().replace("/", " of ")
