@@ -69,10 +69,11 @@ def played(experiment: Experiment) -> int:
 
 def right_answer(chat: Chat, asked: Asked) -> list[int] | None:
     """None until its turn has been played."""
-    experiment, number = chat.experiment, asked.turn - 1
+    experiment = chat.experiment
     lesson, place = lesson_of(experiment), experiment.settings.lesson
-    if not (lesson and place) or played(experiment) < asked.turn:
+    if not (lesson and place) or (played(experiment) < asked.turn and lines_left(experiment)):
         return None
+    number = min(asked.turn, played(experiment)) - 1  # an earlier release's script was longer
     # The thread's own facts and panes may have changed since the vote was opened.
     facts = lesson.facts.get(place.language, [])
     pane_ids = [answer.pane for answer in experiment.turns[number].answers]
@@ -122,6 +123,7 @@ def place_in(chat: Chat, number: int) -> Moved | None:
 
 def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
     answer, prompt = pane.answers.get(chat.experiment.turns[number].turn), None
+    memory = answer.memory if answer and not answer.imported else pane.memory  # as its pane shows
     if answer and answer.call:
         prompt = Prompt.sent(answer.call, conversation_at(chat.experiment, pane, number), {})
     elif answer and answer.imported:
@@ -130,11 +132,11 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
                 PaneTurns(chat.experiment, pane, chat.counter),
                 context_window_of(chat.experiment),
             )
-            call = turns.call_on(number, parse_memory(answer.memory), window)
+            call = turns.call_on(number, parse_memory(memory), window)
             prompt = call.prompt() if call.fits else None
     sent = texts_of(prompt.messages) if prompt else []
     return Result(
-        memory=answer.memory if answer else pane.memory,
+        memory=memory,
         tokens=prompt.tokens if prompt else None,
         estimated=bool(prompt and prompt.estimated),
         previewed=bool(answer and answer.imported),

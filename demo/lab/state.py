@@ -38,6 +38,7 @@ class State:
         self.settings = Settings()
         self.patient: PatientLoaded | None = None
         self.lesson: LessonAttached | None = None
+        self.lesson_id = ""  # of the lesson that it plays, or that it was copied from
         self.turns: list[TurnAnswered] = []
         self.asides: list[AskedAside] = []
         self.labels: dict[tuple[int, str, str], Labelled] = {}  # by turns, question and reply
@@ -110,6 +111,8 @@ class State:
             pane.memory = setting.memory
             pane.specs[kind_of(setting.memory)] = setting.memory
         self.settings = settings
+        if settings.lesson:
+            self.lesson_id = settings.lesson.lesson
 
     def _take_amendment(self, event: SettingsAmended) -> None:
         before = self.settings.panes

@@ -60,12 +60,14 @@ def _step_that_it_is_about(event: Event, steps: list[list[Event]]) -> list[Event
 def panes_on(taught: Experiment, number: int) -> dict[str, str]:
     """The memory of each pane that answered a turn, from 0, by the pane's id.
 
-    The last turn goes without a pane that the teacher removed when the chat was over.
+    The last turn goes without a pane that the teacher removed when the chat was over. No memory
+    answered an imported turn, so there a pane has the one that the teacher left it with.
     """
-    answers, at_the_end = taught.turns[number].answers, [pane.id for pane in taught.panes]
+    answers = taught.turns[number].answers
     if number == len(taught.turns) - 1:
+        at_the_end = [pane.id for pane in taught.panes]
         answers = [answer for answer in answers if answer.pane in at_the_end] or answers
-    return {answer.pane: answer.memory for answer in answers}
+    return {a.pane: taught.panes_by_id[a.pane].memory if a.imported else a.memory for a in answers}
 
 
 def show_panes(experiment: Experiment, memories: dict[str, str]) -> None:

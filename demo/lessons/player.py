@@ -83,7 +83,9 @@ def _add_from_log(chat: Chat, taught: Experiment, lines: int | None) -> None:
     for number in range(len(chat.experiment.turns), len(turns))[:lines]:
         playback.add_to(chat, turns[number])
         # The teacher may have changed a pane afterwards, which would hide what it answered.
-        playback.show_panes(chat.experiment, playback.panes_on(taught, number))
+        answered = {answer.pane for answer in taught.turns[number].answers}
+        added = {pane.id: pane.memory for pane in chat.experiment.panes if pane.id not in answered}
+        playback.show_panes(chat.experiment, playback.panes_on(taught, number) | added)
 
 
 def bring_the_panes_of(chat: Chat, number: int) -> None:

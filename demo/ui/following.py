@@ -84,11 +84,9 @@ def _hold_back(tab: Tab, room: Room) -> None:
     lesson, samples, chats = held_lesson(room.state), held_chats(room.state), tab.visitor.chats
 
     def is_held(thread: str) -> bool:
-        settings = chats[thread].experiment.settings
-        if settings.branch_of in chats and is_held(settings.branch_of):
-            return True
-        is_the_lesson = settings.lesson is not None and settings.lesson.lesson == lesson
-        return is_the_lesson or settings.consultation in samples
+        experiment = chats[thread].experiment
+        is_the_lesson = bool(lesson) and experiment.state.lesson_id == lesson
+        return is_the_lesson or experiment.settings.consultation in samples
 
     if class_attended(tab) and tab.section in ("compare", "experiment") and is_held(tab.thread):
         tab.warnings.append(notice("class_held_back"))

@@ -18,7 +18,7 @@ LOCKERS = ("My locker is 4821", "Nice day", "Which locker is mine?", "Thanks", "
 
 
 def experiment_of(tab):
-    return tab.process.visitor.chats[tab.thread].experiment
+    return tab.process.page.lobby.visitor(tab.token).chats[tab.thread].experiment
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
@@ -193,3 +193,39 @@ def test_a_lesson_with_a_pane_added_on_the_way_offers_no_undo(teacher):
     teacher.upload("upload_lesson", "a.json", saved(teacher))
     teacher.click("play_all")
     assert len(experiment_of(teacher).panes) == 2 and not experiment_of(teacher).state.removed
+
+
+def test_a_lesson_on_an_imported_chat_is_voted_on_with_the_teachers_memories(teacher):
+    teacher.act("open_sample", name="twins")
+    experiment_of(teacher).set_memories(["window:k=0", "window:k=8"])
+    teacher.upload("upload_lesson", "a.json", saved(teacher))
+    for action in ("open_vote", "close_vote", "reveal"):
+        teacher.click(action)
+    poll = state_of(teacher).poll
+    assert (poll.asked.options[0], poll.asked.options[1]) == ("window:k=0", "window:k=8")
+    assert 0 not in poll.right and 1 in poll.right
+
+
+def test_a_copy_of_the_lesson_is_held_back_too(teacher):
+    ana = student(teacher, "Ana")
+    ana.act("open_lesson", name="answered")
+    original = ana.thread
+    ana.act("add_pane")
+    copy = ana.thread
+    ana.act("delete_thread", thread=original)
+    experiment_of(ana).change(consultation="")
+    ask(teacher, "answered")
+    ana.act("redraw")
+    assert copy != original and ana.go_to("compare").thread != copy
+
+
+def test_an_earlier_releases_vote_on_a_turn_past_the_lessons_end_is_revealed(teacher):
+    teacher.act("open_lesson", name="cache")
+    asked = {"thread": teacher.thread, "title": "", "kind": "dollars", "turn": 31, "question": ""}
+    options = dict(enumerate(all_lessons()["cache"].memories[:3]))
+    stored = EVENT.validate_python({"event": "asked", "options": options} | asked)
+    teacher.run(teacher.process.visitor.room.add(stored))
+    teacher.act("redraw")
+    teacher.click("close_vote")
+    teacher.click("reveal")
+    assert state_of(teacher).poll.right == {0} and "bars" in teacher.panels["vote"]

@@ -122,7 +122,7 @@ def test_on_a_phone_all_is_in_reach_and_what_starts_comes_into_view(modelless, v
 def test_the_longest_lesson_fits_a_projector_in_large_type_and_a_phone(locale, modelless, visit):
     open_lesson(page := visit(modelless, locale=locale), "cache")
     project(page)
-    for action, turn in (("play_turn", "16"), ("play_all", "31")):
+    for action, turn in (("play_turn", "16"), ("play_all", "29")):
         control(page, action).click()
         expect(page.locator(".stepper b")).to_contain_text(turn)
         expect_whole(page, ".priced, .overview tfoot, .overview tbody tr")

@@ -43,8 +43,9 @@ def draw_for_the_teacher(tab: Tab) -> str:
 def _just_revealed(tab: Tab) -> Poll | None:
     """Only until the next turn is played, which may have other panes."""
     poll = taught(tab).state.poll
-    on_screen = tab.thread, predictions.played(tab.experiment)
-    return poll if poll and (poll.asked.thread, poll.asked.turn) == on_screen else None
+    if poll is None or poll.right is None or poll.asked.thread != tab.thread:
+        return None
+    return poll if poll.asked.turn >= predictions.played(tab.experiment) else None
 
 
 def draw_for_a_student(tab: Tab) -> str:
