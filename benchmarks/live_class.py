@@ -99,6 +99,8 @@ async def hold_a_class(url: str, size: int, rounds: int) -> tuple[list[float], f
         await everyone(
             [vote(s, f"{number}.1", d) for s, d in zip(students, delays, strict=True)], "answered"
         )
+        await teacher.click("close_vote", "Reveal", ballot=f"{number}.1")
+        await teacher.click("reveal", "Right: ", ballot=f"{number}.1")
         await teacher.click("go_to", "class-code" if number == 1 else "lab-header", section="class")
         await teacher.click("set_challenge", "0 of", chat="anticoagulant", budget="500")
         await everyone(
