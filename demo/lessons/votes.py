@@ -1,19 +1,16 @@
 """The votes of a teacher's lesson: each is a turn, and a fact that was told before it."""
 
-from demo.analysis.facts.statements import states
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.events import Fact, Vote
 from demo.lab.experiment import Experiment
 
 
 def possible_votes(taught: Experiment) -> list[Vote]:
-    """Not on a turn whose own message tells the fact, since every memory sends that."""
     scorer = Scorer(taught)
     return [
         Vote(turn=number + 1, fact=scorer.facts[n].name)
-        for number, told in zip(scorer.turns, scorer.told, strict=True)
-        for n in sorted(told)
-        if not states(taught.turns[number].question, scorer.facts[n])
+        for step, number in enumerate(scorer.turns)
+        for n in sorted(scorer.askable(step))
     ]
 
 

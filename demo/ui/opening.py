@@ -5,7 +5,7 @@ from demo.lessons import player
 from demo.lessons.recorded import worked_example
 from demo.models.call import new_id
 from demo.texts import LANGUAGES
-from demo.ui.roles import waiting_vote
+from demo.ui.roles import vote_waiting_on
 from demo.ui.tab import SECTIONS, Tab
 from demo.visitors.preferences import is_default_system
 
@@ -63,8 +63,7 @@ async def follow_the_language(tab: Tab) -> None:
 def _restart_the_lesson(tab: Tab) -> None:
     """In the page's language, if it was written in that too. A class's open vote holds it."""
     place, attached = tab.experiment.settings.lesson, tab.experiment.state.lesson
-    poll = waiting_vote(tab)
-    is_voted_on = poll is not None and poll.asked.thread == tab.thread
+    is_voted_on = vote_waiting_on(tab, tab.thread) is not None
     if place is None or place.language == tab.language or tab.section != "compare" or is_voted_on:
         return
     if attached is None:

@@ -30,6 +30,11 @@ def waiting_vote(tab: Tab) -> Poll | None:
     return poll if poll and (poll.is_open or poll.asked.thread in tab.visitor.chats) else None
 
 
+def vote_waiting_on(tab: Tab, thread: str) -> Poll | None:
+    poll = waiting_vote(tab)
+    return poll if poll and poll.asked.thread == thread else None
+
+
 def class_attended(tab: Tab) -> ClassState | None:
     room = tab.visitor.room
     return room.state if room and tab.visitor.student in room.state.present else None

@@ -30,6 +30,7 @@ class Class:
         self.phones = [Window(self.processes[n % 2], self.run, f"{n:-<20}") for n in range(3)]
         self.at, self.last_at = {}, {}  # by browser: who sits at it, and who joined there last
         self.told = {}  # by nickname, activity, number and round: the answer that was taken
+        self.answer_count = 0  # that `check` has compared, so that it cannot pass on nothing
         self.closed = set()  # the ballots that the teacher has closed
         for process in self.processes:
             process.model.status = Status("failed", reason=notice("call_unreachable"))
@@ -104,6 +105,7 @@ class Class:
             elif row["activity"] == "challenge":
                 found[row["nickname"], "challenge", row["round"], row["round"]] = row["answer"][-1]
         assert found == self.told
+        self.answer_count += len(found)
         polls = state_of(teacher).polls
         assert all(poll.is_open or poll.ballot in self.closed for poll in polls)
         assert all(poll.right is not None for poll in polls[:-1])
@@ -126,3 +128,4 @@ def test_no_answer_is_lost_or_given_to_another_and_no_vote_is_stranded(seed, tea
             class_.closed.add(control["ballot"])
     class_.check()
     assert all(poll.right is not None for poll in state_of(teacher).polls)
+    assert class_.answer_count > 0

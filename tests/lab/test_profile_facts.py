@@ -224,4 +224,5 @@ def test_a_lesson_that_was_rehearsed_keeps_its_profile(window, filing):
     for _ in range(2):
         chatting(tab, "[user city Quito]", "Where am I?", memories=["profile"])
     save_lesson(tab)
-    assert "user city: Quito" in tab.downloaded and "without pane" not in tab.warning
+    assert "user city: Quito" in tab.downloaded
+    assert tab.warning.count("<p>") == 1 and "tracks no fact" in tab.warning

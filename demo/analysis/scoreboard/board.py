@@ -65,10 +65,10 @@ class Scoreboard:
         """
         own = own_specs(self.scorer.experiment)
 
-        def on_this_chat(row: Row) -> tuple[int, ...]:
-            """Less is better, in each of these."""
+        def on_this_chat(row: Row) -> tuple[float, ...]:
+            """Its rank, without the cost."""
             is_arbitrary = not self.asked and row.strategy.spec not in own
-            return is_arbitrary, row.unsent, -row.present, row.outdated
+            return is_arbitrary, *self.rank(row)[:3]
 
         def with_held_out(row: Row) -> tuple[float, ...]:
             held_out = self.held_out(row.strategy) if self.complete else None

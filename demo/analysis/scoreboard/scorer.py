@@ -75,6 +75,11 @@ class Scorer:
         """Whether the rows stand on the replies of several panes, which differ."""
         return not all(pane.has_history_of(self.pane) for pane in self._panes)
 
+    def askable(self, step: int) -> set[int]:
+        """The facts that had been told by then, less any that the turn's own message tells."""
+        question = self.experiment.turns[self.turns[step]].question
+        return {fact for fact in self.told[step] if not states(question, self.facts[fact])}
+
     def replies_for(self, strategy: Strategy) -> PaneTurns:
         """Of the pane that really ran it, or else of one that answered most and said most facts.
 

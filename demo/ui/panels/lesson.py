@@ -19,7 +19,7 @@ from demo.ui import opening
 from demo.ui.bridge.files import uploaded
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.roles import is_teaching, waiting_vote
+from demo.ui.roles import is_teaching, vote_waiting_on
 from demo.ui.tab import Tab
 
 
@@ -108,7 +108,7 @@ def play_all(tab: Tab) -> None:
 
 def _play(tab: Tab, lines: int) -> None:
     """It stops short of the turn that a class is voting on."""
-    if (poll := waiting_vote(tab)) and poll.is_open and poll.asked.thread == tab.thread:
+    if (poll := vote_waiting_on(tab, tab.thread)) and poll.is_open:
         lines = min(lines, poll.asked.turn - 1 - predictions.played(tab.experiment))
         if lines < 1:
             raise Problem("vote_is_open")

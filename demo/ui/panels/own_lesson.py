@@ -21,10 +21,13 @@ def form_values(tab: Tab) -> dict[str, Any]:
 
 
 def _facts_by_turn(tab: Tab) -> dict[int, list[str]]:
-    facts_on: dict[int, list[str]] = {}
-    for vote in tab.remembered("possible votes", None, lambda: possible_votes(tab.experiment)):
-        facts_on.setdefault(vote.turn, []).append(vote.fact)
-    return facts_on
+    def work_out() -> dict[int, list[str]]:
+        facts_on: dict[int, list[str]] = {}
+        for vote in possible_votes(tab.experiment):
+            facts_on.setdefault(vote.turn, []).append(vote.fact)
+        return facts_on
+
+    return tab.remembered("possible votes", None, work_out)
 
 
 def _votes(tab: Tab) -> dict[int, str]:

@@ -3,7 +3,7 @@
 from textwrap import shorten
 
 from demo.analysis.facts.questions import asks_for, picked_fact
-from demo.analysis.facts.statements import mentions_of, states
+from demo.analysis.facts.statements import mentions_of
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.lab.limits import LONGEST_NAME, check_length
 from demo.models.messages import common_prefix_length, texts_of
@@ -38,11 +38,10 @@ def _draw(tab: Tab) -> str:
     page = 0 if page is None and not scorer.facts else page
     patient = experiment.patient.messages if experiment.patient and page == 0 else []
     said = [(tab.t("section_patient"), message, 0, set[int]()) for message in patient]
-    for number, answer, told in zip(scorer.turns, scorer.answers, scorer.told, strict=True):
+    for step, (number, answer) in enumerate(zip(scorer.turns, scorer.answers, strict=True)):
         if number // TURNS_ON_A_PAGE == page:
             question = experiment.turns[number].user
-            askable = {n for n in told if not states(question.text, scorer.facts[n])}
-            said.append((f"{number + 1} · user", question, number + 1, askable))
+            said.append((f"{number + 1} · user", question, number + 1, scorer.askable(step)))
             for message in answer.messages:
                 said.append((f"{number + 1} · {role_of(message)}", message, 0, set()))
     return render(

@@ -3,7 +3,7 @@
 from demo.lab.limits import LONGEST_NAME
 from demo.texts import Problem
 from demo.ui.bridge.page import Page
-from demo.ui.roles import waiting_vote
+from demo.ui.roles import vote_waiting_on
 from demo.ui.tab import Tab
 
 
@@ -51,7 +51,7 @@ async def clear(tab: Tab) -> None:
 
 
 def _check_no_vote_waits_on(tab: Tab, thread: str) -> None:
-    if (poll := waiting_vote(tab)) and poll.asked.thread == thread:
+    if vote_waiting_on(tab, thread):
         raise Problem("vote_needs_its_thread")
 
 
