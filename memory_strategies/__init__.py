@@ -3,6 +3,7 @@
 from memory_strategies.adapters.steps import as_middleware, as_runnable
 from memory_strategies.buffer import Buffer
 from memory_strategies.checkpointer import Checkpointer
+from memory_strategies.clear_tools import ClearTools
 from memory_strategies.none import NoMemory
 from memory_strategies.pinned import Pinned
 from memory_strategies.profile import Profile
@@ -19,6 +20,7 @@ from memory_strategies.window import Window
 __all__ = [
     "Buffer",
     "Checkpointer",
+    "ClearTools",
     "Conversation",
     "Job",
     "NoMemory",

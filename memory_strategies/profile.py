@@ -12,6 +12,7 @@ from pydantic import Field
 
 from memory_strategies.facts.extraction import Extraction, facts_in, words
 from memory_strategies.facts.store import FactStore
+from memory_strategies.messages import is_question
 from memory_strategies.search.words import UNSPACED
 from memory_strategies.strategy import Conversation, Job, MemoryState, Strategy
 from memory_strategies.window import Window
@@ -68,7 +69,7 @@ class Profile(Strategy):
             raise ValueError("Profile needs a store, such as LangGraph's InMemoryStore().")
         store, exchanges = FactStore(conversation.store, conversation), conversation.exchanges
         store.follow_the_thread()
-        greetings = sum(exchange[0].type != "human" for exchange in exchanges[:1])
+        greetings = sum(not is_question(exchange[0]) for exchange in exchanges[:1])
         read = conversation.notes.get("read", greetings)
         if read >= len(exchanges):
             return None

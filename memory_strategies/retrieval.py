@@ -13,9 +13,10 @@ from itertools import groupby
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from pydantic import Field
 
-from memory_strategies.messages import in_words
+from memory_strategies.messages import in_words, is_question
 from memory_strategies.search import embeddings
 from memory_strategies.strategy import Conversation, Slider, Strategy, flatten
+from memory_strategies.trim import BudgetTooSmall
 
 SHORT = 80  # tokens. A longer message takes the room of several, so it must be a better match
 PENALTY = 1.4  # what its score loses each time that its length doubles
@@ -37,9 +38,7 @@ class Retrieval(Strategy):
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         sides, sizes = sized_sides(conversation)
-        room = self.max_tokens
-        if self.whole_prompt:  # as trim counts it
-            room -= replace(conversation, history=[]).tokens
+        room = room_within(self.max_tokens, conversation) if self.whole_prompt else self.max_tokens
         if sum(sizes) <= room or room <= 0:
             return flatten(sides) if room > 0 else []
 
@@ -102,10 +101,19 @@ class Retrieval(Strategy):
         ]
 
 
+def room_within(max_tokens: int, talk: Conversation) -> int:
+    """The tokens that a budget for the whole prompt leaves to the history, as trim counts them."""
+    needed = replace(talk, history=[]).tokens
+    # Only a bare question is sent past the budget, alone. An adapter or an agent must be told.
+    if needed > max_tokens and (talk.always_sent or talk.scratchpad):
+        raise BudgetTooSmall(needed, max_tokens)
+    return max_tokens - needed
+
+
 def sized_sides(talk: Conversation) -> tuple[list[Side], list[int]]:
     """Two for each exchange, and their tokens. A greeting is left out: the user must be first."""
     if "sides" not in talk.worked_out:
-        exchanges = [exchange for exchange in talk.exchanges if exchange[0].type == "human"]
+        exchanges = [exchange for exchange in talk.exchanges if is_question(exchange[0])]
         sides = [side for exchange in exchanges for side in (exchange[:1], exchange[1:])]
         talk.worked_out["sides"] = sides, [talk.counter.messages(side) for side in sides]
     return talk.worked_out["sides"]

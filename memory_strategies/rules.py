@@ -7,7 +7,6 @@ Matches: the filter that many teams write by hand, and fit to the chats that the
 
 import re
 import unicodedata
-from dataclasses import replace
 from functools import lru_cache
 
 from langchain_core.messages import BaseMessage
@@ -15,7 +14,7 @@ from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
 from memory_strategies.messages import in_words
-from memory_strategies.retrieval import sized_sides, within_budget
+from memory_strategies.retrieval import room_within, sized_sides, within_budget
 from memory_strategies.search.words import plain_words
 from memory_strategies.strategy import Conversation, Slider, Strategy
 
@@ -67,8 +66,7 @@ class Rules(Strategy):
             *(place for place in newest_first if any(w in spelt_out(texts[place]) for w in wanted)),
             *(place for place in newest_first if self.figures and re.search(r"\d", texts[place])),
         ]
-        room = self.max_tokens - replace(conversation, history=[]).tokens
-        return within_budget(conversation, picked, room)
+        return within_budget(conversation, picked, room_within(self.max_tokens, conversation))
 
     def _best_matches(self, question: str, texts: list[str], places: list[int]) -> list[int]:
         if not (self.matches and places):

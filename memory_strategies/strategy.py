@@ -5,6 +5,7 @@ edits it, and calls no chat model to do so. One that needs the model asks for it
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, ConfigDict
 
-from memory_strategies.messages import USUAL, as_usual
+from memory_strategies.messages import USUAL, as_usual, is_question
 from memory_strategies.tokens import TokenCounter, counter_for
 
 if TYPE_CHECKING:
@@ -35,9 +36,10 @@ class Conversation:
     store: "BaseStore | None" = None  # one user's facts, shared by all of their threads
     subject: str = ""  # who the talk is about, so that two people's facts are never mixed
     saver: "BaseCheckpointSaver | None" = None  # keeps each thread's messages between calls
-    # In an agent or with images, more is sent than the question's text. A budget must count it all.
+    # The question as it was given, which may have images, and any further system messages.
     always_sent: Sequence[BaseMessage] = ()
     report_exchange: int | None = None  # the exchange that is the subject's own report, if any
+    scratchpad: Sequence[BaseMessage] = ()  # an agent's tool calls and results since the question
     # The scoreboard tries many settings on one conversation. Slow work that they share goes here.
     worked_out: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -59,7 +61,7 @@ class Conversation:
     def _exchanges(self) -> list[list[BaseMessage]]:
         groups: list[list[BaseMessage]] = []
         for message in self.history:
-            if message.type == "human" or not groups:
+            if is_question(message) or not groups:
                 groups.append([])
             groups[-1].append(message)
         return groups
@@ -80,11 +82,26 @@ class Conversation:
         vars(other)["system_messages"] = self.system_messages
         return other
 
+    def with_scratchpad(self, scratchpad: Sequence[BaseMessage]) -> "Conversation":
+        """Another call of the same turn. It shares all that this one has worked out."""
+        other = copy(self)
+        vars(other).update(scratchpad=scratchpad, question_message=self.question_message)
+        return other
+
+    @property
+    def messages(self) -> list[BaseMessage]:
+        """All that has been said, in order."""
+        return [*self.history, self.question_message, *self.scratchpad]
+
+    @property
+    def current_turn(self) -> list[BaseMessage]:
+        """What a prompt holds after its memory. A budget must count it all."""
+        return [*(self.always_sent or [self.question_message]), *self.scratchpad]
+
     @property
     def tokens(self) -> int:
         """The size of the prompt if nothing were left out."""
-        asked = self.always_sent or [self.question_message]
-        return self.counter.prompt([*self.system_messages, *self.history, *asked])
+        return self.counter.prompt([*self.system_messages, *self.history, *self.current_turn])
 
 
 class Slider(NamedTuple):
@@ -129,6 +146,7 @@ class Strategy(BaseModel):
     risk: ClassVar[str] = "It forgets whatever it does not send."  # for the scoreboard's verdict
     colour: ClassVar[str] = "#94a3b8"  # of its panes and its lines in charts, as #rrggbb
     needs_model: ClassVar[bool] = False  # True if it has jobs
+    needs_tools: ClassVar[bool] = False  # True if it is for conversations with tool results
     uses_store: ClassVar[bool] = False  # True if it reads or writes `conversation.store`
     # The settings that change what its jobs write, such as a summary's length. A new value needs
     # new model calls, so the page gives these no slider, and keeps each value's state apart.
@@ -147,7 +165,7 @@ class Strategy(BaseModel):
         return {}
 
     def prompt(self, conversation: Conversation) -> list[BaseMessage]:
-        """The whole prompt: system prompt, memory, question."""
+        """The whole prompt: system prompt, memory, question and an agent's scratchpad."""
         memory = self.select(conversation)
         system, question = conversation.system_messages, conversation.question_message
         # Many chat templates drop or refuse a second system message, so it joins the first.
@@ -155,7 +173,7 @@ class Strategy(BaseModel):
             text = "\n\n".join(filter(None, [conversation.system, *notes]))
             system = (SystemMessage(text),) if text else ()
             memory = [message for message in memory if message.type != "system"]
-        return [*system, *memory, question]
+        return [*system, *memory, question, *conversation.scratchpad]
 
     def slider_range(self, conversation: Conversation) -> Slider | None:
         """By default the first whole-number setting, up to where a larger one adds nothing."""

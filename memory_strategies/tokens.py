@@ -5,7 +5,6 @@ A prompt costs the sum of its messages plus a primer: the few tokens that open t
 
 import gzip
 import hashlib
-import json
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -22,10 +21,13 @@ from langchain_core.messages import BaseMessage, ChatMessage
 from memory_strategies.messages import (
     ATTACHMENTS,
     REASONING,
+    as_json,
     as_usual,
     other_blocks,
     reasoning_blocks,
     tool_calls,
+    with_calls,
+    with_results_unwrapped,
 )
 
 ROLES = {"human": "user", "ai": "assistant"}
@@ -68,10 +70,9 @@ class TokenCounter:
     framed: Callable[[str, str], int]  # a role and its text, with the markers around them
 
     def message(self, message: BaseMessage) -> int:
+        message = with_results_unwrapped(message)
         content = message.content if isinstance(message.content, str) else message.text
-        if calls := tool_calls(message):
-            content += json.dumps(calls, default=str)
-        tokens = self.framed(role_of(message), content)
+        tokens = self.framed(role_of(message), with_calls(content, message))
         if message.name and message.type != "tool":
             tokens += 1 + self.text(message.name)
         return tokens + self._reasoning(message) + sum(map(self._block, other_blocks(message)))
@@ -98,7 +99,7 @@ class TokenCounter:
         if block.get("type") in REASONING:  # counted once for the whole message
             return 0
         if block.get("type") not in ATTACHMENTS:
-            return self.text(json.dumps(block, ensure_ascii=False, default=str))
+            return self.text(as_json(block))
         low = block.get("extras", block).get("detail") == "low"
         return LOW_DETAIL_TOKENS if low else ATTACHMENT_TOKENS
 

@@ -8,12 +8,13 @@ Matches: trim_messages, the successor of ConversationTokenBufferMemory.
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import dropwhile
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage, trim_messages
 from pydantic import Field
 
-from memory_strategies.messages import reasoning_blocks, tool_calls
+from memory_strategies.messages import is_question, reasoning_blocks, tool_calls
 from memory_strategies.search.words import UNSPACED
 from memory_strategies.strategy import Conversation, Slider, Strategy
 
@@ -54,7 +55,7 @@ class Trim(Strategy):
         # that does not, without a word. So both are set aside, and the history gets what is left.
         kept, trimmable = (system, []) if self.include_system else ([], system)
         primer = conversation.counter.primer if by_tokens else 0
-        needed = size([*kept, *(conversation.always_sent or [question])]) + primer
+        needed = size([*kept, *conversation.current_turn]) + primer
         if needed > self.max_tokens:
             raise BudgetTooSmall(needed, self.max_tokens)
 
@@ -76,15 +77,19 @@ class Trim(Strategy):
             # It counts a cut message's words backwards, and so can go a little over.
             if not self.allow_partial or size(memory) <= room:
                 break
-        # A provider refuses a tool call without its result, and reasoning without all its reply.
+        # A provider refuses a tool call without its result, a result without its call, and
+        # reasoning without all its reply.
+        if self.strategy == "last":
+            memory = list(dropwhile(lambda m: m.type != "system" and not is_question(m), memory))
         last = messages[len(memory) - 1] if memory and self.strategy == "first" else None
         lost_its_reply = last and reasoning_blocks(last) and last.content != memory[-1].content
         if memory and (tool_calls(memory[-1]) or lost_its_reply):
-            memory = memory[: max(i for i, m in enumerate(memory) if m.type == "human")]
-        return [*kept, *memory, question]
+            memory = memory[: max(i for i, m in enumerate(memory) if is_question(m))]
+        return [*kept, *memory, question, *conversation.scratchpad]
 
     def select(self, conversation: Conversation) -> list[BaseMessage]:
-        return [message for message in self.prompt(conversation)[:-1] if message.type != "system"]
+        before_the_question = self.prompt(conversation)[: -1 - len(conversation.scratchpad)]
+        return [message for message in before_the_question if message.type != "system"]
 
     def slider_range(self, conversation: Conversation) -> Slider:
         if self.count_by == "messages":

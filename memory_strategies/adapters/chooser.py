@@ -12,7 +12,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from memory_strategies.adapters.inputs import PromptParts
 from memory_strategies.adapters.jobs import JobRunner, answer_in
 from memory_strategies.adapters.threads import Thread, with_an_id, without_an_id
-from memory_strategies.messages import was_cut
+from memory_strategies.messages import is_question, was_cut
 from memory_strategies.strategy import Conversation, Strategy
 from memory_strategies.trim import BudgetTooSmall
 
@@ -45,7 +45,7 @@ class Chooser:
     def __call__(
         self, messages: list[BaseMessage], config: RunnableConfig, to_answer: bool = False
     ) -> list[BaseMessage]:
-        if not any(message.type == "human" for message in messages):
+        if not any(map(is_question, messages)):
             if any(message.type == "chat" for message in messages):
                 warn('No message has the role "user", so the memory has no turns and sends all.')
             return messages
@@ -61,7 +61,8 @@ class Chooser:
             subject=str(ids.get("subject", "")),
             report_exchange=ids.get("report_exchange"),
             saver=self.saver,
-            always_sent=[*parts.system[1:], *parts.turn],
+            always_sent=[*parts.system[1:], *parts.turn[:1]],
+            scratchpad=parts.turn[1:],
         )
         if self.runner:
             with self.lock:
@@ -96,9 +97,12 @@ class Chooser:
             return self.strategy.prompt(talk)
         except BudgetTooSmall as error:
             # A question that is too long raises again. A long tool result does not end the run.
-            prompt = self.strategy.prompt(replace(talk, history=[], always_sent=()))
-            warn(f"{error} This turn is sent whole, with no history: raise max_tokens to have any.")
-            return prompt
+            prompt = self.strategy.prompt(replace(talk, history=[], always_sent=(), scratchpad=()))
+            warn(
+                f"{error} This turn is sent whole, with no history. Raise max_tokens to have any, "
+                "or shorten a turn that has many tool results with ClearTools."
+            )
+            return [*prompt, *talk.scratchpad]
 
 
 def warn(text: str) -> None:

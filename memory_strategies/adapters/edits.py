@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
-from memory_strategies.messages import comparable
+from memory_strategies.messages import comparable, is_question
 
 
 class Alignment(NamedTuple):
@@ -40,11 +40,11 @@ def whole_history(known: list[BaseMessage], given: list[BaseMessage]) -> list[Ba
     """`given`, after the known messages that its caller left out. It may be only a reply."""
     old, new = comparable(known), comparable(given)
     # Replies often repeat, so only a question says where the given messages belong.
-    questions = [place for place, message in enumerate(given) if message.type == "human"]
+    questions = [place for place, message in enumerate(given) if is_question(message)]
     found = align(old, new, anchor=questions[0]) if questions else None
     if found and not found.is_edited:
         return [*known[: found.left_out_count], *given]
-    starts_anew = given and (given[0].type == "human" or old[:1] == new[:1])
+    starts_anew = given and (is_question(given[0]) or old[:1] == new[:1])
     return given if starts_anew else [*known, *given]
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from langchain_core.messages import BaseMessage, SystemMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue
 
-from memory_strategies.messages import as_usual, tool_calls
+from memory_strategies.messages import as_usual, is_question, tool_calls
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class PromptParts:
         """Messages that end with a finished reply are all history, unless they are `to_answer`."""
         asked = len(messages)
         if to_answer or not is_answered(messages):
-            asked = max((n for n, m in enumerate(messages) if m.type == "human"), default=asked)
+            asked = max((n for n, m in enumerate(messages) if is_question(m)), default=asked)
         system = [message for message in messages[:asked] if message.type == "system"]
         history = [message for message in messages[:asked] if message.type != "system"]
         if len(system) > 1 and all(map(is_only_text, system)):  # many chat templates take only one
@@ -29,17 +29,18 @@ class PromptParts:
         return cls(system, history, messages[asked:])
 
     def to_send(self, prompt: list[BaseMessage]) -> list[BaseMessage]:
-        """A strategy's prompt, with the system messages and the turn as they were given.
+        """A strategy's prompt, with the system messages and the question as they were given.
 
         A strategy works with their text, which has no images, roles or marks for a cache.
         """
-        memory = prompt[:-1]
+        asked = len(prompt) - max(len(self.turn), 1)
+        memory, scratchpad = prompt[:asked], prompt[asked + 1 :]
         opening = [memory.pop(0)] if memory and memory[0].type == "system" else []
         if self.system and opening:
             opening = [with_text(self.system[0], opening[0].text)]
         elif self.system and not self.system[0].text:
             opening = self.system[:1]
-        return [*opening, *self.system[1:], *memory, *self.turn]
+        return [*opening, *self.system[1:], *memory, *self.turn[:1], *scratchpad]
 
 
 def as_messages(given: Any) -> list[BaseMessage]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from memory_strategies.adapters.edits import align
 from memory_strategies.facts.extraction import Change, change_in, updated
+from memory_strategies.messages import is_question
 from memory_strategies.strategy import Conversation, MemoryState
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class FactStore:
         record = store.get(THREADS, self.thread) if self.thread else None
         self.saved: list[str] = record.value["messages"] if record else []
         asked = [record.value["question"]] if record else []
-        given = [digest(m.text) for m in conversation.history if m.type == "human"]
+        given = [digest(m.text) for m in conversation.history if is_question(m)]
         known = [*self.saved, *asked]
         found = align(known, given)
         self.digests = [*known[: found.left_out_count], *given] if found else given

@@ -40,8 +40,7 @@ class Budget:
         self.unread = conversation.exchanges[self.state.get("read", 0) :]
         # `room` is for the memory and the question, and `room_now` for the memory alone.
         self.room = max_tokens - conversation.counter.prompt(conversation.system_messages)
-        question = conversation.always_sent or [conversation.question_message]
-        self.room_now = self.room - self.count(question)
+        self.room_now = self.room - self.count(conversation.current_turn)
 
     def next_job(self, k: int, max_words: int, per_note: int) -> Job | None:
         exchange_count = len(self.conversation.exchanges)

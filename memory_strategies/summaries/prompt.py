@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from memory_strategies.messages import in_words
+from memory_strategies.messages import in_words, is_question
 from memory_strategies.search.language import detect_language, language_name
 
 # A note is asked for in one of four ways:
@@ -86,7 +86,7 @@ def language_of(history: Sequence[BaseMessage]) -> str | None:
 
     Only their openings count, since a message may go on to quote a text in another language.
     """
-    latest = [message.text[:200] for message in history if message.type == "human"][-5:]
+    latest = [message.text[:200] for message in history if is_question(message)][-5:]
     if len(" ".join(latest).split()) < FEWEST_WORDS:  # the replies are then read too
         latest = [message.text[:200] for message in history[-10:]]
     return detect_language("\n".join(latest), LEAST_CHANCE)
@@ -101,8 +101,8 @@ def as_turns(exchanges: list[list[BaseMessage]]) -> list[str]:
     """What the user said and what was answered, by turns. Tool calls are part of the answer."""
     turns = []
     for exchange in exchanges:
-        turns.append("\n".join(in_words(m) for m in exchange if m.type == "human"))
-        turns.append("\n".join(in_words(m) for m in exchange if m.type != "human"))
+        turns.append("\n".join(in_words(m) for m in exchange if is_question(m)))
+        turns.append("\n".join(in_words(m) for m in exchange if not is_question(m)))
     return turns
 
 
