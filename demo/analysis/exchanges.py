@@ -10,6 +10,7 @@ from demo.analysis.outline import Line
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.prompts import Prompt
+from memory_strategies.messages import in_words
 
 # A row is known by its turn's number, from 1. These three come before the first turn.
 PINNED, NOTES, REPORT = -2, -1, 0
@@ -48,17 +49,19 @@ def column_of(
     line_at = {line.place: line for line in lines}
 
     kinds, marks = defaultdict(set), defaultdict(list)
-    for place, message in enumerate(prompt.conversation.history):
+    for place, message in enumerate(prompt.conversation.messages):
         turn = turn_at.get(place, REPORT)
+        if place == len(prompt.conversation.history):  # the question
+            continue
         if line := line_at.get(place):
             kinds[turn].add(line.kind)
             for number in line.facts:
-                is_there = line.sent and states(line.message.text, facts[number])
+                is_there = line.sent and states(in_words(line.message), facts[number])
                 marks[turn].append(Mark(number, is_there or number in in_notes))
         else:  # a note quotes it whole
             kinds[turn].add("history")
             marks[turn] += [
-                Mark(n, True) for n, fact in enumerate(facts) if states(message.text, fact)
+                Mark(n, True) for n, fact in enumerate(facts) if states(in_words(message), fact)
             ]
 
     column: Column = {}

@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage
 from demo.analysis.facts.statements import states
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
+from memory_strategies.messages import in_words
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Line:
     kind: str  # a Source's kind, or "out" for a message that was not sent
     message: BaseMessage  # as it was sent, if it was
     place: int | None = None  # in the history
-    whole: BaseMessage | None = None  # of a part: the message that it was cut from
+    whole: BaseMessage | None = None  # of a part: the message that it was made from
     span: tuple[int, int] | None = None  # and its characters there
     facts: list[int] = field(default_factory=list)  # those marked here, by their numbers
     score: float | None = None  # unless it only repeats that of the message before
@@ -32,7 +33,7 @@ def lines_of(prompt: Prompt, facts: Sequence[Fact]) -> list[Line]:
     for number, fact in enumerate(facts):
         # A fact is marked where it was first said, and if that was left out, where it lives on.
         first = next((line for line in lines if states(_text(line), fact)), None)
-        kept = next((n for n in lines if n.sent and states(n.message.text, fact)), None)
+        kept = next((n for n in lines if n.sent and states(in_words(n.message), fact)), None)
         for line in filter(None, [first, kept if kept is not first else None]):
             line.facts.append(number)
     _mark_scores(lines, prompt)
@@ -41,7 +42,7 @@ def lines_of(prompt: Prompt, facts: Sequence[Fact]) -> list[Line]:
 
 def _in_place(prompt: Prompt) -> Iterator[Line]:
     history, sources = prompt.conversation.history, prompt.sources
-    places = {source.place for source in sources}
+    said, places = prompt.conversation.messages, {source.place for source in sources}
     for message, source in zip(prompt.messages, sources, strict=True):
         if source.kind == "note" or source.with_note:
             places.update(quoted_in(message, history))
@@ -54,7 +55,7 @@ def _in_place(prompt: Prompt) -> Iterator[Line]:
                 place = left_out.pop()
                 yield Line("out", history[place], place)
         noted = source.kind == "system" and source.with_note
-        whole = history[source.place] if source.span and source.place is not None else None
+        whole = said[source.place or 0] if source.kind == "part" else None
         kind = "note" if noted else source.kind
         yield Line(kind, message, source.place, whole, source.span)
     yield from (Line("out", history[place], place) for place in reversed(left_out))
@@ -64,7 +65,7 @@ def quoted_in(note: BaseMessage, history: Sequence[BaseMessage]) -> Iterator[int
     """The places of the messages that a note holds whole and in order, as its paragraphs."""
     rest = f"\n\n{note.text}\n\n" if "\n\n" in note.text else ""
     for place, message in enumerate(history if rest else []):
-        _, found, after = rest.partition(f"\n\n{message.text}\n\n")
+        _, found, after = rest.partition(f"\n\n{in_words(message)}\n\n")
         if found and note.type in (message.type, "system"):
             rest = f"\n\n{after}"
             yield place
@@ -86,4 +87,4 @@ def _mark_scores(lines: list[Line], prompt: Prompt) -> None:
 
 
 def _text(line: Line) -> str:
-    return (line.whole or line.message).text
+    return in_words(line.whole or line.message)

@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 
 from demo.lab.prompts import build_prompt
+from demo.models.messages import texts_of
 from demo.texts import Problem
 from memory_strategies import Conversation, Strategy
 from memory_strategies.strategy import Slider
@@ -24,5 +25,5 @@ def distinct_values(strategy: Strategy, slider: Slider, conversation: Conversati
     for value in [*values[:: math.ceil(len(values) / MOST_TRIED)], slider.most]:
         with suppress(Problem):  # a budget too small for the question alone
             prompt = build_prompt(strategy.model_copy(update={slider.setting: value}), conversation)
-            found.setdefault(tuple(message.text for message in prompt), value)
+            found.setdefault(tuple(texts_of(prompt)), value)
     return list(found.values())

@@ -179,7 +179,7 @@ async def recall(options: Namespace) -> int:
 async def record(options: Namespace) -> int:
     from demo.lessons import example, lessons, recorder, sample_conversations
 
-    guided = [recorder.PIPELINE, example.NAME, *sample_conversations.all_samples()]
+    guided = [recorder.PIPELINE, example.NAME, *sample_conversations.all_samples(with_tools=True)]
     names = options.lesson or [*guided, *lessons.all_lessons()]
     names = [name if name in guided else lessons.lesson(name).id for name in names]
     languages = [options.language] if options.language else list(LANGUAGES)

@@ -7,6 +7,7 @@ from demo.formats.sharing import shared_log
 from demo.lab.events import Answer
 from demo.lab.experiment import Experiment
 from demo.models.call import Call
+from demo.models.messages import to_dict
 
 FORMAT = 1
 MOST_WRITTEN_OUT = 50_000_000  # characters of prompts. Sending more would stall other visitors
@@ -15,8 +16,10 @@ JSON_AROUND = len('{"role": "assistant", "content": ""}, ')
 
 def to_document(experiment: Experiment) -> dict[str, Any]:
     def written_out(answer: Answer, update_calls: list[Call]) -> dict[str, Any]:
+        tools = list(map(to_dict, answer.tool_messages))
         return {
             "memory": answer.memory,
+            **({"tool_messages": tools} if tools else {}),
             "answer": answer.reply.content if answer.reply else None,
             "error": answer.error.text() if answer.error else None,
             "warning": answer.warning.text() if answer.warning else None,

@@ -26,6 +26,7 @@ from memory_strategies import counter_for
 from memory_strategies.tokens import TokenCounter
 
 MAX_BYTES = 100_000_000
+MEMORIES_WITH_TOOLS = ["buffer", "window:k=2", "summary", "clear_tools:keep=3"]
 OPENING = re.compile(rb'\{"format": \d+, ')  # of a file that the lab wrote
 
 
@@ -72,8 +73,10 @@ def from_chat(chat: OtherChat, counter: TokenCounter, **settings: Any) -> Experi
     check_size(chat)
     experiment = Experiment()
     own = {"name": chat.title, "system": chat.system or settings.get("system", "")}
-    experiment.change(**settings | own)
-    add_exchanges(experiment, chat.exchanges, counter)
+    experiment.change(**settings | own, tools=chat.tools)
+    if chat.scratchpads and "panes" not in settings:
+        experiment.set_memories(MEMORIES_WITH_TOOLS)
+    add_exchanges(experiment, chat.exchanges, counter, chat.scratchpads)
     return experiment
 
 

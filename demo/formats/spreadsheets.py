@@ -14,6 +14,7 @@ from demo.analysis.scoreboard.curves import Curve
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.analysis.scoreboard.sweep import line_of
 from demo.lab.experiment import Experiment
+from demo.models.messages import texts_of
 from demo.patient.prompts import Indicators
 from demo.patient.run import Run
 from demo.texts import Problem
@@ -57,6 +58,9 @@ def figure_records(
                 "priced_as": prices.model,
                 "given": answer.imported,
             }
+            if experiment.has_tools:
+                record["calls"] = len(answer.call_places)
+                record["tool_messages"] = "\n".join(texts_of(answer.tool_messages))
             if answer.imported:
                 record |= {column: None for column in record if _is_figure(column)}
                 record |= would_be.get(row.turn - 1, {})
@@ -85,17 +89,20 @@ def _imported_figures(scorer: Scorer, model: str) -> dict[int, dict[str, Any]]:
     cached, listed = row.bills(Prices(model)), row.bills(Prices(model, with_cache=False))
     for step, cell in enumerate(row.cells):
         answer, own_tokens = scorer.answers[step], sum(call.tokens for call in cell.own_calls)
-        system, question = answer.system_tokens, answer.question_tokens + answer.primer
-        if cell.prompt_tokens:
+        # An agent's turn has several calls, and the figures are their sums.
+        prompt, call_count = sum(call.prompt_tokens for call in cell.calls), len(cell.calls)
+        system = call_count * answer.system_tokens
+        question = call_count * (answer.question_tokens + answer.primer)
+        if cell.calls:
             figures[scorer.turns[step]] = {
-                "prompt_tokens": cell.prompt_tokens,
+                "prompt_tokens": prompt,
                 "system_tokens": system,
-                "memory_tokens": max(cell.prompt_tokens - system - question, 0),
+                "memory_tokens": max(prompt - system - question, 0),
                 "question_tokens": question,
-                "reply_tokens": cell.reply_tokens,
+                "reply_tokens": sum(call.reply_tokens for call in cell.calls),
                 "memory_call_tokens": own_tokens,
                 "turn_tokens": cell.total,
-                "estimated": cell.estimated,
+                "estimated": cell.estimated or bool(cell.earlier),
                 "cached_tokens": cached[step].cached_tokens,
                 "usd": cached[step].usd,
                 "usd_uncached": listed[step].usd,

@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from demo.analysis.colours import letter
 from demo.texts import say, translate, written_dollars, written_number
+from memory_strategies.messages import in_words
 from memory_strategies.tokens import role_of
 
 SHARED = Path(__file__).with_name("templates")
@@ -33,4 +34,5 @@ def wording(language: str) -> dict[str, Any]:
         "dollars": lambda value: written_dollars(value, language),
         "letter": letter,
         "role_of": role_of,
+        "in_words": in_words,
     }

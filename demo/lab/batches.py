@@ -34,7 +34,7 @@ async def update_memory(chat: Chat, pane: Pane, strategy: Strategy) -> None:
         try:
             for done, turn in enumerate(turns):
                 chat.progress = min(done, len(replies.answers) - 1), len(replies.answers)
-                as_of = turn.conversation
+                as_of = turn.conversation.with_scratchpad(())
                 if len(as_of.history) < max(reached, 1):  # an earlier run got this far
                     continue
                 if not await chat.updater.run_jobs(pane.id, strategy, round_, as_of=as_of):

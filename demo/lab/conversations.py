@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from demo.lab.events import ProfileFact
+from langchain_core.messages import BaseMessage
+
+from demo.lab.events import Answer, ProfileFact
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import store_of
@@ -56,6 +58,15 @@ def conversation_at(
     return replace(
         now,
         history=now.history[: answer.history_count],
+        scratchpad=scratchpad_in(now.history, answer),
         system=answer.system_prompt,
         notes=notes.get(state_key(strategy), {}),
     )
+
+
+def scratchpad_in(history: Sequence[BaseMessage], answer: Answer) -> Sequence[BaseMessage]:
+    """The tool calls and results that a turn's last model call was sent."""
+    if len(answer.messages) < 2:
+        return ()
+    start = answer.history_count + 1
+    return history[start : start + answer.call_places[-1]]

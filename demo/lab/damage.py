@@ -8,20 +8,20 @@ from demo.lab.pane import Pane
 
 
 def settings_shown_by(turn: TurnAnswered, before: Settings, has_pinned_patient: bool) -> Settings:
-    """A turn names its panes, and has the system prompt unless a patient was added to that."""
+    """A turn names its panes, and has the system prompt unless a patient or tools were added."""
     first = before.panes[0].id
     panes = [PaneSetting(id=a.pane, memory=a.memory, copy_of=first) for a in turn.answers]
     system = turn.answers[0].system
-    if system is None or system is LOST or has_pinned_patient:
+    if system is None or system is LOST or has_pinned_patient or before.tools:
         return before.changed(panes=panes)
     return before.changed(panes=panes, system=system.content)
 
 
-def fit_to_history(answer: Answer, pane: Pane) -> None:
+def fit_to_history(answer: Answer, pane: Pane, beyond: int = 0) -> None:
     """An answer's places may be of a longer history than is left. They would point astray."""
     runs = [source for call in answer.calls for source in call.sources]
     reach = max((run.place + run.messages for run in runs if run.place is not None), default=0)
-    if answer.history_count > len(pane.history) or reach > answer.history_count:
+    if answer.history_count > len(pane.history) or reach > answer.history_count + beyond:
         answer.history_count = min(answer.history_count, len(pane.history))
         answer.scores = {}
         for call in answer.calls:

@@ -9,6 +9,7 @@ from demo.lab.packing import PackedCall, PackedMessage
 from demo.models.call import Call, Count
 from demo.models.token_cache import ESTIMATE, count_each
 from demo.texts import Notice
+from memory_strategies.messages import tool_calls
 from memory_strategies.tokens import TokenCounter
 
 DEFAULT_MEMORIES = ("buffer", "window:k=2", "summary", "trim:max_tokens=450")
@@ -42,6 +43,7 @@ class LessonPart(BaseModel, frozen=True):
 class Settings(BaseModel, frozen=True):
     name: str = ""
     system: str = ""
+    tools: str = ""  # an imported agent's definitions of its tools. They follow the system prompt
     temperature: float = Field(default=0, ge=0, le=2)
     reply_limit: int = Field(default=200, ge=1, le=4000)
     context_limit: int | None = Field(default=None, ge=1, le=10**9)  # a simulated one
@@ -135,7 +137,7 @@ class Answer(BaseModel, serialize_by_alias=True):
     history_count: Count = Field(default=0, alias="history")  # the messages that the pane had
     primer: Count = 0  # the tokens that open a reply, which every prompt pays for
     context_limit: Count | None = None
-    messages: list[PackedMessage] = []  # what followed the question. The last is the reply
+    messages: list[PackedMessage] = []  # what followed the question: tool calls, results, reply
     tokenizer: str = ESTIMATE  # it gave the next three
     system_tokens: Count = 0
     question_tokens: Count = 0
@@ -159,7 +161,17 @@ class Answer(BaseModel, serialize_by_alias=True):
 
     @property
     def reply(self) -> BaseMessage | None:
-        return self.messages[-1] if self.messages else None
+        """The assistant's last message. An agent's run may end on a tool call and its result."""
+        return next((m for m in reversed(self.messages) if m.type != "tool"), None)
+
+    @property
+    def call_places(self) -> list[int]:
+        """Those of the assistant's messages. Each of them took one model call."""
+        return [place for place, message in enumerate(self.messages) if message.type != "tool"]
+
+    @property
+    def tool_messages(self) -> list[BaseMessage]:
+        return [m for m in self.messages if m.type == "tool" or tool_calls(m)]
 
     @property
     def history_count_after(self) -> int:
@@ -178,6 +190,11 @@ class Answer(BaseModel, serialize_by_alias=True):
     @property
     def reply_tokens(self) -> int:
         return self.call.reply_tokens if self.call else self.given_tokens or 0
+
+    def reply_tokens_at(self, place: int) -> int:
+        """What the model wrote for that message: its tokens, less the markers around any reply."""
+        markers = self.message_tokens[self.call_places[-1]] - self.reply_tokens
+        return max(self.message_tokens[place] - markers, 0)
 
 
 class TurnAnswered(BaseModel):

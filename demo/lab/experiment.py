@@ -84,7 +84,16 @@ class Experiment:
     @property
     def system(self) -> str:
         pinned = self.patient.messages if self.patient and self.patient.pinned else []
-        return "\n\n".join(filter(None, [self.settings.system, *(m.text for m in pinned)]))
+        parts = [self.settings.system, self.settings.tools, *(m.text for m in pinned)]
+        return "\n\n".join(filter(None, parts))
+
+    @property
+    def has_tools(self) -> bool:
+        return self.state.has_tool_results or bool(self.settings.tools)
+
+    @property
+    def lacks_tool_definitions(self) -> bool:
+        return self.state.has_tool_results and not self.settings.tools
 
     @property
     def subject(self) -> str:

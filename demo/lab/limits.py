@@ -1,10 +1,12 @@
 """What the page takes, whether it is typed or comes in a file."""
 
 from demo.lab.experiment import Experiment
+from demo.models.messages import texts_of
 from demo.texts import Problem
 
 LONGEST_MESSAGE = 20_000  # in characters; also a system prompt, and a fact with all its wordings
 LONGEST_ANY = 100_000  # a reply, a memory's state, or a patient's report with its translation
+LONGEST_TOOLS = 75_000  # their definitions. With the system prompt they are within LONGEST_ANY
 LONGEST_NAME = 80
 LONGEST_SPEC = 2_000  # also a name in a file: a lesson's copy has a longer one than can be typed
 MOST_FACTS = 20
@@ -35,6 +37,7 @@ def check_imported(experiment: Experiment) -> None:
     texts: dict[str, tuple[int, list[str]]] = {
         "name": (LONGEST_SPEC, [settings.name, patient.label if patient else ""]),
         "system": (LONGEST_MESSAGE, [settings.system]),
+        "tools": (LONGEST_TOOLS, [settings.tools]),
         "memory": (LONGEST_SPEC, [p.memory for p in settings.panes] + [a.memory for a in answers]),
         "facts": (
             LONGEST_MESSAGE,
@@ -43,7 +46,7 @@ def check_imported(experiment: Experiment) -> None:
         "user": (LONGEST_MESSAGE, [turn.question for turn in experiment.turns]),
         "messages": (
             LONGEST_ANY,
-            [m.text for m in said + (patient.messages if patient else [])],
+            texts_of(said + (patient.messages if patient else [])),
         ),
     }
     known = [f for some in answers for f in some.profile]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
-from demo.lab.conversations import conversation_now
+from demo.lab.conversations import conversation_now, scratchpad_in
 from demo.lab.experiment import Experiment
 from demo.lab.pane import Pane
 from demo.lab.profiles import store_of, within_sight
@@ -53,7 +53,8 @@ class PaneTurns:
 
     def next_turn(self, strategy: Strategy, question: str) -> Turn:
         conversation = replace(self._now, question=question, counter=self.counter(-1))
-        return Turn(self._as_seen_by(strategy, len(self.answers), conversation))
+        seen = self._as_seen_by(strategy, len(self.answers), conversation)
+        return Turn(seen, has_tools=self.experiment.has_tools)
 
     def call_on(self, number: int, strategy: Strategy, context_window: int | None) -> ReplayedCall:
         """On one of the experiment's turns, from 0."""
@@ -92,7 +93,8 @@ class PaneTurns:
             return True
 
         def asked_tokens(earlier: int) -> int:
-            return self.answers[earlier].system_tokens + self.answers[earlier].question_tokens
+            answer = self.answers[earlier]
+            return answer.system_tokens + answer.question_tokens + sum(answer.message_tokens[:-1])
 
         [longest] = replay([self.turn(strategy, max(range(step + 1), key=asked_tokens))], strategy)
         return not longest.fits
@@ -100,7 +102,7 @@ class PaneTurns:
     def turn(self, strategy: Strategy, step: int) -> Turn:
         conversation = self._as_seen_by(strategy, step, self.conversation(step))
         calls = self.states_by_step(state_key(strategy))[step].calls if strategy.needs_model else []
-        return Turn(conversation, self.answers[step], calls)
+        return Turn(conversation, self.answers[step], calls, self.experiment.has_tools)
 
     def _make_counter(self, name: str, primer: int) -> TokenCounter:
         at_hand = [self._live, counter_for("gpt-4o"), counter_for("gpt-4")]
@@ -124,6 +126,7 @@ class PaneTurns:
         return replace(
             self._now,
             history=self._now.history[: answer.history_count],
+            scratchpad=scratchpad_in(self._now.history, answer),
             question=self.experiment.turns[self.numbers[step]].question,
             system=answer.system_prompt,
             counter=self.counter(step),
@@ -132,7 +135,9 @@ class PaneTurns:
     def _as_seen_by(self, strategy: Strategy, step: int, shared: Conversation) -> Conversation:
         own = shared
         if not is_shipped(strategy):  # a student's may edit its messages, and no other must see it
-            own = replace(own, history=self._copied_history[: len(shared.history)])
+            scratchpad = [message.model_copy() for message in shared.scratchpad]
+            history = self._copied_history[: len(shared.history)]
+            own = replace(own, history=history, scratchpad=scratchpad)
         if strategy.needs_model:
             own = replace(own, notes=self.states_by_step(state_key(strategy))[step].notes)
         if strategy.uses_store:

@@ -34,9 +34,10 @@ class Prompt:
     @classmethod
     def build(cls, strategy: Strategy, conversation: Conversation) -> "Prompt":
         messages = build_prompt(strategy, conversation)
-        counts = count_prompt(messages, conversation.counter)
+        each, tokens, estimated = count_prompt(messages, conversation.counter)
+        estimated |= any(message.type == "tool" for message in messages)
         sources, scores = trace(messages, conversation), best_scores(strategy, conversation)
-        return cls(conversation, messages, *counts, sources, scores)
+        return cls(conversation, messages, each, tokens, estimated, sources, scores)
 
     @classmethod
     def sent(cls, call: Call, conversation: Conversation, scores: dict[int, float]) -> "Prompt":
@@ -61,7 +62,8 @@ def best_scores(strategy: Strategy, conversation: Conversation) -> dict[int, flo
 def needs_update(strategy: Strategy, conversation: Conversation) -> bool:
     """What a memory would send is not known while it has a call of its own still to make."""
     with suppress(Exception):  # a student's job may fail; it says so when it is run
-        return strategy.next_job(conversation) is not None
+        # The lab updates a memory between turns, and never between the calls of one.
+        return strategy.next_job(conversation.with_scratchpad(())) is not None
     return False
 
 

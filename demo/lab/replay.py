@@ -22,9 +22,10 @@ from memory_strategies import Conversation, Strategy
 class Turn(NamedTuple):
     """A question, and all that a strategy may look at to answer it. Its reply is held fixed."""
 
-    conversation: Conversation  # with the tokenizer, and the strategy's state
+    conversation: Conversation  # with the tokenizer, the strategy's state and the last scratchpad
     answer: Answer | None = None  # None if the question is yet to be asked
     memory_calls: Sequence[Call] = ()  # those that the strategy made for itself on this turn
+    has_tools: bool = False  # no provider says how it writes them out, so counts are estimates
 
 
 @dataclass(eq=False)
@@ -40,12 +41,20 @@ class ReplayedCall:
     fits: bool = False
     record: Call | None = None  # if this very strategy really made this call
     problem: Notice | None = None  # why there is no prompt
+    earlier: Sequence["ReplayedCall"] = ()  # an agent's calls before this one, on the same turn
+
+    @property
+    def reply_tokens(self) -> int:
+        answer, place = self.turn.answer, len(self.conversation.scratchpad)
+        if answer and place < len(self.turn.conversation.scratchpad):
+            return answer.reply_tokens_at(place)
+        return answer.reply_tokens if answer else 0
 
     def prompt(self) -> Prompt:
         """With the source of each message, which takes too long to trace for a whole scoreboard."""
         if self.problem:
             raise Problem(self.problem.key, **self.problem.values)
-        whole = self.turn.conversation
+        whole = self.turn.conversation.with_scratchpad(self.conversation.scratchpad)
         if self.record and self.turn.answer:
             return Prompt.sent(self.record, whole, self.turn.answer.scores)
         # A strategy scores the history that it was given, which may lack a refused exchange.
@@ -62,7 +71,9 @@ class ReplayedCall:
 def replay(
     turns: Iterable[Turn], strategy: Strategy, context_window: int | None = None
 ) -> Iterator[ReplayedCall]:
-    """A call for each turn. `context_window` is the most tokens that a prompt may have.
+    """Each turn's last call. `context_window` is the most tokens that a prompt may have.
+
+    An agent calls the model again after every step with its tools, unless a call is refused.
 
     >>> from memory_strategies import Buffer
     >>> turns = [Turn(Conversation([], question)) for question in ("Hi", "Hi " * 20)]
@@ -77,12 +88,19 @@ def replay(
         conversation = turn.conversation
         if resumes_at:
             conversation = conversation.with_history([*said, *conversation.history[resumes_at:]])
-        call = ReplayedCall(strategy, turn, conversation, previous)
-        try:
-            _fill_in(call)
-            call.fits = context_window is None or call.tokens <= context_window
-        except Problem as problem:
-            call.problem = problem.notice
+        calls: list[ReplayedCall] = []
+        for so_far in _at_each_call(conversation):
+            prefix = calls[-1].messages if calls else previous
+            call = ReplayedCall(strategy, turn, so_far, prefix)
+            try:
+                _fill_in(call)
+                call.fits = context_window is None or call.tokens <= context_window
+            except Problem as problem:
+                call.problem = problem.notice
+            calls.append(call)
+            if not call.fits:
+                break
+        call.earlier = calls[:-1]
         yield call
 
         if call.fits and turn.answer:
@@ -91,6 +109,14 @@ def replay(
             # As in a real pane, a refused question and its reply never join the history. A summary
             # fits only the history that it was written for, so a memory with state keeps it all.
             said, resumes_at = conversation.history, turn.answer.history_count_after
+
+
+def _at_each_call(conversation: Conversation) -> Iterator[Conversation]:
+    """Each of the assistant's messages in a scratchpad is the reply to all that is before it."""
+    for place, message in enumerate(conversation.scratchpad):
+        if message.type == "ai":
+            yield conversation.with_scratchpad(conversation.scratchpad[:place])
+    yield conversation
 
 
 def _fill_in(call: ReplayedCall) -> None:
@@ -110,7 +136,8 @@ def _fill_in(call: ReplayedCall) -> None:
             raise Problem("preview_needs_notes")
     call.messages = build_prompt(strategy, conversation)
     counts = count_prompt(call.messages, conversation.counter)
-    call.message_tokens, call.tokens, call.estimated = counts
+    call.message_tokens, call.tokens, is_estimate = counts
+    call.estimated = is_estimate or call.turn.has_tools
     if sent and has_same_texts(call.messages, sent.messages):
         call.tokens, call.estimated = sent.prompt_tokens, sent.estimated
     elif sent and sent.rendered:  # the model's own template may add to the messages' tokens

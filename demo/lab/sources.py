@@ -3,7 +3,7 @@
 Every message in a history has an id, which a copy of it keeps, even a shortened one. So a strategy
 has nothing to declare. A message with no such id is the memory's own note, unless it quotes the
 history: a strategy may well write `HumanMessage(message.content[:50])`. Such a quotation is
-placed by its words.
+placed by its words. An agent's scratchpad has the places that it will have in the history.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from langchain_core.messages import BaseMessage
 
 from demo.models.call import Source
-from demo.models.messages import common_prefix_length
+from demo.models.messages import common_prefix_length, texts_of
 from memory_strategies import Conversation
 from memory_strategies.tokens import role_of
 
@@ -26,9 +26,10 @@ def trace(prompt: Sequence[BaseMessage], conversation: Conversation) -> list[Sou
     >>> [(source.kind, source.place) for source in trace(Window(k=1).prompt(talk), talk)]
     [('history', 2), ('question', None)]
     """
-    places = {message.id: place for place, message in enumerate(conversation.history)}
+    places = {message.id: place for place, message in enumerate(conversation.messages)}
+    del places[conversation.question_message.id]  # it is no part of the history yet
     sent_places = [places.get(message.id) for message in prompt]
-    history = _said(conversation.history)
+    history = [*_said(conversation.history), ("", ""), *_said(conversation.scratchpad)]
     return _sources(_said(prompt), sent_places, history, conversation.system, conversation.question)
 
 
@@ -51,7 +52,7 @@ def in_runs(sources: Sequence[Source]) -> list[Source]:
 
 
 def _said(messages: Sequence[BaseMessage]) -> list[Said]:
-    return [(role_of(message), str(message.content)) for message in messages]
+    return list(zip(map(role_of, messages), texts_of(messages), strict=True))
 
 
 def _continues(before: Source, source: Source) -> bool:

@@ -40,6 +40,7 @@ class State:
         self.lesson: LessonAttached | None = None
         self.lesson_id = ""  # of the lesson that it plays, or that it was copied from
         self.turns: list[TurnAnswered] = []
+        self.has_tool_results = False
         self.asides: list[AskedAside] = []
         self.labels: dict[tuple[int, str, str], Labelled] = {}  # by turns, question and reply
         self.updates: list[MemoryUpdated] = []
@@ -145,6 +146,7 @@ class State:
             answer.memory = upgrade.spec_with_batch(answer.memory)
             upgrade.add_sources(answer, pane, turn.question)
             pane.take_answer(turn, answer)
+            self.has_tool_results |= any(message.type == "tool" for message in answer.messages)
         if not is_retry:
             self._turn_ids.add(turn.turn)
             self.turns.append(turn)
@@ -189,9 +191,15 @@ class State:
             self.packer.take_counts(answer.messages, answer.message_tokens, answer.tokenizer)
             answer.memory = upgrade.spec_with_batch(answer.memory)
             if pane := self.panes_by_id.get(answer.pane):
-                damage.fit_to_history(answer, pane)
+                damage.fit_to_history(answer, pane, self._scratchpad_reach(aside, pane))
                 upgrade.add_sources(answer, pane, aside.question)
         self.asides.append(aside)
+
+    def _scratchpad_reach(self, aside: AskedAside, pane: Pane) -> int:
+        """How far past its history a prompt may go that asks an agent's turn again."""
+        turns = self.turns[aside.turns : aside.turns + 1] if aside.kind == "what_if" else []
+        answer = pane.answers.get(turns[0].turn) if turns else None
+        return 1 + answer.call_places[-1] if answer and len(answer.call_places) > 1 else 0
 
 
 def _profile_sent(turn: TurnAnswered) -> list[ProfileFact] | None:

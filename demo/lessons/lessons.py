@@ -48,7 +48,7 @@ class Lesson(BaseModel):
 def all_lessons() -> dict[str, Lesson]:
     written = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     for fields in written.values():
-        if chat := all_samples().get(fields.get("sample", "")):
+        if chat := all_samples(with_tools=True).get(fields.get("sample", "")):
             end = fields.get("closes_after")
             script = {code: [said for said, _ in chat.exchanges(code)[:end]] for code in LANGUAGES}
             fields["parts"] = [Part(script=script, votes=fields.pop("votes"))]

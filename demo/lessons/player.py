@@ -14,6 +14,7 @@ from demo.lab.events import (
     LessonAttached,
     LessonPart,
     PaneSetting,
+    Settings,
     SettingsAmended,
     SettingsChanged,
     TurnAnswered,
@@ -34,9 +35,12 @@ def begin(chat: Chat, place: LessonPart, profile: str) -> None:
     """Set up an empty chat for one part of a shipped lesson."""
     experiment, chosen, language = chat.experiment, lesson(place.lesson), place.language
     part = chosen.parts[place.part]
+    usual = Settings(system=say("system_prompt", language))
+    base = recorded_sample(chosen.sample, language).settings if chosen.sample else usual
     experiment.change(
         name=" · ".join(filter(None, [chosen.title[language], part.heading.get(language)])),
-        system=chosen.system.get(language) or say("system_prompt", language),
+        system=chosen.system.get(language) or base.system,
+        tools=base.tools,
         panes=[PaneSetting(id=str(n), memory=spec) for n, spec in enumerate(chosen.memories)],
         context_limit=chosen.context_limit,
         facts=chosen.facts[language],

@@ -47,7 +47,7 @@ async def record(
             _save(folder / f"{PIPELINE}.{number}.jsonl", "\n".join(lines) + "\n")
         for language in languages if name != PIPELINE else []:
             yield f"{name} ({language})"
-            if name in sample_conversations.all_samples():
+            if name in sample_conversations.all_samples(with_tools=True):
                 if error := await _record_sample(folder, model, name, language):
                     yield error
                     return
@@ -64,13 +64,17 @@ def _needs_recording(name: str) -> bool:
 
 async def _record_sample(folder: Path, model: Model, name: str, language: str) -> Notice | None:
     """It takes long, so what was written is saved also if it is stopped."""
-    chosen, counted = sample_conversations.all_samples()[name], _note_counts_of(model)
+    chosen, counted = (
+        sample_conversations.all_samples(with_tools=True)[name],
+        _note_counts_of(model),
+    )
     experiment = chosen.as_experiment(language, model.counter)
     chat = Chat(experiment, model, recordings=recordings_in(folder, model.name))
     chat.prefers = "recorded"
     try:
         for memory in [*sample_conversations.RECORDED_MEMORIES, *chosen.also_recorded]:
-            await batches.update_memory(chat, experiment.panes[0], parse_memory(memory))
+            if (strategy := parse_memory(memory)).needs_model:
+                await batches.update_memory(chat, experiment.panes[0], strategy)
         for memory in [*sample_conversations.ANSWERED_MEMORIES, *chosen.also_recorded]:
             await answer_the_questions(chat, parse_memory(memory))
         messages = convert_to_messages((role, text) for role, text in counted)

@@ -1,7 +1,7 @@
 """A sample conversation is the same for every visitor, so it is scored once, at start-up.
 
-The samples are also the held-out conversations, on which a setting that was chosen on another is
-tried.
+Those without tools are also the held-out conversations, on which a setting that was chosen on
+another is tried.
 """
 
 from functools import lru_cache, partial
@@ -40,7 +40,7 @@ def _recall(
     spec: str, name: str, language: str, counter: TokenCounter, window: int | None
 ) -> Recall | None:
     scorer, strategy = _scorer(name, language, counter, window), parse_memory(spec)
-    if not scorer.has_state(strategy):
+    if strategy.needs_tools or not scorer.has_state(strategy):  # these conversations have no tools
         return None
     return Recall(scorer.fresh_rows([strategy])[0].present, scorer.asked_count)
 
@@ -56,6 +56,6 @@ def counter_with(model: Model) -> TokenCounter:
 
 
 def score_all(model: Model) -> None:
-    for name in all_samples():
+    for name in all_samples(with_tools=True):
         for language in LANGUAGES:
             _ = scored(name, language, counter_with(model)).memories  # with their held-out recall

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, model_validator
 from demo.models.failures import BROKEN_OFF
 from demo.models.messages import MessageList, to_dict
 from demo.texts import Notice, notice
+from memory_strategies.messages import in_words
 
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
@@ -141,7 +142,11 @@ class Call(BaseModel):
 
     def request(self) -> dict[str, Any]:
         """The request's JSON, as sent."""
-        return {"messages": list(map(to_dict, self.messages)), **self.parameters}
+        messages = list(map(to_dict, self.messages))
+        if "options" in self.parameters:  # Ollama's own API takes a call's arguments as an object
+            for call in (call for message in messages for call in message.get("tool_calls", [])):
+                call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+        return {"messages": messages, **self.parameters}
 
     def exported(self) -> dict[str, Any]:
         internal = {
@@ -180,5 +185,6 @@ class Request:
         """The same for requests that are bound to get the same reply; None if chance has a say."""
         if self.temperature:
             return None
-        asked = [(m.type, m.content) for m in self.messages], self.max_tokens, self.json_schema
+        said = [(message.type, in_words(message)) for message in self.messages]
+        asked = said, self.max_tokens, self.json_schema
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()

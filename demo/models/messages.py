@@ -9,12 +9,13 @@ from typing import Annotated, Any, cast
 from langchain_core.messages import (
     BaseMessage,
     ChatMessage,
+    ToolMessage,
     convert_to_messages,
     convert_to_openai_messages,
 )
 from pydantic import PlainSerializer, PlainValidator
 
-from memory_strategies.messages import tool_calls
+from memory_strategies.messages import in_words, tool_calls
 from memory_strategies.tokens import role_of
 
 API_ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -23,11 +24,14 @@ MessageKey = tuple[str, ...]
 
 def to_dict(message: BaseMessage) -> dict[str, Any]:
     """
-    >>> from langchain_core.messages import ToolMessage
     >>> to_dict(ToolMessage("INR 2.4", tool_call_id="1"))
     {'role': 'tool', 'tool_call_id': '1', 'content': 'INR 2.4'}
     """
-    if message.type == "tool" or message.name or tool_calls(message):
+    if isinstance(message, ToolMessage):
+        return {"role": "tool", "tool_call_id": message.tool_call_id, "content": message.content}
+    if tool_calls(message):  # as ChatOpenAI sends it
+        return convert_to_openai_messages([message])[0] | {"content": message.content or None}
+    if message.name:
         return convert_to_openai_messages([message])[0]
     # The result is the same for a plain message, in a small part of the time.
     return {"role": role_of(message), "content": message.content}
@@ -61,8 +65,9 @@ def key_of(message: BaseMessage) -> MessageKey:
 
 
 def texts_of(messages: Iterable[BaseMessage]) -> list[str]:
-    """`message.text` copies the text, which is too slow for a scoreboard's million messages."""
-    return cast(list[str], [message.content for message in messages])
+    """With their tool calls. `in_words` alone is too slow for a scoreboard's million messages."""
+    any_kind = cast(Iterable[Any], messages)
+    return [in_words(m) if m.type == "ai" and m.tool_calls else m.content for m in any_kind]
 
 
 def common_prefix_length(one: Sequence[object], other: Sequence[object]) -> int:

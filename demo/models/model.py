@@ -211,7 +211,7 @@ class Model:
             tokenizer=tokenizer,
             sources=list(request.sources),
             prompt_tokens=sum(message_tokens) + self.counter.primer,
-            estimated=not self.counter.exact,
+            estimated=not self.counter.is_exact(request.messages),
             context=self.context_window or profile.get("max_input_tokens"),
         )
 

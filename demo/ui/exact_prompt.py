@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, get_buffer_string
 
 from demo.lab.prompts import Prompt
 from demo.models.call import Call, Source
-from demo.models.local.templates import TEMPLATES, fill_template
+from demo.models.local.templates import TEMPLATES, as_pairs, fill_template
 from demo.models.messages import texts_of, to_dict
 from memory_strategies.tokens import role_of
 
@@ -38,13 +38,13 @@ class ExactPrompt:
     @property
     def messages(self) -> list[SentMessage]:
         prompt, listed, is_in_prefix = self.prompt, [], True
+        texts_before = texts_of(self.previous)
         for place, (message, text) in enumerate(zip(self.sent, texts_of(self.sent), strict=True)):
             cached = ""
             if is_in_prefix and place < len(self.previous):
-                before = self.previous[place]
-                has_same_role = before.type == message.type
-                cached = commonprefix([str(before.content), text]) if has_same_role else ""
-                is_in_prefix = has_same_role and before.content == text
+                has_same_role = self.previous[place].type == message.type
+                cached = commonprefix([texts_before[place], text]) if has_same_role else ""
+                is_in_prefix = has_same_role and texts_before[place] == text
             source = prompt.sources[place]
             score = None if source.place is None else prompt.scores.get(source.place)
             tokens = prompt.message_tokens[place]
@@ -61,8 +61,7 @@ class ExactPrompt:
     def as_read(self) -> str:
         """The one text that the model reads, or nothing if its server keeps that secret."""
         if self.template in TEMPLATES:
-            pairs = [(role_of(message), str(message.content)) for message in self.sent]
-            return fill_template(self.template, pairs)
+            return fill_template(self.template, as_pairs(self.sent))
         return (self.call and self.call.rendered) or ""
 
     @property

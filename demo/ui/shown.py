@@ -56,6 +56,25 @@ def chosen_turn(tab: Tab) -> int:
     return last if tab.view.turn is None else min(tab.view.turn, last)
 
 
+def imported_answer(tab: Tab, number: int) -> Answer | None:
+    """The one that came with the chat on that turn, if one did. Every pane has the same."""
+    answers = (a for turn in tab.experiment.turns[number : number + 1] for a in turn.answers)
+    return next((answer for answer in answers if answer.imported), None)
+
+
+def call_count(tab: Tab, number: int) -> int:
+    """More than one only on an agent's turn."""
+    answer = imported_answer(tab, number)
+    return len(answer.call_places) if answer else 1
+
+
+def chosen_call(tab: Tab, number: int) -> int:
+    """From 0. A turn shows its last call, unless another was chosen."""
+    turn, call = tab.view.earlier_call or (None, 0)
+    last = call_count(tab, number) - 1
+    return min(call, last) if turn == number else last
+
+
 def live_on(tab: Tab, number: int) -> LiveTurn | None:
     live = tab.live_turn
     return live if live and _number_of(live, tab) == number else None
@@ -65,7 +84,11 @@ def conversation_on(tab: Tab, pane: Pane, number: int, strategy: Strategy | None
     experiment, live = tab.experiment, live_on(tab, number)
     strategy, counter = strategy or ANY_STRATEGY, counter_on(tab, pane, number)
     if number < len(experiment.turns) and experiment.turns[number].turn in pane.answers:
-        return conversation_at(experiment, pane, number, strategy, counter)
+        then = conversation_at(experiment, pane, number, strategy, counter)
+        if answer := imported_answer(tab, number):
+            place = answer.call_places[chosen_call(tab, number)]
+            return then.with_scratchpad(then.scratchpad[:place])
+        return then
     question, profile = live.question if live else "", tab.chat.profiles.facts_for(experiment)
     return conversation_now(experiment, pane, strategy, counter, question, profile)
 
@@ -96,10 +119,13 @@ def answers_to(tab: Tab, pane: Pane, number: int) -> list[Answer]:
     return own + [answer for answer in again if answer.pane == pane.id or own[0].imported]
 
 
-def imported_reply(tab: Tab, number: int) -> BaseMessage | None:
-    """The reply that came with the chat on that turn, if one did."""
-    answers = (a for turn in tab.experiment.turns[number : number + 1] for a in turn.answers)
-    return next((answer.reply for answer in answers if answer.imported), None)
+def imported_reply(tab: Tab, number: int) -> list[BaseMessage]:
+    """What the chosen call got in the chat that was imported, and then the results of its tools."""
+    answer, chosen = imported_answer(tab, number), chosen_call(tab, number)
+    if answer is None:
+        return []
+    places = [*answer.call_places, len(answer.messages)]
+    return answer.messages[places[chosen] : places[chosen + 1]]
 
 
 def own_calls(tab: Tab, pane: Pane, number: int) -> list[Call]:
@@ -208,11 +234,11 @@ def _recorded_answer(
 
 def previous_prompt(tab: Tab, shown: Shown, number: int) -> list[BaseMessage]:
     """The one that a provider's cache would hold when the prompt that is shown arrives."""
+    if shown.previous is not None:
+        return shown.previous
     answers = answers_to(tab, shown.pane, number - 1) if number else []
     if not answers:
         return []
-    if shown.previous is not None:
-        return shown.previous
     if answers[0].imported:
         replayed = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
         return replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
@@ -253,24 +279,28 @@ def _preview(
 ) -> Preview:
     """With the setting in force from the first turn or, if `alone`, on this turn only."""
     turns, window, counter = turns_of(tab, pane), tab.context_window, counter_on(tab, pane, number)
-    live = live_on(tab, number)
+    live, chosen = live_on(tab, number), chosen_call(tab, number)
 
     def work_out() -> Preview:
         try:
             strategy = parse_memory(memory)
             if alone or number not in turns.numbers:
-                [call] = replay(
-                    [Turn(conversation_on(tab, pane, number, strategy))], strategy, window
-                )
+                conversation = conversation_on(tab, pane, number, strategy)
+                turn = Turn(conversation, has_tools=tab.experiment.has_tools)
+                [call] = replay([turn], strategy, window)
                 return Preview(call.prompt(), call.fits)
-            call = turns.call_on(number, strategy, window)
+            last = turns.call_on(number, strategy, window)
+            calls = [*last.earlier, last]
+            if chosen >= len(calls):
+                return Preview(notice("call_not_reached", call=len(calls)))
+            call = calls[chosen]
             return Preview(call.prompt(), call.fits, call.previous)
         except Problem as problem:
             return Preview(problem.notice)
 
     is_past = number in turns.numbers
     profile = None if is_past else tab.chat.profiles.facts_for(tab.experiment)
-    state = number, memory, counter, live and not is_past and live.question, profile
+    state = number, chosen, memory, counter, live and not is_past and live.question, profile
     return tab.soon(f"{name} {pane.id}", state, work_out) or Preview(notice("waiting_prompt"))
 
 

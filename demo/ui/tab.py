@@ -57,6 +57,7 @@ class View:
     """Choices that belong to one thread, and start afresh in another."""
 
     turn: int | None = None  # None follows the latest
+    earlier_call: tuple[int, int] | None = None  # a turn, and one of an agent's calls on it
     listed_count: int = LISTED_AT_FIRST  # the latest messages that Chats lists without a gap
     code: OpenedCode | None = None
     trying: dict[str, Trial] = field(default_factory=dict)  # by pane
@@ -74,6 +75,7 @@ class View:
 
     def show_the_latest(self) -> None:
         self.turn, self.trying, self.listed_count = None, {}, LISTED_AT_FIRST
+        self.earlier_call = None
 
 
 @dataclass

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
+from langchain_core.messages import BaseMessage, ToolMessage
+
 from demo.analysis.exchanges import REPORT, turns_by_place
 from demo.analysis.outline import Line, quoted_in
 from demo.lab.experiment import Experiment
@@ -15,14 +17,17 @@ from demo.texts import Notice
 from demo.ui.contents import Contents
 from demo.visitors.preferences import is_default_system
 from memory_strategies import Conversation
-from memory_strategies.tokens import role_of
+from memory_strategies.messages import call_in_words, tool_calls
+from memory_strategies.tokens import TokenCounter, role_of
 
 # "unknown" is the fate of every message while there is no prompt to show.
-Fate = Literal["sent", "part", "out", "unknown", "failed"]
+Fate = Literal["sent", "part", "replaced", "out", "unknown", "failed"]
 
 
 @dataclass
 class Bubble:
+    """A message. For a tool, it is a call and its result, which is the text."""
+
     role: str  # or "note", for what the memory wrote itself
     text: str
     fate: Fate
@@ -34,6 +39,11 @@ class Bubble:
     score: float | None = None
     passed_over: bool = False
     error: Notice | None = None
+    places: list[int] = field(default_factory=list)  # of its messages, among those it was made from
+    call: str = ""  # these four are a tool's
+    tokens: int = 0
+    sent_as: str = ""  # what the memory put in its result's place
+    sent_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -75,33 +85,75 @@ def stretches_of(
     return stretches
 
 
+def current_turn(
+    conversation: Conversation, contents: Contents | None, number: int
+) -> list[Bubble]:
+    """The question, and then an agent's tool calls so far."""
+    question = Bubble("user", conversation.question, "sent", f"question-{number}", number + 1)
+    start = len(conversation.history) + 1
+    bubbles = bubbles_of(conversation.scratchpad, conversation.counter, start=start)
+    _take_prompt(bubbles, contents)
+    return [question, *bubbles] if question.text else []
+
+
+def bubbles_of(
+    messages: Sequence[BaseMessage], counter: TokenCounter, key: str = "", start: int = 0
+) -> list[Bubble]:
+    """A message that calls several tools is counted with the first of them."""
+    bubbles = []
+    waiting: dict[str, tuple[str, list[int]]] = {}  # by id: a call, and the place counted with it
+    for place, message in enumerate(messages, start):
+        bubble = Bubble(role_of(message), str(message.content), "unknown", f"{key}{place}")
+        bubble.places = [place]
+        if isinstance(message, ToolMessage):
+            bubble.call, callers = waiting.pop(message.tool_call_id, ("", []))
+            bubble.places[:0] = callers
+            bubble.tokens = counter.messages(messages[one - start] for one in bubble.places)
+        for number, call in enumerate(calls := tool_calls(message)):
+            waiting[call["id"]] = call_in_words(call), [] if number else [place]
+        if bubble.text or not calls:
+            bubbles.append(bubble)
+    return bubbles
+
+
 def _history(
     experiment: Experiment, pane: Pane, conversation: Conversation, contents: Contents | None
 ) -> list[Bubble]:
     turn_at = turns_by_place(experiment, pane)
-    line_at = {line.place: line for line in contents.lines} if contents else {}
-    marked, overflows = contents.marked if contents else [], _overflows(contents)
-    bubbles = []
-    for place, message in enumerate(conversation.history):
-        # A message that has no line is quoted whole in another, as retrieval does.
-        fate: Fate = "sent" if contents else "unknown"
-        turn = turn_at.get(place, REPORT)
-        bubble = Bubble(role_of(message), str(message.content), fate, str(place), turn)
-        if line := line_at.get(place):
-            _take_line(bubble, line, marked)
-        if overflows:
-            bubble.fate = "out"
-        bubbles.append(bubble)
+    bubbles = bubbles_of(conversation.history, conversation.counter)
+    for bubble in bubbles:
+        bubble.turn = turn_at.get(bubble.places[0], REPORT)
+    _take_prompt(bubbles, contents)
     return bubbles
+
+
+def _take_prompt(bubbles: list[Bubble], contents: Contents | None) -> None:
+    """Mark what the prompt made of each."""
+    if contents is None:
+        return
+    prompt, line_at = contents.prompt, {line.place: line for line in contents.lines}
+    places = (source.place for source in prompt.sources)
+    tokens_at = dict(zip(places, prompt.message_tokens, strict=True))
+    for bubble in bubbles:
+        # A message that has no line is quoted whole in another, as retrieval does.
+        bubble.fate = "sent"
+        for line in filter(None, map(line_at.get, bubble.places)):
+            _take_line(bubble, line, contents.marked)
+        bubble.sent_tokens = sum(tokens_at.get(place, 0) for place in bubble.places)
+        if contents.overflows:
+            bubble.fate = "out"
 
 
 def _take_line(bubble: Bubble, line: Line, marked: list[int]) -> None:
     if line.kind == "out":
         bubble.fate = "out"
+    elif line.kind == "part" and line.message.type == "tool" and not line.span:
+        bubble.fate, bubble.sent_as = "replaced", line.message.text
     elif line.kind == "part":
         bubble.fate, bubble.span = "part", line.span
-    bubble.facts = [number for number in line.facts if number in marked]
-    bubble.score, bubble.passed_over = line.score, line.passed_over
+    bubble.facts += [number for number in line.facts if number in marked]
+    if line.score is not None:
+        bubble.score, bubble.passed_over = line.score, line.passed_over
 
 
 def _notes(contents: Contents) -> list[Bubble]:
@@ -177,7 +229,7 @@ def _listed(bubbles: Sequence[Bubble], recent_count: int) -> list[Bubble | int]:
         if is_recent or is_at_an_edge or bubble.facts or bubble.role == "note":
             listed.append(bubble)
         elif listed and isinstance(listed[-1], int):
-            listed[-1] += 1
+            listed[-1] += len(bubble.places) or 1
         else:
-            listed.append(1)
+            listed.append(len(bubble.places) or 1)
     return listed

@@ -30,9 +30,9 @@ def shared_prefix(
     for old, new, tokens in zip(before, now, message_tokens, strict=False):
         if old is not new and old.type != new.type:
             return Prefix(shared, system)
-        if old is not new and old.content != new.content:
-            same_length = len(commonprefix(texts_of([old, new])))
-            return Prefix(shared + tokens * same_length // max(len(new.content), 1), system)
+        if old is not new and (texts := texts_of([old, new]))[0] != texts[1]:
+            same_length = len(commonprefix(texts))
+            return Prefix(shared + tokens * same_length // max(len(texts[1]), 1), system)
         if not shared and new.type == "system":
             system = tokens
         shared += tokens

@@ -42,10 +42,10 @@ def projection(
     for call in replay(_turns_to_come(PaneTurns(experiment, pane), strategy), strategy):
         if not (call.fits and call.turn.answer):
             return None
-        reply_tokens = call.turn.answer.reply_tokens
-        tokens += call.tokens + reply_tokens
-        prefix = shared_prefix(call.previous, call.messages, call.message_tokens)
-        usd += prices.bill(call.tokens, reply_tokens, prefix).usd
+        for one in [*call.earlier, call]:
+            tokens += one.tokens + one.reply_tokens
+            prefix = shared_prefix(one.previous, one.messages, one.message_tokens)
+            usd += prices.bill(one.tokens, one.reply_tokens, prefix).usd
         for own in call.turn.memory_calls:
             tokens += own.tokens
             usd += prices.bill_call(own, last_own).usd
@@ -83,7 +83,8 @@ def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
 
     steps = [step for step, answer in enumerate(so_far.answers) if answer.reply]
     made: list[Call] = []  # a patient may come before the first turn
-    talk = brought_up_to_date(replace(so_far.conversation(steps[0]), counter=counter), made)
+    first = replace(so_far.conversation(steps[0]), counter=counter, scratchpad=())
+    talk = brought_up_to_date(first, made)
     for step in islice(cycle(steps), max(PROJECTED_TURNS, len(steps))):
         answer, then = so_far.answers[step], so_far.conversation(step)
         asked = brought_up_to_date(replace(talk, question=then.question, system=then.system), made)
@@ -92,7 +93,7 @@ def _turns_to_come(so_far: PaneTurns, strategy: Strategy) -> Iterator[Turn]:
         talk = brought_up_to_date(answered, made)
         # Only its reply is repeated: the call that it records was made on a shorter history.
         reply = answer.model_copy(update={"calls": [], "given_tokens": answer.reply_tokens})
-        yield Turn(asked, reply, made)
+        yield Turn(asked.with_scratchpad(then.scratchpad), reply, made)
         made = []
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from demo.analysis.facts.statements import CLAUSE_END, Mention, states
 from demo.lab.events import Fact, TurnAnswered
 from demo.lab.pane import Pane
+from demo.models.messages import texts_of
 from demo.patient.matching import mentions
 from demo.texts import say
 
@@ -15,7 +16,7 @@ LONGEST_CLAUSE = 120  # characters on each side of the gap
 
 def told_by(fact: Fact, pane: Pane, turns: Sequence[TurnAnswered]) -> list[TurnAnswered]:
     """The turns on which the fact had been said: before, in the system prompt or just then."""
-    places = (place for place, said in enumerate(pane.history) if states(said.text, fact))
+    places = (place for place, said in enumerate(texts_of(pane.history)) if states(said, fact))
     first_place = next(places, len(pane.history))
 
     def is_told(turn: TurnAnswered) -> bool:

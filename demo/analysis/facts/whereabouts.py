@@ -38,7 +38,7 @@ def facts_found_in(text: str, facts: Sequence[Fact]) -> FactsFound | None:
 def whereabouts_of(fact: Fact, prompt: Prompt) -> Whereabouts:
     """The most direct of the places in the prompt that hold the fact."""
     conversation = prompt.conversation
-    said = [*texts_of(conversation.history), conversation.question]
+    said = texts_of(conversation.messages)
     original = next((place for place, text in enumerate(said) if states(text, fact)), None)
     in_system = states(conversation.system, fact)
     texts = texts_of(prompt.messages)
@@ -46,7 +46,7 @@ def whereabouts_of(fact: Fact, prompt: Prompt) -> Whereabouts:
     for message, text, source in zip(prompt.messages, texts, prompt.sources, strict=True):
         if not states(text, fact):
             continue
-        place = len(said) - 1 if source.kind == "question" else source.place
+        place = len(conversation.history) if source.kind == "question" else source.place
         if source.kind == "system" and in_system:
             found.add("pinned")
         elif place is None or not any(states(text, fact) for text in said[place : place + 1]):

@@ -47,6 +47,8 @@ def wanted_in(experiment: Experiment) -> list[Strategy]:
     """What is charted comes first, so that a long chat shows its chart soonest."""
     wanted: list[Strategy] = [Buffer(), *CHARTED]
     for kind in strategies().values():
+        if kind.needs_tools and not experiment.state.has_tool_results:
+            continue
         with suppress(Exception):  # a student's may have a setting with no default
             wanted += kind.contenders()
     for spec in own_specs(experiment):
@@ -113,7 +115,7 @@ def _round_values(
     strategy: Strategy, slider: Slider, last: Conversation, context_window: int | None
 ) -> list[int]:
     """Up to the first that reaches the slider's end, since a larger one adds nothing."""
-    counts_tokens = slider.most > len(last.history) + 5
+    counts_tokens = slider.most > len(last.messages) + 4
     values = list(BUDGETS if counts_tokens else COUNTS)
     if counts_tokens and context_window and context_window < slider.most:
         values.append(context_window)

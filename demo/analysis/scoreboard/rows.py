@@ -18,7 +18,7 @@ LEAST_SAVING = 0.05
 
 
 class Cell(NamedTuple):
-    """A prompt that could not be sent has no tokens and no facts."""
+    """A turn's last call. A prompt that could not be sent has no tokens and no facts."""
 
     prompt_tokens: int = 0
     reply_tokens: int = 0
@@ -27,10 +27,17 @@ class Cell(NamedTuple):
     estimated: bool = False
     facts: FactsFound = FactsFound()
     label: Labelled | None = None
+    earlier: Sequence["Cell"] = ()  # an agent's calls before it
+
+    @property
+    def calls(self) -> list["Cell"]:
+        """Those of the turn that were sent."""
+        return [*self.earlier, self] if self.prompt_tokens else list(self.earlier)
 
     @property
     def total(self) -> int:
-        return self.prompt_tokens + self.reply_tokens + sum(c.tokens for c in self.own_calls)
+        own_tokens = sum(call.tokens for call in self.own_calls)
+        return own_tokens + sum(call.prompt_tokens + call.reply_tokens for call in self.calls)
 
 
 class Outcome(NamedTuple):
@@ -100,7 +107,8 @@ class Row:
         """One for each turn. The memory's own calls are in its dollars, and not in its tokens."""
         bills, last_own = [], None
         for cell in self.cells:
-            usd, cached_tokens = prices.bill(cell.prompt_tokens, cell.reply_tokens, cell.prefix)
+            each = (prices.bill(c.prompt_tokens, c.reply_tokens, c.prefix) for c in cell.calls)
+            usd, cached_tokens = Bill.together(each)
             for call in cell.own_calls:
                 usd += prices.bill_call(call, last_own).usd
                 last_own = call if call.charged_prompt else last_own

@@ -7,7 +7,7 @@ from itertools import chain, compress, repeat
 from langchain_core.messages import BaseMessage
 
 from demo.analysis.context_window import context_window_of
-from demo.analysis.cost.caching import shared_prefix
+from demo.analysis.cost.caching import Prefix, shared_prefix
 from demo.analysis.facts.questions import asks_for, told_by
 from demo.analysis.facts.statements import states
 from demo.analysis.facts.whereabouts import FactsFound, facts_found_in
@@ -128,7 +128,7 @@ class Scorer:
             number = next(numbers)
             for place, call in enumerate(calls):
                 cells[place].append(self._cell(call, number))
-                sizes[place].append(call.tokens)
+                sizes[place] += [one.tokens for one in (*call.earlier, call)]
             after_turn()
         return [self._row(*one) for one in zip(strategies, cells, sizes, strict=True)]
 
@@ -155,18 +155,20 @@ class Scorer:
         return replay(chain(replies.turns(strategy), unasked), strategy, self.context_window)
 
     def _cell(self, call: ReplayedCall, number: int) -> Cell:
-        answer, own_calls = call.turn.answer, call.turn.memory_calls
+        own_calls = call.turn.memory_calls
+        earlier = [Cell(one.tokens, one.reply_tokens, _prefix_of(one)) for one in call.earlier]
         if not call.fits:
-            return Cell(own_calls=own_calls)
+            return Cell(own_calls=own_calls, earlier=earlier)
         labels = self._labels.get(number)
         return Cell(
             call.tokens,
-            answer.reply_tokens if answer else 0,
-            shared_prefix(call.previous, call.messages, call.message_tokens),
+            call.reply_tokens,
+            _prefix_of(call),
             own_calls,
             call.estimated,
             self._facts_in(call.messages),
             labels.get(tuple(texts_of(call.messages))) if labels else None,
+            earlier,
         )
 
     def _facts_in(self, messages: list[BaseMessage]) -> FactsFound:
@@ -193,7 +195,7 @@ class Scorer:
     def _find_questions(self) -> None:
         turns = [self.experiment.turns[number] for number in self.turns]
         steps = {turn.turn: step for step, turn in enumerate(turns)}
-        last_reply = self.pane.history[-1].text if self.pane.history else ""
+        last_replies = texts_of(self.answers[-1].messages) if self.answers else []
         for number, fact in enumerate(self.facts):
             told = told_by(fact, self.pane, turns)
             asked = [turn for turn in told if asks_for(turn.question, fact)]
@@ -201,8 +203,12 @@ class Scorer:
                 self.told[steps[turn.turn]].add(number)
             for turn in asked:
                 self.asked[steps[turn.turn]].add(number)
-            if turns and not asked and (told or states(last_reply, fact)):
+            if turns and not asked and (told or any(states(t, fact) for t in last_replies)):
                 self.asked_next.append(number)
+
+
+def _prefix_of(call: ReplayedCall) -> Prefix:
+    return shared_prefix(call.previous, call.messages, call.message_tokens)
 
 
 def _labels_by_prompt(experiment: Experiment) -> dict[int, dict[tuple[str, ...], Labelled]]:

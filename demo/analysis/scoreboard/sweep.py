@@ -28,7 +28,7 @@ def line_of(row: Row, scorer: Scorer, priced_as: str) -> dict[str, object]:
     replies_from = scorer.replies_for(row.strategy).pane.memory
     line: dict[str, object] = {
         "memory": row.strategy.spec,
-        "prompt_tokens": sum(cell.prompt_tokens for cell in row.cells),
+        "prompt_tokens": sum(call.prompt_tokens for cell in row.cells for call in cell.calls),
         "total_tokens": row.total,
         "facts_kept": len(row.cells[-1].facts.present) if row.cells and scorer.facts else None,
         "facts_asked": scorer.asked_count,
@@ -38,6 +38,8 @@ def line_of(row: Row, scorer: Scorer, priced_as: str) -> dict[str, object]:
         "estimated": row.estimated,
         "replies_from": "given" if scorer.all_imported else replies_from,
     }
+    if scorer.experiment.has_tools:
+        line["calls"] = sum(len(cell.calls) for cell in row.cells)
     if priced_as:
         cached, listed = row.bill(Prices(priced_as)), row.bill(Prices(priced_as, with_cache=False))
         line["cached_tokens"] = cached.cached_tokens

@@ -1,30 +1,35 @@
-"""From another program's file, or a pasted transcript, to chats of plain exchanges.
+"""From another program's file, or a pasted transcript, to chats of exchanges.
 
 `transcripts`, `objects` and `logs` find the messages and put them in a `draft`; `printed` parses
-Python's output for them. Here the reader is chosen and the messages are paired. All that is left
-out gets a remark.
+Python's output for them. Here the reader is chosen and the messages are paired, with tool calls in
+`scratchpads`. All that is left out gets a remark.
 """
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import Any
+
+from langchain_core.messages import BaseMessage
 
 from demo.formats.chats.draft import Draft, Said
 from demo.formats.chats.logs import from_log
 from demo.formats.chats.objects import as_chat, chats_in
 from demo.formats.chats.printed import printed_values
+from demo.formats.chats.scratchpads import Scratchpads
 from demo.formats.chats.transcripts import ANY_SPEAKER, from_transcript
-from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME
+from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME, LONGEST_TOOLS
 from demo.reports.decoding import decode, tidied
 from demo.storage.journal import as_valid_unicode
 from demo.texts import Notice, Problem, a_few, notice
+from memory_strategies.messages import in_words
 
 MAX_BYTES = 100_000_000
 MOST_EXCHANGES = 2_000
+MOST_TOOL_CALLS = 1_000
 
 EXPERIMENT_OPENING = re.compile(r'\{\s*"format"\s*:\s*\d+\s*,\s*"(turns|log)"')
 CODE_BLOCK = re.compile(r"\s*+```\w*\n(.*)\n```\s*+", re.DOTALL)
@@ -51,8 +56,15 @@ REWORDED = {
 class OtherChat:
     title: str
     system: str
-    exchanges: list[tuple[str, str]]  # (user, reply), neither empty
+    exchanges: list[tuple[str, str]]  # (user, reply). The reply is empty if a tool's result ends it
     remarks: list[Notice]  # whatever was skipped or joined
+    # The tool calls and results that come before a reply, by the place of its exchange.
+    scratchpads: dict[int, list[BaseMessage]] = field(default_factory=dict)
+    tools: str = ""  # their definitions
+
+    @property
+    def tool_call_count(self) -> int:
+        return sum(m.type == "tool" for messages in self.scratchpads.values() for m in messages)
 
     @property
     def understood(self) -> Notice:
@@ -107,6 +119,13 @@ def check_size(chat: OtherChat) -> None:
         raise Problem("chat_too_many", count=len(chat.exchanges), most=MOST_EXCHANGES)
     if len(chat.system) > LONGEST_MESSAGE:
         raise Problem("chat_long_system", length=len(chat.system), limit=LONGEST_MESSAGE)
+    if chat.tool_call_count > MOST_TOOL_CALLS:
+        raise Problem("chat_too_many_calls", count=chat.tool_call_count, most=MOST_TOOL_CALLS)
+    if len(chat.tools) > LONGEST_TOOLS:
+        raise Problem("chat_long_tools", length=len(chat.tools), limit=LONGEST_TOOLS)
+    for place, messages in chat.scratchpads.items():
+        if (length := max(len(in_words(message)) for message in messages)) > LONGEST_ANY:
+            raise Problem("chat_long_result", number=place + 1, length=length, limit=LONGEST_ANY)
     for number, (user, reply) in enumerate(chat.exchanges, 1):
         if len(user) > LONGEST_MESSAGE:
             raise Problem("chat_long_user", number=number, length=len(user), limit=LONGEST_MESSAGE)
@@ -203,22 +222,33 @@ def _why_not(drafts: list[Draft]) -> Problem:
 
 
 def _paired(draft: Draft) -> OtherChat | None:
-    counts, exchanges = draft.counts, []
+    counts = draft.counts
     spoken = [said for said in draft.messages if said.role != "system"]
-    sides = [_joined(run, counts) for _, run in groupby(spoken, lambda said: said.role)]
-    if spoken and spoken[0].role == "assistant":
-        sides.insert(0, "")
-    for user, reply in zip_longest(sides[::2], sides[1::2], fillvalue=""):
-        if user and reply:
+    sides = [list(run) for _, run in groupby(spoken, lambda said: said.role == "user")]
+    if spoken and spoken[0].role != "user":
+        sides.insert(0, [])
+    exchanges: list[tuple[str, str]] = []
+    scratchpads, reader = {}, Scratchpads(counts, lambda run: _joined(run, counts))
+    for asking, answering in zip_longest(sides[::2], sides[1::2], fillvalue=list[Said]()):
+        user, (scratchpad, reply) = _joined(asking, counts), reader.of(answering)
+        if user and scratchpad:
+            scratchpads[len(exchanges)] = scratchpad
+        if user and (reply or scratchpad):
             exchanges.append((user, reply))
-        elif user or reply:
-            counts["chat_skipped_questions" if user else "chat_skipped_replies"] += 1
+        elif user:
+            counts["chat_skipped_questions"] += 1
+        else:
+            counts["chat_skipped_replies"] += bool(reply)
+            counts["chat_skipped_tools"] += len(scratchpad)
     if not exchanges:
         return None
     system = _joined((said for said in draft.messages if said.role == "system"), counts)
     draft.messages = []  # or else a large file's texts would all be held twice
     remarks = [notice(key, count=count) for key, count in counts.items() if count]
-    return OtherChat(_title(draft.title or exchanges[0][0]), system, exchanges, remarks)
+    if scratchpads and not draft.tools:
+        remarks.append(notice("tools_not_defined"))
+    title, tools = _title(draft.title or exchanges[0][0]), as_valid_unicode(draft.tools)
+    return OtherChat(title, system, exchanges, remarks, scratchpads, tools)
 
 
 def _joined(run: Iterable[Said], counts: Counter[str]) -> str:

@@ -1,7 +1,10 @@
 """A chat's messages as they are found, before they are paired."""
 
+import json
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 NAMES = {
@@ -26,11 +29,28 @@ TEXT_KINDS = (
     "contentBlock",  # LM Studio
 )  # fmt: skip
 
+# The kinds of part that are a tool's call or its result, and where each keeps its fields.
+CALL_KINDS = ("tool_use", "tool_call", "function_call", "toolCallRequest")
+RESULT_KINDS = ("tool_result", "function_call_output", "toolCallResult")
+CALL = ("function", "functionCall", "function_call", "tool_call")
+RESULT = ("functionResponse", "function_response")
+CALL_ID = ("call_id", "tool_call_id", "tool_use_id", "toolCallRequestId", "id")
+ARGUMENTS = ("arguments", "args", "input", "parameters")
+
+
+class Tool(NamedTuple):
+    name: str
+    call_id: str  # it may be empty, as may the name
+    arguments: dict[str, Any] | None = None  # None beside a result
+
 
 class Said(NamedTuple):
-    role: str  # user, assistant or system
+    """A text, a tool call, which is the assistant's and has no text, or a tool's result."""
+
+    role: str  # user, assistant, system or tool
     text: str
     is_chunk: bool = False
+    tool: Tool | None = None
 
 
 @dataclass
@@ -42,23 +62,79 @@ class Draft:
     counts: Counter[str] = field(default_factory=Counter)
     strangers: list[str] = field(default_factory=list)
     is_one_call: bool = False  # a chain's result: some history, and then one new exchange
+    tools: str = ""  # their definitions, as a text to follow the system prompt
+    source: Any = None  # the object that it was read from, if that held no reply
 
-    def add(self, name: str, content: Any, calls: int = 0, is_chunk: bool = False) -> None:
+    def add(self, name: str, content: Any, calls: Any = None, is_chunk: bool = False) -> None:
+        """`calls` are those that the message lists beside its content."""
         role = role_called(name)
-        if role is None or role == "tool":
-            self.counts["chat_skipped_tools" if role else "chat_skipped_unknown"] += 1
-            self.strangers += [] if role else [name]
+        if role is None:
+            self.counts["chat_skipped_unknown"] += 1
+            self.strangers.append(name)
             return
-        parts = _parts(content)
-        texts = [part for part in parts if isinstance(part, str)]
-        tools = sum(map(_is_of_a_tool, parts))
-        self.counts["chat_skipped_parts"] += len(parts) - len(texts) - tools
-        self.counts["chat_skipped_tools"] += max(tools, calls)  # LangChain may list a call as both
         if role == "system" and self.messages and self.messages[-1].role != "system":
             self.counts["chat_moved_system"] += 1
-        # Some programs send a tool's result as the user's message, but the user said nothing.
-        if texts or not tools:
-            self.messages.append(Said(role, "\n".join(texts), is_chunk))
+        # LangChain may have a call both in its list and in the content.
+        parts = [part for part in parts_of(content) if not (calls and is_of_a_tool(part))]
+        if not (parts or calls):
+            self.messages.append(Said(role, "", is_chunk))
+        for are_of_tools, run in groupby(parts, is_of_a_tool):
+            if are_of_tools:
+                for part in run:
+                    self.add_tool_part(part)
+            else:
+                self.messages.append(Said(role, self._texts_in(list(run)), is_chunk))
+        for call in calls if isinstance(calls, list) else filter(None, [calls]):
+            self.add_call(call)
+
+    def add_tool_part(self, part: dict[str, Any]) -> None:
+        if kind_of(part) in RESULT_KINDS or first(part, RESULT):
+            self.add_result(_unwrapped(part, RESULT))
+        else:
+            self.add_call(part)
+
+    def add_call(self, call: Any) -> None:
+        fields = _unwrapped(call, CALL)
+        arguments = parsed(as_data(first(fields, ARGUMENTS))) or {}
+        if not isinstance(arguments, dict):  # a server takes only an object
+            arguments = {"input": arguments}
+        self.messages.append(Said("assistant", "", tool=_tool_in(fields, arguments)))
+        if "output" in fields:  # LibreChat keeps the result with its call
+            self.add_result(fields)
+
+    def add_result(self, fields: dict[str, Any]) -> None:
+        names = ("content", "output", "response", "value", "text")
+        result = next((fields[name] for name in names if fields.get(name) is not None), "")
+        if isinstance(result, list) and any(map(_is_a_block, result)):
+            result = self._texts_in(parts_of(result))
+        self.messages.append(Said("tool", as_text(result), tool=_tool_in(fields)))
+
+    def _texts_in(self, parts: list[Any]) -> str:
+        for part in parts:
+            if not isinstance(part, str):
+                is_built_in = "tool" in kind_of(part)  # such as a provider's web search
+                self.counts["chat_skipped_tools" if is_built_in else "chat_skipped_parts"] += 1
+        return "\n".join(part for part in parts if isinstance(part, str))
+
+
+def as_data(value: Any) -> Any:
+    """A tool's arguments or result may look like a chat, and so have been parsed as a `Draft`."""
+
+    def undone(draft: Draft) -> Any:
+        return draft.source or [{"role": one.role, "content": one.text} for one in draft.messages]
+
+    return json.loads(json.dumps(value, default=undone))
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(as_data(value), ensure_ascii=False)
+
+
+def parsed(value: Any) -> Any:
+    """What a text of JSON holds. Anything else comes back as it is."""
+    with suppress(TypeError, ValueError):
+        return json.loads(value)
+    return value
 
 
 def role_called(name: str) -> str | None:
@@ -90,20 +166,35 @@ def is_thought(part: Any) -> bool:
     return is_flagged or first(part, ("style.type",)) == "thinking"
 
 
-def _parts(content: Any) -> list[Any]:
+def parts_of(content: Any) -> list[Any]:
     """The texts, however they are wrapped, and whatever else there is."""
     if isinstance(content, list):
-        return [part for item in content for part in _parts(item)]
-    is_text = _kind(content) in TEXT_KINDS and not is_thought(content)
+        return [part for item in content for part in parts_of(item)]
+    is_text = kind_of(content) in TEXT_KINDS and not is_thought(content)
     if isinstance(content, dict) and is_text and content.keys() & TEXT:
-        return _parts(first(content, TEXT))
+        return parts_of(first(content, TEXT))
     return [] if content is None else [content]
 
 
-def _kind(part: Any) -> str:
+def kind_of(part: Any) -> str:
     return str(first(part, ("type", "content_type")) or "")
 
 
-def _is_of_a_tool(part: Any) -> bool:
-    gemini = ("functionCall", "functionResponse", "function_call", "function_response")
-    return "tool" in _kind(part) or "function" in _kind(part) or bool(first(part, gemini))
+def is_of_a_tool(part: Any) -> bool:
+    """Gemini's parts have no kind."""
+    return kind_of(part) in (*CALL_KINDS, *RESULT_KINDS) or bool(first(part, (*CALL, *RESULT)))
+
+
+def _is_a_block(part: Any) -> bool:
+    """Whether it is content, as a message has it, and not a row of a tool's data."""
+    return kind_of(part) in ("text", "input_text") or "image" in kind_of(part)
+
+
+def _unwrapped(part: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    inner = first(part, names)
+    return (part if isinstance(part, dict) else {}) | (inner if isinstance(inner, dict) else {})
+
+
+def _tool_in(fields: dict[str, Any], arguments: dict[str, Any] | None = None) -> Tool:
+    name = first(fields, ("name", "author.name"))
+    return Tool(as_text(name or ""), as_text(first(fields, CALL_ID) or ""), arguments)

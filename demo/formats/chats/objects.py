@@ -3,13 +3,29 @@
 import re
 from typing import Any
 
-from demo.formats.chats.draft import TEXT, Draft, Said, first, is_thought, role_called
+from demo.formats.chats.draft import (
+    CALL_KINDS,
+    RESULT_KINDS,
+    TEXT,
+    Draft,
+    Said,
+    as_data,
+    as_text,
+    first,
+    is_of_a_tool,
+    is_thought,
+    kind_of,
+    parsed,
+    parts_of,
+    role_called,
+)
 from demo.formats.chats.transcripts import from_transcript
 
 # Of a chat. Its messages may be under one of these names, or under several in turn.
 HISTORY = ("history", "chat_history")  # LangChain's memories, which may hold a transcript
 MESSAGES = (
     *HISTORY, "messages",
+    "traj",  # an agent's run, in benchmarks such as tau-bench
     "values", "channel_values",  # LangGraph
     "input", "contents",  # requests to Responses and to Gemini
     "conversations", "conversation",  # ShareGPT, LMSYS
@@ -21,6 +37,7 @@ SYSTEM = (
     "system", "instructions", "systemPrompt", "params.system", "options.promptPrefix",
     "systemInstruction", "system_instruction", "config.system_instruction",
 )  # fmt: skip
+TOOLS = ("tools", "functions", "config.tools")
 BRANCH_END = (
     "current_node", "currentId", "current_leaf_message_uuid", "conversation.leaf_response_id",
 )  # fmt: skip
@@ -31,6 +48,10 @@ ANSWER = ("response", "output", "answer", "text")
 WRAPPER = ("message", "data", "kwargs", "response")  # ChatGPT, LangChain (two), Grok
 SPEAKER = ("role", "author.role", "from", "sender")
 ID = ("id", "uuid", "messageId", "response_id", "_id")
+CALLS = (
+    "tool_calls", "function_call", "invalid_tool_calls",
+    "additional_kwargs.tool_calls", "additional_kwargs.function_call",
+)  # fmt: skip
 PARENT = ("parent", "parentId", "parentMessageId", "parent_message_uuid", "parent_response_id")
 
 THINKING = re.compile(r'\A\s*+<details type="reasoning".*?</details>', re.DOTALL)  # Open WebUI's
@@ -43,7 +64,7 @@ def as_chat(item: dict[str, Any]) -> Draft | list[Draft] | dict[str, Any]:
     The parser calls this on each object, innermost first, so that a large export is never in memory
     whole. So a field of `item` may be a `Draft` already.
     """
-    if "role" in item or item.keys().isdisjoint(MESSAGES):
+    if "role" in item or item.keys().isdisjoint(MESSAGES) or kind_of(item) in CALL_KINDS:
         return item
     found = [chats for name in MESSAGES if name in item and (chats := _facts_found_in(item, name))]
     if not found:
@@ -54,11 +75,16 @@ def as_chat(item: dict[str, Any]) -> Draft | list[Draft] | dict[str, Any]:
     draft, title = chats[0], first(item, TITLE)
     draft.title = draft.title or (str(title).strip() if isinstance(title, str | int) else "")
     _add_system(item, draft)
+    match parsed(first(item, TOOLS)):
+        case [dict(), *_] as definitions:  # and not a list of their names
+            draft.tools = f"Tools: {as_text(definitions)}"
     if exchange := exchange_in(item):
         # A buffer returns its own list of messages, to which it has added this exchange by now.
         is_in_it = isinstance(first(item, HISTORY), list) and draft.messages[-2:] == exchange
         draft.messages += [] if is_in_it else exchange
         draft.is_one_call = True
+    if not any(said.role == "assistant" for said in draft.messages):
+        draft.source = as_data(item)
     return draft
 
 
@@ -199,20 +225,38 @@ def _add(message: Message, draft: Draft) -> None:
             draft.counts["chat_skipped_hidden"] += 1
         case {"metadata": {"is_visually_hidden_from_conversation": True}}:
             draft.counts["chat_skipped_hidden"] += 1
+        case {"author": {"role": "tool"}, "content": dict(output)}:  # ChatGPT
+            result = first(output, (*TEXT, "result"))
+            parts = result if isinstance(result, list) else [result]
+            blocks = [{"type": "text", "text": p} if isinstance(p, str) else p for p in parts]
+            draft.add_result(message | {"content": blocks if result else ""})
         case {"recipient": str(recipient)} if recipient != "all":
-            draft.counts["chat_skipped_tools"] += 1
+            written = parts_of(first(message.get("content"), TEXT))
+            draft.add_call({"name": recipient, "input": "\n".join(map(as_text, written))})
+        case {"from": "function_call", "value": value}:  # ShareGPT
+            draft.add("assistant", None, parsed(value))
+        case _ if kind_of(message) in (*CALL_KINDS, *RESULT_KINDS):  # an item of Responses
+            draft.add_tool_part(message)
         case _ if is_thought(message) or message.get("type") == "reasoning":
             draft.counts["chat_skipped_parts"] += 1
+        case _ if _is_one_result(message):
+            draft.add_result(message)
         case _ if name := _speaker(message):
             content = first(message, TEXT)
             if isinstance(content, str) and role_called(name) == "assistant":
                 content, thoughts = THINKING.subn("", content)
                 draft.counts["chat_skipped_parts"] += thoughts
-            calls = _how_many(message, ("tool_calls", "function_call"))
-            draft.add(name, content, calls, is_chunk=str(message.get("type")).endswith("Chunk"))
+            is_chunk = str(message.get("type")).endswith("Chunk")
+            draft.add(name, content, first(message, CALLS), is_chunk)
             draft.counts["chat_skipped_parts"] += _how_many(message, ("attachments", "files"))
         case _:
             draft.counts["chat_skipped_unknown"] += 1
+
+
+def _is_one_result(message: Message) -> bool:
+    """Gemini's message from a tool lists its results as parts."""
+    is_a_tools = role_called(_speaker(message)) == "tool"
+    return is_a_tools and not any(map(is_of_a_tool, parts_of(first(message, TEXT))))
 
 
 def _how_many(message: Message, names: tuple[str, ...]) -> int:

@@ -36,6 +36,8 @@ def _value(node: ast.stmt | ast.expr, hook: Hook) -> Any:
             return _value(inner, hook)
         case ast.Constant(value=str() | int() | float() | None as value):
             return value
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
+            return -number
         case ast.Constant(value=bytes()) | ast.UnaryOp() | ast.Attribute() | ast.Set():
             return {}  # such as a time zone, among a message's other fields
         case ast.List(elts=items) | ast.Tuple(elts=items):

@@ -35,6 +35,15 @@ CODE = r"(?<!\S)```[\w+\#.-]*+\n(?:[^`]++|`(?!``))*+```$"
 
 RULE = re.compile(r"\n[-*_=─ ]{3,}+\Z")  # Markdown's line between two turns
 TOOL_CALLS = re.compile(r"^(?:Invalid )?Tool Calls:\n  ", re.MULTILINE)  # under a banner
+#   dose (1)
+#  Call ID: 1
+#   Args:
+#     kg: 20
+ONE_CALL = re.compile(
+    r"^ *(\S++) \((.*)\)\n Call ID: .*+\n(?:  Error: .*+\n)?  Args:", re.MULTILINE
+)
+ARGUMENT = re.compile(r"\n    (\w++): ?")
+PRINTED_CALLS = re.compile(r" tool_calls=(\[\{'name'.*?'type': 'tool_call'\}\])")
 STRING = r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\""""
 # content='Hi' additional_kwargs={}   AIMessage(content=[...], id=None)
 PRINTED_MESSAGE = re.compile(
@@ -63,8 +72,12 @@ def from_transcript(text: str, is_prompt: bool = False) -> Draft:
     if all(map(RULE.search, replies)):  # if only some end so, the line is their own
         bodies = [RULE.sub("", body).rstrip() for body in bodies]
     for label, body in zip(labels, bodies, strict=True):
-        written, *calls = TOOL_CALLS.split(body) if label[0].startswith("=") else [body]
-        draft.add(label["name"], _content(written.strip()), len(calls))
+        written, *listed = TOOL_CALLS.split(body) if label[0].startswith("=") else [body]
+        if role_called(label["name"]) == "tool":
+            draft.add_result({"content": _content(body)})
+        else:
+            calls = _calls_listed("".join(listed)) or _calls_printed(written)
+            draft.add(label["name"], _content(written.strip()), calls)
     if repeated := _repeated(draft.messages):
         draft.messages, draft.counts["chat_skipped_repeats"] = draft.messages[repeated:], repeated
     return draft
@@ -122,6 +135,26 @@ def _content(written: str) -> Any:
         with suppress(Problem):
             return printed_values(printed[1])[0]
     return written
+
+
+def _calls_listed(text: str) -> list[dict[str, Any]]:
+    """As `pretty_print` lists them. It writes every argument as text."""
+    _, *pieces = ONE_CALL.split(text)
+    calls = []
+    for name, call_id, listed in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        unnamed, *named = ARGUMENT.split(listed.rstrip())
+        arguments = dict(zip(named[::2], named[1::2], strict=True)) or unnamed.strip()
+        calls.append({"name": name, "id": call_id, "args": arguments})
+    return calls
+
+
+def _calls_printed(written: str) -> Any:
+    if (message := PRINTED_MESSAGE.fullmatch(written)) and (
+        found := PRINTED_CALLS.search(written, message.end(1))
+    ):
+        with suppress(Problem):
+            return printed_values(found[1])[0]
+    return None
 
 
 def _repeated(messages: list[Said]) -> int:

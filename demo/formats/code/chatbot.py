@@ -17,12 +17,16 @@ def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: st
     shipped = is_shipped(strategy)
     plain = f"chatbots/{strategy.name}.py.jinja"
     told = patient.messages if patient and not patient.pinned else []
+    # An agent's program has a tool of its own, and not those of the chat that was imported.
+    system = experiment.system
+    if strategy.needs_tools:
+        system = system.replace(experiment.settings.tools, "").strip()
     return write(
         plain if shipped and plain in templates.list_templates() else "with_the_library.py.jinja",
         comments,
         memory=strategy,
         settings=experiment.settings,
-        system=experiment.system,
+        system=system,
         patient=[(role_of(message), message.content) for message in told],
         own_source="" if shipped else source_file(kind),
         primer=counter_for(model).primer,

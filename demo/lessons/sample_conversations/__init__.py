@@ -1,15 +1,16 @@
 """Long chats to experiment on, written for the lab: a transcript a language, and their facts."""
 
 import tomllib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from demo.formats.chats import read_chats
+from demo.formats.chats import OtherChat, read_chats
+from demo.formats.importing import from_chat
 from demo.lab.events import Fact
 from demo.lab.experiment import Experiment
-from demo.lab.imported import add_exchanges
 from demo.texts import say
 from memory_strategies.tokens import TokenCounter
 
@@ -32,24 +33,25 @@ class SampleConversation(BaseModel):
     about: dict[str, str]
     facts: dict[str, list[Fact]]
     also_recorded: list[str] = []  # memories that a lesson needs, with their answers
+    has_tools: bool = False  # it is then a request to a chat API, and not a transcript
+
+    def chat(self, language: str) -> OtherChat:
+        name = f"{self.id}.{language}.{'json' if self.has_tools else 'txt'}"
+        [chat] = read_chats((HERE / name).read_text(encoding="utf-8"))
+        return chat
 
     def exchanges(self, language: str) -> list[tuple[str, str]]:
-        [chat] = read_chats((HERE / f"{self.id}.{language}.txt").read_text(encoding="utf-8"))
-        return chat.exchanges
+        return self.chat(language).exchanges
 
     def as_experiment(self, language: str, counter: TokenCounter) -> Experiment:
-        experiment = Experiment()
-        experiment.change(
-            name=self.title[language],
-            system=say("system_prompt", language),
-            facts=self.facts[language],
-            consultation=self.id,
-        )
-        add_exchanges(experiment, self.exchanges(language), counter)
-        return experiment
+        chat = replace(self.chat(language), title=self.title[language])
+        own = {"facts": self.facts[language], "consultation": self.id}
+        return from_chat(chat, counter, system=say("system_prompt", language), **own)
 
 
 @cache
-def all_samples() -> dict[str, SampleConversation]:
+def all_samples(with_tools: bool = False) -> dict[str, SampleConversation]:
+    """The held-out figures and the challenge use only those without tools."""
     written = tomllib.loads((HERE / "conversations.toml").read_text(encoding="utf-8"))
-    return {name: SampleConversation(id=name, **fields) for name, fields in written.items()}
+    samples = [SampleConversation(id=name, **fields) for name, fields in written.items()]
+    return {sample.id: sample for sample in samples if with_tools or not sample.has_tools}

@@ -18,16 +18,17 @@ from typing import Any
 
 import httpx
 from cachetools import LRUCache
+from langchain_core.messages import AIMessage
 
 from demo.models.call import Call, Request, Usage
 from demo.models.local.engine import Engine, could_read_faster
 from demo.models.local.queue import Queue, Rank, Ticket
 from demo.models.local.slots import COPY_COST, SLOTS, Slots, Tokens
-from demo.models.local.templates import as_one_text, until_the_user_speaks
+from demo.models.local.templates import as_one_text, as_pairs, until_the_user_speaks
 from demo.models.model import Forecast, Model, ReadingProgress, Status
 from demo.settings import read_settings
 from demo.texts import Problem, notice, say
-from memory_strategies.tokens import role_of
+from memory_strategies.messages import in_words, tool_calls
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 REPLIES_KEPT = 512
@@ -119,6 +120,7 @@ class EmbeddedModel(Model):
         call.template = self.engine.template
         if call.template is None:
             self.engine.count_exactly(call)
+        call.estimated = False  # also with tools, since the text that it reads is known
         return call
 
     async def _send(self, request: Request, limit: int, call: Call) -> None:
@@ -161,7 +163,10 @@ class EmbeddedModel(Model):
             body.pop("response_format", None)
             example = next((m.text for m in request.messages if m.type == "ai"), "")
             body["grammar"] = self.engine.grammar_for(request.json_schema, example)
-        await self._receive(self._client.astream(request.messages, **options), call)
+        messages = request.messages
+        if self.engine.template:  # ours know no tools, so a tool call goes as text
+            messages = [AIMessage(in_words(m)) if tool_calls(m) else m for m in messages]
+        await self._receive(self._client.astream(messages, **options), call)
         self._slots.hold(slot, answered := prompt + self.engine.tokenize(call.reply))
         # llama.cpp guesses from all of a prompt but not from the end of a reply. Shown this one as
         # a prompt, it can guess the next pane's.
@@ -292,7 +297,7 @@ class EmbeddedModel(Model):
         template = self.engine.template
         if template is None:  # another template may change earlier messages as the chat grows
             return []
-        said = ([(role_of(message), message.text) for message in prefix] for prefix in forecast())
+        said = map(as_pairs, forecast())
         texts = dict.fromkeys(until_the_user_speaks(template, prefix) for prefix in said)
         prefixes = [self.engine.tokenize(text, start=True) for text in texts]
         return [prefix for prefix in prefixes if len(prefix) < self.engine.context_window]

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, Template
+from langchain_core.messages import BaseMessage
 
 from demo.models.call import Call
+from demo.models.messages import texts_of
 from memory_strategies.tokens import role_of
 
 # `<|` is broken up so that a user who types <|im_end|> does not end their own message.
@@ -25,6 +27,11 @@ TEMPLATES = {
     "chatml": CHATML.replace("OPENING", "''"),
     "chatml-no-thinking": CHATML.replace("OPENING", "'<think>\\n\\n</think>\\n'"),
 }
+
+
+def as_pairs(messages: Sequence[BaseMessage]) -> list[tuple[str, str]]:
+    """Each one's role and text. These templates know no tools, so a tool call is text too."""
+    return list(zip(map(role_of, messages), texts_of(messages), strict=True))
 
 
 def fill_template(template: str, messages: Sequence[tuple[str, str]], primer: bool = True) -> str:
@@ -46,7 +53,7 @@ def until_the_user_speaks(template: str, messages: Sequence[tuple[str, str]]) ->
 
 def as_one_text(call: Call) -> str:
     """What the embedded engine read. A hosted model's template is secret, so that is a listing."""
-    pairs = [(role_of(message), str(message.content)) for message in call.messages]
+    pairs = as_pairs(call.messages)
     if call.template in TEMPLATES:
         return fill_template(call.template, pairs)
     return call.rendered or "\n\n".join(f"{role}: {content}" for role, content in pairs)

@@ -31,7 +31,7 @@ def add(page: Page) -> None:
 def draw(tab: Tab) -> str:
     if tab.tool != "scoreboard":
         return ""
-    offered = all_samples().values()
+    offered = all_samples(with_tools=True).values()
     limits = {"limit": chats.MAX_BYTES, "most": MOST_QUESTIONS}
     return render("chats.html", tab, samples=offered, **limits)
 
@@ -45,8 +45,8 @@ def draw_choice(tab: Tab) -> str:
 
 async def open_sample(tab: Tab, name: str) -> None:
     """A copy that has not been touched is opened again."""
-    if name not in all_samples():
-        raise Problem("lesson_unknown", name=name, names=", ".join(all_samples()))
+    if name not in all_samples(with_tools=True):
+        raise Problem("lesson_unknown", name=name, names=", ".join(all_samples(with_tools=True)))
     written = await asyncio.to_thread(recorded_sample, name, tab.language)
     for thread, chat in tab.visitor.chats.items():
         if chat.experiment.journal.entries == written.journal.entries:

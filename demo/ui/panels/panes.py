@@ -21,15 +21,18 @@ from demo.ui.shown import (
     Shown,
     answers_to,
     cached_prefix,
+    call_count,
+    chosen_call,
     chosen_turn,
     conversation_on,
+    counter_on,
     imported_reply,
     previous_prompt,
     shown_in,
     update_calls,
 )
 from demo.ui.tab import Tab
-from demo.ui.transcript import Bubble, stretches_of
+from demo.ui.transcript import Bubble, bubbles_of, current_turn, stretches_of
 
 MORE_LISTED = 100  # messages
 MOST_STREAMED = 60  # messages of a pane that is sent again with every few words of its reply
@@ -79,6 +82,7 @@ def _pane(tab: Tab, shown: Shown, number: int, place: int, colour: str, mixed: b
         "cached_tokens": 0 if is_plain else cached_prefix(tab, shown, number),
         "busy": tab.chat in tab.visitor.work,
         "has_model": model.status.stage != "failed",
+        "chosen_call": chosen_call(tab, number),
         "live_question": tab.live_turn and tab.live_turn.question,
         "choices": (tab.layout, tab.as_one_text, tab.view.listed_count),
     }
@@ -100,9 +104,11 @@ def _tag(shown: Shown, says_who_replied: bool) -> str:
     return ""
 
 
-def _can_ask(tab: Tab, shown: Shown, contents: Contents | None) -> bool:
+def _can_ask(tab: Tab, shown: Shown, number: int, contents: Contents | None) -> bool:
     """Whether asking would bring a reply that is not on screen already."""
     if tab.chat.model.status.stage == "failed" or contents is None or contents.overflows:
+        return False
+    if chosen_call(tab, number) < call_count(tab, number) - 1:  # the lab's model is given no tools
         return False
     if shown.state == "recorded":
         return not tab.chat.playable.model
@@ -139,11 +145,14 @@ def _body(tab: Tab, shown: Shown, number: int) -> dict[str, Any]:
         "own_calls": update_calls(tab, shown, number),
         "labelled": _label_of(tab, shown, number),
         "missing": [one for one in asked if one.place not in KEPT],
-        "can_ask": _can_ask(tab, shown, contents),
+        "can_ask": _can_ask(tab, shown, number, contents),
         "as_markdown": lambda text: as_markdown(text, facts),
     }
     if tab.layout == "chats":
         body["transcript"] = _transcript(tab, shown, number, contents)
+        reply, counter = imported_reply(tab, number), counter_on(tab, shown.pane, number)
+        body["imported"] = bubbles_of(reply, counter, f"reply-{number}-{chosen_call(tab, number)}")
+        body["as_plain"] = lambda text: as_plain(text, facts)
     elif tab.layout == "prompts" and contents:
         answers = answers_to(tab, shown.pane, number)
         own_call = shown.call if shown.state != "preview" else None
@@ -178,12 +187,12 @@ def _transcript(tab: Tab, shown: Shown, number: int, contents: Contents | None) 
         stretches = stretches_of(experiment, pane, number, conversation, contents, listed_count)
         if _left_out(tab, shown):  # then the summary does not stand for all that was not sent
             stretches = [replace(stretch, is_replaced=False) for stretch in stretches]
-        question = Bubble("user", conversation.question, "sent", f"question-{number}", number + 1)
+        asked = current_turn(conversation, contents, number)
         macros = macros_of("chat.html", tab)
-        return Markup(macros.transcript(pane.id, stretches, question, html_of, is_preview))
+        return Markup(macros.transcript(pane.id, stretches, asked, html_of, is_preview))
 
     live_question = tab.live_turn and tab.live_turn.question
-    state = contents, number, listed_count, is_preview, live_question
+    state = contents, number, chosen_call(tab, number), listed_count, is_preview, live_question
     return tab.remembered(f"transcript {pane.id}", state, draw_afresh)
 
 

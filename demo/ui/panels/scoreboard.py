@@ -38,7 +38,7 @@ def scorer_for(tab: Tab) -> Scorer:
     """With all the rows that are known already."""
     experiment, counter = tab.experiment, tab.chat.counter
     scorer = Scorer(experiment, live=counter)
-    if (name := experiment.settings.consultation) in all_samples():
+    if (name := experiment.settings.consultation) in all_samples(with_tools=True):
         scorer.reuse_rows_of(scored(name, tab.language, counter).scorer)
     if tab.view.scorer:
         scorer.reuse_rows_of(tab.view.scorer)

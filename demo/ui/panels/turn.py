@@ -9,14 +9,15 @@ from demo.lessons import files, lessons
 from demo.lessons.sample_conversations import all_samples
 from demo.ui.bridge.page import Page
 from demo.ui.render import render
-from demo.ui.shown import chosen_turn, live_on, own_calls, shown_in
+from demo.ui.shown import call_count, chosen_call, chosen_turn, live_on, own_calls, shown_in
 from demo.ui.tab import LAYOUTS, Tab
 
 
 def add(page: Page) -> None:
     page.html(draw, "turn")
     page.actions(run_live)
-    page.actions(choose_turn, set_projector, set_layout, set_one_text, on_thread=False)
+    page.actions(choose_turn, choose_call, on_thread=False)
+    page.actions(set_projector, set_layout, set_one_text, on_thread=False)
 
 
 def draw(tab: Tab) -> str:
@@ -28,6 +29,8 @@ def draw(tab: Tab) -> str:
         tab,
         turn=number + 1,
         turns=len(turns),
+        call=chosen_call(tab, number) + 1,
+        calls=call_count(tab, number),
         last=tab.view.turn is None,
         question=live.question if live else logged,
         layouts=LAYOUTS,
@@ -37,7 +40,7 @@ def draw(tab: Tab) -> str:
         lessons=lessons.all_lessons().values(),
         offered={name: files.in_language(v, tab.language) for name, v in tab.lobby.lessons.items()},
         lesson_limit=files.MAX_BYTES,
-        samples=all_samples().values(),
+        samples=all_samples(with_tools=True).values(),
     )
 
 
@@ -69,7 +72,7 @@ def _opened_row(tab: Tab, number: int) -> tuple[int, Row] | None:
 
 def choose_turn(tab: Tab, value: str) -> None:
     """`value` counts from 1. On the last turn, the page goes back to following new ones."""
-    tab.view.turn = None
+    tab.view.turn = tab.view.earlier_call = None
     number = max(int(value) - 1, 0)
     tab.view.turn = number if number < chosen_turn(tab) else None
     if tab.view.turn is None and not tab.in_lesson:  # it shows what the next message would use
@@ -77,12 +80,17 @@ def choose_turn(tab: Tab, value: str) -> None:
         tab.view.trying = {p: t for p, t in tab.view.trying.items() if kept.get(p) == t.memory}
 
 
+def choose_call(tab: Tab, turn: str, value: str) -> None:
+    """One of an agent's model calls. Both count from 1."""
+    tab.view.earlier_call = int(turn) - 1, max(int(value) - 1, 0)
+
+
 async def run_live(tab: Tab, turn: str) -> None:
     """Ask the model itself what the recording answered, and leave the recordings from here on."""
     if tab.chat.model.status.stage == "failed":
         await tab.chat.model.ready()  # which says why not
     tab.leave_the_script()  # a lesson's explanation is true only of its recording
-    number = int(turn) - 1
+    number, tab.view.earlier_call = int(turn) - 1, None
     every = [shown_in(tab, pane, number) for pane in tab.experiment.panes]
     asked = {shown.pane: parse_memory(shown.memory) for shown in every if shown.answer}
     if asked:

@@ -7,9 +7,9 @@ const toPart = (step) => {
   const { turns } = chats().find((chat) => chat.lesson === lesson && chat.part === part + step);
   return afresh({ lesson, part: part + step, turn: step < 0 ? turns.at(-1) : null });
 };
-const toTurn = (turn) => (turn === undefined ? undefined : { turn });
+const toTurn = (turn) => (turn === undefined ? undefined : { turn, call: null });
 // As on the live page, a lesson goes on at its own settings, which its explanation speaks of.
-const playTo = (turn) => turn && { ...Object.fromEntries([...address.keys()].filter((name) => name.includes(".")).map((name) => [name, null])), turn };
+const playTo = (turn) => turn && { ...Object.fromEntries([...address.keys()].filter((name) => name.includes(".")).map((name) => [name, null])), ...toTurn(turn) };
 const sliderOf = (pack, pane) => slidersIn(pack).find((slider) => slider.pane === pane);
 
 const ACTIONS = {
@@ -32,6 +32,7 @@ const ACTIONS = {
     if (forward !== undefined) return (openChat().lesson ? playTo : toTurn)(drawnTurns().find((turn) => turn > openTurn()));
     return toTurn(drawnTurns().find((turn) => turn === Number(value)));
   },
+  choose_call: ({ value }) => ({ call: value }),
 
   set_memory: ({ pane, held, value }, pack) => {
     const slider = held && sliderOf(pack, pane);

@@ -45,7 +45,8 @@ const keysFor = (pack) => {
     const value = atMost(stops, Number(address.get(name) ?? own));
     return value === own ? [] : [`&${name}=${value}`];
   });
-  return openRow() ? [`${turn}&row=${openRow()}`] : [turn + moved.join(""), turn + moved[0]];
+  const keys = openRow() ? [`${turn}&row=${openRow()}`] : [turn + moved.join(""), turn + moved[0]];
+  return keys.flatMap((key) => [`${key}&call=${address.get("call")}`, key]);
 };
 
 const panelsIn = (pack) => {

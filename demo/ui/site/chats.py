@@ -13,7 +13,7 @@ from demo.lab.limits import MOST_PANES
 from demo.lessons import player
 from demo.ui.controls import slider_in
 from demo.ui.panels import header, lesson, overview, panes, turn
-from demo.ui.shown import chosen_turn, conversation_on, shown_in
+from demo.ui.shown import call_count, chosen_turn, conversation_on, shown_in
 from demo.ui.site.drawing import finished
 from demo.ui.site.pack import Pack
 from demo.ui.tab import OpenedRow, Tab, Trial, View
@@ -91,6 +91,9 @@ class ChatScreens:
             }
             tab.view.opened_row = opened
             self._packs[layout].add(f"turn={number}{key}", finished(tab, _panels))
+            for call in range(1, call_count(tab, chosen_turn(tab))):
+                turn.choose_call(tab, str(number), str(call))
+                self._packs[layout].add(f"turn={number}{key}&call={call}", finished(tab, _panels))
 
     def _sliders_on(self, number: int) -> list[Slider]:
         tab, experiment = self.tab, self.tab.experiment

@@ -42,7 +42,7 @@ class GuidedPath:
         await self._example()
         for name in [*all_lessons(), *self.lobby.lessons]:
             await self._lesson(name)
-        for name in all_samples():
+        for name in all_samples(with_tools=True):
             await self._sample(name)
         await self._samples()
         await self._downloads()
