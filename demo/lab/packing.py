@@ -14,7 +14,14 @@ from langchain_core.messages import AIMessage, BaseMessage, ChatMessage
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
 from demo.models.call import Call
-from demo.models.messages import MessageKey, common_prefix_length, from_dict, key_of, to_dict
+from demo.models.messages import (
+    MessageKey,
+    common_prefix_length,
+    count_key,
+    from_dict,
+    key_of,
+    to_dict,
+)
 
 RECENT_CALLS = 24
 MOST_LOST = 20_000  # messages of one prompt
@@ -47,7 +54,7 @@ class Packer:
         self, messages: Sequence[BaseMessage], tokens: Sequence[int], tokenizer: str
     ) -> None:
         for message, count in zip(messages, tokens, strict=True):
-            self.token_counts[tokenizer].setdefault(key_of(message), count)
+            self.token_counts[tokenizer].setdefault(count_key(message), count)
 
     def pack_message(self, message: BaseMessage) -> str:
         message_id = self._id_of(message)

@@ -6,8 +6,6 @@ from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
-from langchain_core.messages import convert_to_messages
-
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.formats.document import log_as_json
 from demo.lab import asides, batches
@@ -18,7 +16,7 @@ from demo.lab.profiles import Profiles
 from demo.lab.specs import parse_memory
 from demo.lessons import example, lessons, player, sample_conversations
 from demo.lessons.recorded import COUNTS, PIPELINE, recordings_in, saved_counts
-from demo.models.messages import MessageKey
+from demo.models.messages import MessageKey, from_dict
 from demo.models.model import Model
 from demo.patient.run import Run
 from demo.patient.samples import samples
@@ -73,11 +71,10 @@ async def _record_sample(folder: Path, model: Model, name: str, language: str) -
     chat.prefers = "recorded"
     try:
         for memory in [*sample_conversations.RECORDED_MEMORIES, *chosen.also_recorded]:
-            if (strategy := parse_memory(memory)).needs_model:
-                await batches.update_memory(chat, experiment.panes[0], strategy)
+            await batches.update_memory(chat, experiment.panes[0], parse_memory(memory))
         for memory in [*sample_conversations.ANSWERED_MEMORIES, *chosen.also_recorded]:
             await answer_the_questions(chat, parse_memory(memory))
-        messages = convert_to_messages((role, text) for role, text in counted)
+        messages = [from_dict({"role": role, "content": text}) for role, text in counted]
         tokenizer, tokens = model.counter.name, list(counted.values())
         experiment.add(TokensCounted(tokenizer=tokenizer, messages=messages, message_tokens=tokens))
     except Problem as problem:

@@ -64,6 +64,13 @@ def key_of(message: BaseMessage) -> MessageKey:
     return tuple(map(str, to_dict(message).values()))
 
 
+def count_key(message: BaseMessage) -> MessageKey:
+    """It is equal for two messages that have the same tokens. A tool call's id has none."""
+    if message.type == "tool" or tool_calls(message):
+        return role_of(message), in_words(message)
+    return key_of(message)
+
+
 def texts_of(messages: Iterable[BaseMessage]) -> list[str]:
     """With their tool calls. `in_words` alone is too slow for a scoreboard's million messages."""
     any_kind = cast(Iterable[Any], messages)

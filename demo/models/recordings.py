@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from demo.models.call import Call, Request, new_id
-from demo.models.messages import MessageKey, key_of
+from demo.models.messages import MessageKey, count_key
 from demo.models.model import Model
 from demo.models.token_cache import TokenCache
 from memory_strategies.tokens import TokenCounter, counter_for
@@ -56,7 +56,7 @@ class Recordings:
     def _recorded_counts(self) -> TokenCounter:
         known = dict(self.token_counts)
         for call in self._calls.values():
-            known.update(zip(map(key_of, call.messages), call.message_tokens, strict=True))
+            known.update(zip(map(count_key, call.messages), call.message_tokens, strict=True))
         first = next(iter(self._calls.values()))
         primer = first.prompt_tokens - sum(first.message_tokens)
         estimate = replace(counter_for("any other"), primer=primer)

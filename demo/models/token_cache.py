@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
-from demo.models.messages import MessageKey, key_of
+from demo.models.messages import MessageKey, count_key
 from memory_strategies.tokens import TokenCounter
 
 ESTIMATE = "estimate"  # the name of the counter that stands in for an unknown tokenizer
@@ -47,10 +47,10 @@ class TokenCache(TokenCounter):
     def knows(self, message: BaseMessage) -> bool:
         if id(message) in self._by_id:
             return id(message) not in self._unknown_ids
-        return key_of(message) in self.known
+        return count_key(message) in self.known
 
     def message(self, message: BaseMessage) -> int:
-        return self.known.get(key_of(message)) or super().message(message)
+        return self.known.get(count_key(message)) or super().message(message)
 
     def each(self, messages: Iterable[BaseMessage]) -> list[int]:
         by_id = self._by_id

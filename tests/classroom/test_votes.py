@@ -13,6 +13,7 @@ from tests.screens import Window, chatting
 RIGHT = {
     "name": {0, 2}, "allergy": {0}, "long": {0}, "cost": {0}, "limit": {1}, "retrieval": {1},
     "corrected": {0}, "cache": {0}, "trim": {2}, "rewrite": {1}, "answered": {0, 1},
+    "tools": {0},
 }  # fmt: skip
 LOCKERS = ("My locker is 4821", "Nice day", "Which locker is mine?", "Thanks", "And the locker?")
 

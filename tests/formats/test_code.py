@@ -12,7 +12,9 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_openai import ChatOpenAI
 
 from demo.cli import main
 from demo.formats.code.chatbot import chatbot
@@ -38,6 +40,7 @@ PLAIN += [
 PLAIN += ["trim:max_tokens=110,strategy=first", "trim:max_tokens=110,include_system=false"]
 PLAIN += ["trim:max_tokens=90,allow_partial=true", "trim:max_tokens=5,count_by=messages"]
 OTHERS = ["none", "pinned:k=1", "summary_buffer:k=1,batch=1", "retrieval:max_tokens=60", "profile"]
+OTHERS += ["clear_tools"]
 SYSTEM = "Sé breve. {no_blank} \"\"\" ''' \\n {{ 7*7 }}\n# %% " + "palabra " * 12
 SCRIPTS = {
     "es": ["Hola", "Me llamo Irene y tomo {losartán} cada mañana", "<|endoftext|>", "¿Quién soy?"],
@@ -139,6 +142,28 @@ def test_a_chatbot_runs_on_a_model_that_refuses_a_temperature(spec, server, chat
     source = chatbot(chat.experiment, parse_memory(spec), "any", "en")
     assert execute(source, monkeypatch, ["I am Ana", "Who am I?"]).count("Reply number") == 2
     assert all(body["max_completion_tokens"] for body in server.requests[1::2])
+
+
+def test_the_agent_runs_its_tool_and_clears_old_results_with_langchains_own(chat, monkeypatch):
+    sent = []
+
+    def generate(model, messages, *more, **options):
+        sent.append([message.content for message in messages if message.type == "tool"])
+        call = {"name": "lab_result", "args": {"test": "Potassium"}, "id": str(len(sent))}
+        reply = AIMessage("", tool_calls=[call]) if len(sent) % 2 else AIMessage("It is fine.")
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    monkeypatch.setattr(ChatOpenAI, "_generate", generate)
+    source = chatbot(chat.experiment, parse_memory("clear_tools:keep=1"), "any", "en")
+    assert execute(source, monkeypatch, ["Potassium?", "Again?"]) == "It is fine.\n" * 2
+    assert sent[-1] == ["[cleared]", "4.9 mmol/L"]
+    assert not imported_by(source) & {"demo", "memory_strategies"}
+
+
+def test_the_agent_runs_on_a_model_that_refuses_a_temperature(server, chat, monkeypatch):
+    server.fault = lambda body: "temperature" in body and (400, "Unsupported value: temperature")
+    source = chatbot(chat.experiment, parse_memory("clear_tools"), "any", "es")
+    assert execute(source, monkeypatch, ["I am Ana", "Who am I?"]).count("Reply number") == 2
 
 
 def test_so_does_the_chain(server, monkeypatch):

@@ -10,6 +10,7 @@ from langchain_core import messages as lc
 from demo.formats.chats import MAX_BYTES, OtherChat, check_size, is_experiment, read_chats
 from demo.formats.document import log_as_json, to_json
 from demo.lab.experiment import Experiment
+from demo.models.messages import texts_of
 from demo.texts import LANGUAGES, Problem, say
 
 EXCHANGES = [("Me llamo Íñigo.", "Hola.\n\n  ¿Qué tal?"), ("¿Cómo me llamo?", "Íñigo.")]
@@ -51,7 +52,7 @@ def read(data):
 def remarks(chat):
     for remark in chat.remarks:
         assert all(say(remark.key, language, **remark.values) for language in LANGUAGES)
-    return {remark.key.removeprefix("chat_"): remark.values["count"] for remark in chat.remarks}
+    return {remark.key.removeprefix("chat_"): remark.values.get("count") for remark in chat.remarks}
 
 
 def refusal(data, action=read_chats):
@@ -125,7 +126,8 @@ def test_all_that_is_skipped_or_joined_is_said():
     assert chat.exchanges == [("Look.\n\nWhat is it?", "A cat.")]
     assert remarks(chat) == {
         "skipped_parts": 2,
-        "skipped_tools": 3,
+        "missing_results": 1,
+        "tools_not_defined": None,
         "skipped_replies": 2,
         "skipped_questions": 1,
         "skipped_unknown": 2,
@@ -139,7 +141,8 @@ def test_a_tool_result_sent_as_the_user_does_not_part_the_exchange():
     said = openai(("user", "2 + 5?"), ("assistant", used), ("user", result), ("assistant", "7."))
     chat = read({"system": "Add.", "messages": said})
     assert (chat.system, chat.exchanges) == ("Add.", [("2 + 5?", "7.")])
-    assert remarks(chat) == {"skipped_tools": 2}
+    assert texts_of(chat.scratchpads[0]) == ["tool({})", "7"]
+    assert remarks(chat) == {"tools_not_defined": None}
 
 
 def test_a_refusal_is_a_reply():
@@ -158,7 +161,8 @@ def test_langchain_chunks_and_tools():
     ]
     chat = read(lc.messages_to_dict(said))
     assert (chat.system, chat.exchanges) == ("Be brief.", [("Hi", "Hello there.")])
-    assert remarks(chat) == {"skipped_tools": 2, "joined": 3}
+    assert texts_of(chat.scratchpads[0]) == ["look({})", "found"]
+    assert remarks(chat) == {"tools_not_defined": None, "joined": 3}
 
 
 def test_chatgpt_gives_what_was_on_screen():
@@ -174,8 +178,10 @@ def test_chatgpt_gives_what_was_on_screen():
     export["mapping"]["retry"] = {"message": node("assistant", "A dog."), "parent": "3"}
     chat = read([export | {"title": "Pets"}])
     assert (chat.title, chat.system, chat.exchanges) == ("Pets", "", [("What is it?", "A cat.")])
-    skipped = {"hidden": 2, "parts": 2, "tools": 2, "branches": 1}
-    assert remarks(chat) == {f"skipped_{what}": count for what, count in skipped.items()}
+    skipped = {"hidden": 2, "parts": 2, "branches": 1}
+    counts = {f"skipped_{what}": count for what, count in skipped.items()}
+    assert remarks(chat) == counts | {"tools_not_defined": None}
+    assert texts_of(chat.scratchpads[0]) == ['browser({"input": "search(\'cat\')"})', "cats"]
 
 
 @pytest.mark.parametrize("parent", ["4", "gone", ["2"]])

@@ -25,10 +25,10 @@ def replies_in(experiment):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("name", all_samples())
+@pytest.mark.parametrize("name", all_samples(with_tools=True))
 def test_each_recorded_answer_is_to_todays_prompt_and_has_a_label(name, language, run):
     recorded = recorded_sample(name, language)
-    memories = [*ANSWERED_MEMORIES, *all_samples()[name].also_recorded]
+    memories = [*ANSWERED_MEMORIES, *all_samples(with_tools=True)[name].also_recorded]
     chat = Chat(Experiment(), Model("gpt-4o"), recordings=shipped())
     for event in recorded.state.events:
         if not isinstance(event, AskedAside | Labelled):

@@ -74,10 +74,10 @@ def test_one_question_shares_no_word_with_the_sentence_that_told_its_fact(name, 
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("name", sample_conversations.all_samples())
+@pytest.mark.parametrize("name", sample_conversations.all_samples(with_tools=True))
 def test_the_recorded_notes_are_those_that_todays_code_asks_for(name, language, run):
     recorded = recorded_sample(name, language)
-    sample = sample_conversations.all_samples()[name]
+    sample = sample_conversations.all_samples(with_tools=True)[name]
     written = sample.as_experiment(language, shipped().counter(Model("gpt-4o")))
     assert recorded.settings.facts == written.settings.facts and recorded.system == written.system
     said = [[message.content for message in e.panes[0].history] for e in (recorded, written)]
