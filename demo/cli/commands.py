@@ -158,6 +158,8 @@ async def sweep(options: Namespace) -> int:
         experiment.change(priced_as=options.prices)
     held = experiment.panes[options.pane - 1] if options.pane else None
     lines = sweep_lines(Scorer(experiment, held), settings, options.prices)
+    if experiment.lacks_tool_definitions:
+        _tell(say("tools_not_defined", "en"))
     if options.prices:
         _tell(assumptions(Prices(options.prices), "en"))
     _print(lines, options, list(lines[0]))

@@ -291,9 +291,9 @@ def _preview(
                 return Preview(call.prompt(), call.fits)
             last = turns.call_on(number, strategy, window)
             calls = [*last.earlier, last]
-            if chosen >= len(calls):
+            if chosen >= len(calls) and last.problem != notice("preview_needs_notes"):
                 return Preview(notice("call_not_reached", call=len(calls)))
-            call = calls[chosen]
+            call = calls[min(chosen, len(calls) - 1)]
             return Preview(call.prompt(), call.fits, call.previous)
         except Problem as problem:
             return Preview(problem.notice)

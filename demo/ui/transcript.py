@@ -196,7 +196,7 @@ def _system(
     if not system or (is_default_system(system) and (fate != "out" or _overflows(contents))):
         return []
     own = experiment.settings.system
-    if own and system != own and system.startswith(own):  # a patient is pinned at its end
+    if experiment.patient and own and system != own and system.startswith(own):  # it is pinned
         system = f"… {system.removeprefix(own).strip()}"
     bubble = Bubble("system", system, fate, "system")
     if contents:

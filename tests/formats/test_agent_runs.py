@@ -92,7 +92,7 @@ def read(chat):
 
 
 def remarks(chat):
-    return {remark.key: remark.values.get("count") for remark in chat.remarks}
+    return {remark.key: remark.values["count"] for remark in chat.remarks}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -100,14 +100,14 @@ def test_every_form_gives_the_same_call_and_result(form):
     chat = read(FORMS[form])
     assert chat.exchanges == [(ASKED, REPLY)] and is_accepted(chat.scratchpads[0])
     assert texts_of(chat.scratchpads[0]) == ['look_up({"niño": "Íñigo"})', FOUND]
-    assert remarks(chat) == {"tools_not_defined": None}
+    assert not chat.remarks and not chat.tools
 
 
 @pytest.mark.parametrize("written", [list, json.dumps])
 def test_definitions_are_kept_and_a_list_of_names_is_not_one(written):
     tools = [{"name": "look_up", "description": "Una búsqueda"}]
     chat = read({"tools": written(tools), "messages": OPENAI})
-    assert "Una búsqueda" in chat.tools and not chat.remarks
+    assert "Una búsqueda" in chat.tools
     assert not read({"tools": written(["look_up"]), "messages": OPENAI}).tools
 
 

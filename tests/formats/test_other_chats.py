@@ -52,7 +52,7 @@ def read(data):
 def remarks(chat):
     for remark in chat.remarks:
         assert all(say(remark.key, language, **remark.values) for language in LANGUAGES)
-    return {remark.key.removeprefix("chat_"): remark.values.get("count") for remark in chat.remarks}
+    return {remark.key.removeprefix("chat_"): remark.values["count"] for remark in chat.remarks}
 
 
 def refusal(data, action=read_chats):
@@ -127,7 +127,6 @@ def test_all_that_is_skipped_or_joined_is_said():
     assert remarks(chat) == {
         "skipped_parts": 2,
         "missing_results": 1,
-        "tools_not_defined": None,
         "skipped_replies": 2,
         "skipped_questions": 1,
         "skipped_unknown": 2,
@@ -142,7 +141,7 @@ def test_a_tool_result_sent_as_the_user_does_not_part_the_exchange():
     chat = read({"system": "Add.", "messages": said})
     assert (chat.system, chat.exchanges) == ("Add.", [("2 + 5?", "7.")])
     assert texts_of(chat.scratchpads[0]) == ["tool({})", "7"]
-    assert remarks(chat) == {"tools_not_defined": None}
+    assert not chat.remarks
 
 
 def test_a_refusal_is_a_reply():
@@ -162,7 +161,7 @@ def test_langchain_chunks_and_tools():
     chat = read(lc.messages_to_dict(said))
     assert (chat.system, chat.exchanges) == ("Be brief.", [("Hi", "Hello there.")])
     assert texts_of(chat.scratchpads[0]) == ["look({})", "found"]
-    assert remarks(chat) == {"tools_not_defined": None, "joined": 3}
+    assert remarks(chat) == {"joined": 3}
 
 
 def test_chatgpt_gives_what_was_on_screen():
@@ -179,8 +178,7 @@ def test_chatgpt_gives_what_was_on_screen():
     chat = read([export | {"title": "Pets"}])
     assert (chat.title, chat.system, chat.exchanges) == ("Pets", "", [("What is it?", "A cat.")])
     skipped = {"hidden": 2, "parts": 2, "branches": 1}
-    counts = {f"skipped_{what}": count for what, count in skipped.items()}
-    assert remarks(chat) == counts | {"tools_not_defined": None}
+    assert remarks(chat) == {f"skipped_{what}": count for what, count in skipped.items()}
     assert texts_of(chat.scratchpads[0]) == ['browser({"input": "search(\'cat\')"})', "cats"]
 
 
@@ -378,7 +376,8 @@ def gives_chats_or_a_problem(text):
     assert chats
     for chat in chats:
         assert 0 < len(chat.title.encode().decode()) <= 80 and chat.exchanges
-        assert all(user.encode() and reply.encode() for user, reply in chat.exchanges)
+        for place, (user, reply) in enumerate(chat.exchanges):
+            assert user.encode() and (reply.encode() or chat.scratchpads[place])
         remarks(chat)
 
 

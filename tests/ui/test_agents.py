@@ -12,6 +12,7 @@ from demo.analysis.cost.projection import projection
 from demo.analysis.scoreboard.board import score
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.analysis.scoreboard.sweep import sweep_lines
+from demo.cli import main
 from demo.formats.chats import read_chats
 from demo.formats.document import to_json
 from demo.formats.handouts import to_html
@@ -20,6 +21,7 @@ from demo.formats.spreadsheets import figure_records
 from demo.lessons.recorded import recorded_sample
 from demo.lessons.scored_ahead import held_out_from
 from demo.models.messages import to_dict
+from demo.texts import say
 from memory_strategies import Buffer, ClearTools, Trim, Window, counter_for
 from memory_strategies.messages import in_words
 from tests.agent_runs import RUN, is_accepted
@@ -83,7 +85,9 @@ def test_definitions_are_in_every_prompt_and_outlast_an_export():
     experiment = from_json(to_json(imported(tools=[{"name": "look_up", "description": "A loan"}])))
     [row] = Scorer(experiment).rows([Buffer()])
     sizes = [call.prompt_tokens for cell in row.cells for call in cell.calls]
-    assert {size - without for size, without in zip(sizes, PROMPTS, strict=True)} == {18}
+    defined = f'{MESSAGES[0].content}\n\nTools: [{{"name": "look_up", "description": "A loan"}}]'
+    added = count.text(defined) - count.text(MESSAGES[0].content)
+    assert added > 10 and sizes == [tokens + added for tokens in PROMPTS]
     assert not experiment.lacks_tool_definitions
 
 
@@ -156,6 +160,19 @@ def test_a_call_after_a_refused_one_says_so(tab):
     experiment_of(tab).change(context_limit=PROMPTS[0])
     tab.act("choose_turn", value="1")
     assert "Call 2 of this turn could not be sent" in tab.panels["panes-0"]
+
+
+def test_a_summary_that_is_not_written_yet_says_so_on_every_call(tab):
+    tab.act("paste_chat", text=json.dumps([RUN[8], RUN[9], *RUN[1:8]]))
+    assert say("preview_needs_notes", "en") in words(tab.panels["panes-2"])
+
+
+def test_sweep_says_that_the_definitions_are_missing(tmp_path, capsys):
+    (path := tmp_path / "runs.json").write_text(json.dumps([{"traj": RUN}]))
+    assert main(["sweep", str(path), "--memory", "clear_tools:keep=0..4", "--json"]) == 0
+    printed = capsys.readouterr()
+    tokens = [json.loads(line)["prompt_tokens"] for line in printed.out.splitlines()]
+    assert MISSING in printed.err and tokens == sorted(tokens) and tokens[0] < tokens[-1]
 
 
 def test_a_fact_is_picked_in_a_result_and_lost_when_that_is_cleared(tab):

@@ -245,8 +245,6 @@ def _paired(draft: Draft) -> OtherChat | None:
     system = _joined((said for said in draft.messages if said.role == "system"), counts)
     draft.messages = []  # or else a large file's texts would all be held twice
     remarks = [notice(key, count=count) for key, count in counts.items() if count]
-    if scratchpads and not draft.tools:
-        remarks.append(notice("tools_not_defined"))
     title, tools = _title(draft.title or exchanges[0][0]), as_valid_unicode(draft.tools)
     return OtherChat(title, system, exchanges, remarks, scratchpads, tools)
 

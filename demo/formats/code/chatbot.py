@@ -19,7 +19,7 @@ def chatbot(experiment: Experiment, strategy: Strategy, model: str, comments: st
     told = patient.messages if patient and not patient.pinned else []
     # An agent's program has a tool of its own, and not those of the chat that was imported.
     system = experiment.system
-    if strategy.needs_tools:
+    if strategy.needs_tools and experiment.settings.tools:
         system = system.replace(experiment.settings.tools, "").strip()
     return write(
         plain if shipped and plain in templates.list_templates() else "with_the_library.py.jinja",
