@@ -12,6 +12,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from pydantic import Field
 
+from memory_strategies.messages import is_question
 from memory_strategies.strategy import Conversation, Slider, Strategy
 
 
@@ -46,6 +47,11 @@ class ClearTools(Strategy):
     def select(self, conversation: Conversation) -> list[BaseMessage]:
         start = len(conversation.system_messages)
         return self.prompt(conversation)[start : start + len(conversation.history)]
+
+    def left_out(self, conversation: Conversation) -> str:
+        if any(m.type == "human" and not is_question(m) for m in conversation.messages):
+            return "ClearToolUsesEdit clears only a ToolMessage, so tool_result blocks stay whole."
+        return ""
 
     def slider_range(self, conversation: Conversation) -> Slider:
         result_count = sum(message.type == "tool" for message in conversation.messages)

@@ -70,7 +70,11 @@ def needs_update(strategy: Strategy, conversation: Conversation) -> bool:
 def build_prompt(strategy: Strategy, conversation: Conversation) -> list[BaseMessage]:
     with _blamed_on(strategy):
         prompt = strategy.prompt(conversation)
-        return prompt if is_shipped(strategy) else list(map(_with_text_only, prompt))
+        if is_shipped(strategy):
+            return prompt
+        prompt = list(map(_with_text_only, prompt))
+        ends_at_the_question = prompt[-1].type == "human"  # as a student's own `prompt` may
+        return [*prompt, *conversation.scratchpad] if ends_at_the_question else prompt
 
 
 def _with_text_only(message: object) -> BaseMessage:

@@ -29,7 +29,8 @@ def trace(prompt: Sequence[BaseMessage], conversation: Conversation) -> list[Sou
     places = {message.id: place for place, message in enumerate(conversation.messages)}
     del places[conversation.question_message.id]  # it is no part of the history yet
     sent_places = [places.get(message.id) for message in prompt]
-    history = [*_said(conversation.history), ("", ""), *_said(conversation.scratchpad)]
+    history = _said(conversation.messages)
+    history[len(conversation.history)] = "", ""  # nor is any note a quotation of it
     return _sources(_said(prompt), sent_places, history, conversation.system, conversation.question)
 
 

@@ -191,15 +191,16 @@ class State:
             self.packer.take_counts(answer.messages, answer.message_tokens, answer.tokenizer)
             answer.memory = upgrade.spec_with_batch(answer.memory)
             if pane := self.panes_by_id.get(answer.pane):
-                damage.fit_to_history(answer, pane, self._scratchpad_reach(aside, pane))
+                damage.fit_to_history(answer, pane, self._turn_length(aside, pane))
                 upgrade.add_sources(answer, pane, aside.question)
         self.asides.append(aside)
 
-    def _scratchpad_reach(self, aside: AskedAside, pane: Pane) -> int:
-        """How far past its history a prompt may go that asks an agent's turn again."""
-        turns = self.turns[aside.turns : aside.turns + 1] if aside.kind == "what_if" else []
-        answer = pane.answers.get(turns[0].turn) if turns else None
-        return 1 + answer.call_places[-1] if answer and len(answer.call_places) > 1 else 0
+    def _turn_length(self, aside: AskedAside, pane: Pane) -> int:
+        """The messages of an agent's turn that is asked again. They follow its history."""
+        if aside.kind != "what_if" or aside.turns >= len(self.turns):
+            return 0
+        answer = pane.answers.get(self.turns[aside.turns].turn)
+        return len(answer.messages) if answer and answer.tool_messages else 0
 
 
 def _profile_sent(turn: TurnAnswered) -> list[ProfileFact] | None:

@@ -99,19 +99,21 @@ def current_turn(
 def bubbles_of(
     messages: Sequence[BaseMessage], counter: TokenCounter, key: str = "", start: int = 0
 ) -> list[Bubble]:
-    """A message that calls several tools is counted with the first of them."""
-    bubbles = []
-    waiting: dict[str, tuple[str, list[int]]] = {}  # by id: a call, and the place counted with it
+    """One for each message, except that a tool call joins its result."""
+    bubbles, caller = [], None
+    calls: dict[str, str] = {}  # by id
     for place, message in enumerate(messages, start):
         bubble = Bubble(role_of(message), str(message.content), "unknown", f"{key}{place}")
         bubble.places = [place]
         if isinstance(message, ToolMessage):
-            bubble.call, callers = waiting.pop(message.tool_call_id, ("", []))
-            bubble.places[:0] = callers
+            bubble.call = calls.get(message.tool_call_id, "")
+            if caller is not None:  # a message with several calls is counted with the first result
+                bubble.places, caller = [caller, place], None
             bubble.tokens = counter.messages(messages[one - start] for one in bubble.places)
-        for number, call in enumerate(calls := tool_calls(message)):
-            waiting[call["id"]] = call_in_words(call), [] if number else [place]
-        if bubble.text or not calls:
+        elif tool_calls(message):
+            calls = {call["id"]: call_in_words(call) for call in tool_calls(message)}
+            caller = place
+        if bubble.text or not tool_calls(message):
             bubbles.append(bubble)
     return bubbles
 

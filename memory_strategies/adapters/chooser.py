@@ -98,11 +98,9 @@ class Chooser:
         except BudgetTooSmall as error:
             # A question that is too long raises again. A long tool result does not end the run.
             prompt = self.strategy.prompt(replace(talk, history=[], always_sent=(), scratchpad=()))
-            warn(
-                f"{error} This turn is sent whole, with no history. Raise max_tokens to have any, "
-                "or shorten a turn that has many tool results with ClearTools."
-            )
-            return [*prompt, *talk.scratchpad]
+            advice = "ClearTools can shorten it." if talk.scratchpad else "Raise max_tokens."
+            warn(f"{error} This turn is sent whole, with no history. {advice}")
+            return prompt
 
 
 def warn(text: str) -> None:

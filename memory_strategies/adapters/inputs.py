@@ -33,8 +33,9 @@ class PromptParts:
 
         A strategy works with their text, which has no images, roles or marks for a cache.
         """
-        asked = len(prompt) - max(len(self.turn), 1)
-        memory, scratchpad = prompt[:asked], prompt[asked + 1 :]
+        asked = max((n for n, m in enumerate(prompt) if is_question(m)), default=len(prompt) - 1)
+        # A strategy that writes its own prompt may end it at the question.
+        memory, scratchpad = prompt[:asked], prompt[asked + 1 :] or self.turn[1:]
         opening = [memory.pop(0)] if memory and memory[0].type == "system" else []
         if self.system and opening:
             opening = [with_text(self.system[0], opening[0].text)]

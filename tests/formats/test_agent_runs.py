@@ -130,6 +130,8 @@ def test_the_missing_half_of_a_pair_gets_a_placeholder_and_a_remark():
         {"history": [], "limit": -3},
         {"messages": [{"from": "Ana", "text": "Hola"}], "total": 1},
         {"text": "Hola", "language": "es"},
+        {"range": "A1", "values": [["Ana", 4.9], ["Bo", 5.1]]},
+        {"ticket": 7, "messages": [asks("Hi"), says("Hello")]},
     ],
 )
 @pytest.mark.parametrize("write", [json.dumps, repr])
@@ -140,10 +142,35 @@ def test_arguments_and_results_that_look_like_a_chat_stay_as_they_are(data, writ
     assert call.tool_calls[0]["args"] == json.loads(found.content) == data
 
 
-def test_an_image_in_a_result_is_skipped_and_never_counted_as_text():
-    image = {"type": "image", "source": {"type": "base64", "data": "AAAA" * 999}}
-    chat = read([asks("Go"), says([USE]), asks([HELD | {"content": [image, TEXT]}])])
-    assert chat.scratchpads[0][1].content == REPLY and remarks(chat)["chat_skipped_parts"] == 1
+@pytest.mark.parametrize("kind", ["image", "document"])
+@pytest.mark.parametrize("beside", [[], [TEXT]])
+def test_an_attachment_in_a_result_is_skipped_and_never_counted_as_text(kind, beside):
+    attached = {"type": kind, "source": {"type": "base64", "data": "AAAA" * 999}}
+    chat = read([asks("Go"), says([USE]), asks([HELD | {"content": [attached, *beside]}])])
+    assert chat.scratchpads[0][1].content == REPLY * len(beside)
+    assert remarks(chat)["chat_skipped_parts"] == 1
+
+
+def test_results_with_no_ids_go_by_their_names_and_spare_ones_join_the_last():
+    named = [{"functionCall": {"name": name}} for name in "ab"]
+    found = [{"functionResponse": {"name": name, "response": name.upper()}} for name in "bab"]
+    chat = read([asks("Go"), says(named), asks(found)])
+    assert texts_of(chat.scratchpads[0]) == ["a({}) b({})", "A", "B\n\nB"]
+
+
+def test_a_reply_after_a_call_with_no_result_stays_the_reply():
+    chat = read([asks("Go"), calls(a={}), says("Done")])
+    assert chat.exchanges == [("Go", "Done")]
+    assert texts_of(chat.scratchpads[0]) == ["look_up({})", NO_RESULT]
+
+
+@pytest.mark.parametrize(
+    "chat", ["User: Go\nAI: Done\nTool: hammer", [asks("Go"), result("", ""), says("Done")]]
+)
+def test_no_call_is_made_up_for_a_result_that_is_empty_or_that_nobody_read(chat):
+    chat = read(chat)
+    assert chat.exchanges == [("Go", "Done")] and not chat.scratchpads
+    assert remarks(chat) == {"chat_skipped_tools": 1}
 
 
 def test_a_result_may_be_as_long_as_a_reply_and_a_run_has_limits():
@@ -174,9 +201,11 @@ ANY_MESSAGE = st.one_of(
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.lists(ANY_MESSAGE, max_size=10))
-def test_messages_in_any_order_lose_no_result_and_give_a_history_that_servers_accept(messages):
+def test_messages_in_any_order_lose_no_result_in_silence_and_are_accepted(messages):
     chat = read([asks("Hi"), says("Hello"), *messages])
     history = from_chat(chat, counter_for()).panes[0].history
-    results = [m for m in history if m.type == "tool" and m.content != NO_RESULT]
+    results = [m.content.split("\n\n") for m in history if m.type == "tool"]
+    kept = [text for texts in results for text in texts if text != NO_RESULT]
+    skipped_count = remarks(chat).get("chat_skipped_tools", 0)
     assert is_accepted(history) and "".join(texts_of(history)).encode()
-    assert len(results) == sum(message["role"] == "tool" for message in messages)
+    assert len(kept) + skipped_count == sum(message["role"] == "tool" for message in messages)

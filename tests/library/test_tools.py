@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langchain_core.runnables import RunnableLambda
 from langgraph.store.memory import InMemoryStore
 
+from demo.lab.prompts import build_prompt
 from memory_strategies import (
     ClearTools,
     Conversation,
@@ -183,3 +184,19 @@ def test_in_an_agent_it_sends_what_langchains_own_middleware_sends(keep):
     theirs = prompts_under(ContextEditingMiddleware(edits=[ClearToolUsesEdit(0, keep=keep)]))
     assert prompts_under(as_middleware(ClearTools(keep=keep))) == theirs
     assert theirs[-1].count(("tool", "[cleared]")) == 4 - keep
+
+
+def test_clearing_says_that_it_cannot_reach_a_result_in_a_users_message():
+    turn = [HumanMessage("Read"), *as_anthropic({"a": "one"})]
+    with pytest.warns(UserWarning, match="only a ToolMessage"):
+        assert as_runnable(ClearTools(keep=0)).invoke(turn) == turn
+
+
+def test_a_prompt_of_ones_own_that_ends_at_the_question_is_followed_by_the_turn():
+    class Forgetful(Window):
+        def prompt(self, conversation):
+            return [conversation.question_message]
+
+    turn = [HumanMessage("Read"), *as_langchain({"a": "one"})]
+    assert as_runnable(Forgetful()).invoke([HumanMessage("Hi"), AIMessage("Hi"), *turn]) == turn
+    assert build_prompt(Forgetful(), Conversation([], "Read", scratchpad=turn[1:]))[1:] == turn[1:]

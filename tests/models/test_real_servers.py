@@ -1,5 +1,6 @@
 """The lab on real Ollama and llama-server, set up as the manual says."""
 
+import json
 import subprocess
 import sys
 
@@ -7,12 +8,15 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
 from demo.cli import main
+from demo.formats.chats import read_chats
+from demo.lab.imported import add_exchanges
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
 from demo.models.model import Model
 from demo.patient.prompts import Indicators
 from demo.patient.run import Run
 from demo.reports.reading import Report
+from tests.agent_runs import RUN
 from tests.model_servers import CONTEXT, KEY, LlamaServer, Ollama
 
 pytestmark = pytest.mark.model_server
@@ -140,3 +144,15 @@ def test_a_chatbot_taken_home_keeps_its_reply_limit(server, capsys):
     command, said = [sys.executable, "-c", source], "Tell me a long story.\n¿Y qué más?\n"
     ran = subprocess.run(command, input=said, encoding="utf-8", capture_output=True, check=True)
     assert 2 <= len(ran.stdout.split()) <= 16
+
+
+def test_an_agents_run_can_be_continued(server, chat, say):
+    [run] = read_chats(json.dumps(RUN[1:]))
+    chat.experiment.change(reply_limit=8)
+    chat.experiment.set_memories(["buffer", "clear_tools:keep=1"])
+    add_exchanges(chat.experiment, run.exchanges, chat.counter, run.scratchpads)
+    buffer, clearing = (answer.call for answer in say("What is her card?"))
+    assert buffer.reply and clearing.reply and not (buffer.error or clearing.error)
+    for call in buffer, clearing:
+        assert call.estimated or call.prompt_tokens == call.usage.input_tokens
+    assert buffer.usage.input_tokens > clearing.usage.input_tokens + 200

@@ -81,6 +81,11 @@ def test_the_projection_counts_every_call():
     assert tokens == 33 * row.total + row.cells[0].total
 
 
+def test_a_run_of_many_calls_a_turn_has_no_projection():
+    experiment = imported(messages=[RUN[1], *RUN[2:4] * 4, RUN[7]])
+    assert projection(experiment, experiment.panes[0], Prices("gpt-6-luna")) is None
+
+
 def test_definitions_are_in_every_prompt_and_outlast_an_export():
     experiment = from_json(to_json(imported(tools=[{"name": "look_up", "description": "A loan"}])))
     [row] = Scorer(experiment).rows([Buffer()])

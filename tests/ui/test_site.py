@@ -110,6 +110,17 @@ def test_every_lesson_is_the_live_pages(modelless, visit, open_site):
     expect(pages[1].locator(".lesson h2")).to_contain_text(f"{len(all_lessons())} · ")
 
 
+def test_each_call_of_an_agents_turn_is_the_live_pages(modelless, visit, open_site):
+    pages = visit(modelless), open_site()
+    on_both(pages, lambda page: open_lesson(page, "tools"))
+    on_both(pages, click("choose_call", value=1))
+    expect(pages[1].locator("[data-action=choose_call][aria-pressed=true]")).to_have_text("1")
+    on_both(pages, click("set_layout", value="prompts"))
+    for _ in range(2):
+        on_both(pages, click("play_turn"))
+    expect(pages[1].locator("[data-action=choose_call][aria-pressed=true]")).to_have_text("2")
+
+
 def test_a_lesson_ends_at_its_own_settings_and_a_link_keeps_its_language(open_site):
     page = open_site("?lesson=name", locale="es-CO")
     control(page, "play_turn").click()

@@ -20,6 +20,7 @@ from demo.texts import Problem
 from memory_strategies import Conversation, Strategy, Summary, SummaryBuffer
 
 PROJECTED_TURNS = 100
+MOST_CALLS = 400  # on the turns to come. An agent that makes more has no projection
 RECENT_TURNS = 4  # those that stand for the turns to come, if a memory's calls cannot be foreseen
 
 
@@ -35,6 +36,9 @@ def projection(
     except Problem:  # an imported thread may name a strategy that is not loaded here
         return None
     if not any(answer.reply for answer in pane.answers.values()):
+        return None
+    calls_a_turn = mean(len(answer.call_places) for answer in pane.answers.values())
+    if calls_a_turn * PROJECTED_TURNS > MOST_CALLS:
         return None
     if strategy.needs_model and type(strategy) not in (Summary, SummaryBuffer):
         return _like_its_recent_turns(experiment, pane, prices)  # a student's job may not end

@@ -15,10 +15,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from demo.formats.chats.draft import Draft, Said
+from demo.formats.chats.draft import Draft, Said, ToolDataTakenForAChat
 from demo.formats.chats.logs import from_log
-from demo.formats.chats.objects import as_chat, chats_in
-from demo.formats.chats.printed import printed_values
+from demo.formats.chats.objects import as_chat, chats_in, with_chats
+from demo.formats.chats.printed import Hook, printed_values
 from demo.formats.chats.scratchpads import Scratchpads
 from demo.formats.chats.transcripts import ANY_SPEAKER, from_transcript
 from demo.lab.limits import LONGEST_ANY, LONGEST_MESSAGE, LONGEST_NAME, LONGEST_TOOLS
@@ -160,7 +160,14 @@ def _drafts(text: str) -> list[Draft]:
         return [log]
     if not _is_data(text):
         return [_transcript(text)]
-    values, is_printed = _values(text)
+    try:
+        return _drafts_in(*_values(text, as_chat))
+    except ToolDataTakenForAChat:  # rare, so only then is the whole file held in memory
+        values, is_printed = _values(text, dict)
+        return _drafts_in(with_chats(values), is_printed)
+
+
+def _drafts_in(values: list[Any], is_printed: bool) -> list[Draft]:
     if len(values) == 1 and isinstance(values[0], str):
         return [_transcript(values[0])]
     # The items of a list and the lines of JSON Lines are alike: each is a chat, or a message.
@@ -198,16 +205,16 @@ def _transcript(text: str) -> Draft:
     return draft
 
 
-def _values(text: str) -> tuple[list[Any], bool]:
+def _values(text: str, hook: Hook) -> tuple[list[Any], bool]:
     """Those of JSON or JSON Lines, or else of Python's output, and whether it was Python's."""
-    decoder, values, end = json.JSONDecoder(object_hook=as_chat), [], 0
+    decoder, values, end = json.JSONDecoder(object_hook=hook), [], 0
     try:
         while ahead := NOT_SPACE.search(text, end):
             value, end = decoder.raw_decode(text, ahead.start())
             values.append(value)
     except json.JSONDecodeError as error:
         if OPENS_AS_PYTHON.match(text) or text.startswith(("'", "None"), error.pos):
-            return printed_values(text, as_chat), True
+            return printed_values(text, hook), True
         raise Problem("chat_broken_json", line=error.lineno, column=error.colno) from None
     except ValueError:  # a number of thousands of digits
         raise Problem("chat_unknown_json") from None

@@ -30,8 +30,8 @@ TEXT_KINDS = (
 )  # fmt: skip
 
 # The kinds of part that are a tool's call or its result, and where each keeps its fields.
-CALL_KINDS = ("tool_use", "tool_call", "function_call", "toolCallRequest")
-RESULT_KINDS = ("tool_result", "function_call_output", "toolCallResult")
+CALL_KINDS = ("tool_use", "tool_call", "function_call", "custom_tool_call", "toolCallRequest")
+RESULT_KINDS = ("tool_result", "function_call_output", "custom_tool_call_output", "toolCallResult")
 CALL = ("function", "functionCall", "function_call", "tool_call")
 RESULT = ("functionResponse", "function_response")
 CALL_ID = ("call_id", "tool_call_id", "tool_use_id", "toolCallRequestId", "id")
@@ -63,7 +63,6 @@ class Draft:
     strangers: list[str] = field(default_factory=list)
     is_one_call: bool = False  # a chain's result: some history, and then one new exchange
     tools: str = ""  # their definitions, as a text to follow the system prompt
-    source: Any = None  # the object that it was read from, if that held no reply
 
     def add(self, name: str, content: Any, calls: Any = None, is_chunk: bool = False) -> None:
         """`calls` are those that the message lists beside its content."""
@@ -95,7 +94,7 @@ class Draft:
 
     def add_call(self, call: Any) -> None:
         fields = _unwrapped(call, CALL)
-        arguments = parsed(as_data(first(fields, ARGUMENTS))) or {}
+        arguments = parsed(as_text(first(fields, ARGUMENTS) or {})) or {}
         if not isinstance(arguments, dict):  # a server takes only an object
             arguments = {"input": arguments}
         self.messages.append(Said("assistant", "", tool=_tool_in(fields, arguments)))
@@ -117,17 +116,15 @@ class Draft:
         return "\n".join(part for part in parts if isinstance(part, str))
 
 
-def as_data(value: Any) -> Any:
+class ToolDataTakenForAChat(Exception):
     """A tool's arguments or result may look like a chat, and so have been parsed as a `Draft`."""
-
-    def undone(draft: Draft) -> Any:
-        return draft.source or [{"role": one.role, "content": one.text} for one in draft.messages]
-
-    return json.loads(json.dumps(value, default=undone))
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(as_data(value), ensure_ascii=False)
+    try:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    except TypeError:
+        raise ToolDataTakenForAChat from None
 
 
 def parsed(value: Any) -> Any:
@@ -187,7 +184,8 @@ def is_of_a_tool(part: Any) -> bool:
 
 def _is_a_block(part: Any) -> bool:
     """Whether it is content, as a message has it, and not a row of a tool's data."""
-    return kind_of(part) in ("text", "input_text") or "image" in kind_of(part)
+    is_text = kind_of(part) in ("text", "input_text") and "text" in part
+    return is_text or "image" in kind_of(part) or bool(first(part, ("source.data", "file_data")))
 
 
 def _unwrapped(part: Any, names: tuple[str, ...]) -> dict[str, Any]:

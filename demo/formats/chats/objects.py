@@ -9,7 +9,6 @@ from demo.formats.chats.draft import (
     TEXT,
     Draft,
     Said,
-    as_data,
     as_text,
     first,
     is_of_a_tool,
@@ -83,9 +82,16 @@ def as_chat(item: dict[str, Any]) -> Draft | list[Draft] | dict[str, Any]:
         is_in_it = isinstance(first(item, HISTORY), list) and draft.messages[-2:] == exchange
         draft.messages += [] if is_in_it else exchange
         draft.is_one_call = True
-    if not any(said.role == "assistant" for said in draft.messages):
-        draft.source = as_data(item)
     return draft
+
+
+def with_chats(value: Any) -> Any:
+    """Applies `as_chat` to a value that is parsed already, but to nothing inside a message."""
+    if isinstance(value, list):
+        return list(map(with_chats, value))
+    if not isinstance(value, dict) or _speaker(_unwrapped(value)):
+        return value
+    return as_chat({key: one if key in TOOLS else with_chats(one) for key, one in value.items()})
 
 
 def chats_in(value: Any, branch_end: Any = None) -> list[Draft]:
@@ -223,13 +229,13 @@ def _add(message: Message, draft: Draft) -> None:
             pass  # ChatGPT opens every chat with these empty nodes, which are not worth a remark
         case {"author": {"role": "system"}}:
             draft.counts["chat_skipped_hidden"] += 1
-        case {"metadata": {"is_visually_hidden_from_conversation": True}}:
-            draft.counts["chat_skipped_hidden"] += 1
-        case {"author": {"role": "tool"}, "content": dict(output)}:  # ChatGPT
+        case {"author": {"role": "tool"}, "content": dict(output)}:  # hidden or not, it was sent
             result = first(output, (*TEXT, "result"))
             parts = result if isinstance(result, list) else [result]
             blocks = [{"type": "text", "text": p} if isinstance(p, str) else p for p in parts]
             draft.add_result(message | {"content": blocks if result else ""})
+        case {"metadata": {"is_visually_hidden_from_conversation": True}}:
+            draft.counts["chat_skipped_hidden"] += 1
         case {"recipient": str(recipient)} if recipient != "all":
             written = parts_of(first(message.get("content"), TEXT))
             draft.add_call({"name": recipient, "input": "\n".join(map(as_text, written))})
