@@ -3,6 +3,8 @@
 import json
 import re
 
+from demo.formats.chats import read_chats
+from demo.lab.imported import add_exchanges
 from demo.models.messages import to_dict
 
 
@@ -61,3 +63,14 @@ RUN = [
     calls(d={"renew": "an atlas"}),
     result("d", "Renewed."),
 ]
+
+
+def calls_after_the_run(chat, say):
+    """Those that answer one more question, under a buffer and under `clear_tools`."""
+    [run] = read_chats(json.dumps(RUN[1:]))
+    chat.experiment.change(reply_limit=8)
+    chat.experiment.set_memories(["buffer", "clear_tools:keep=1"])
+    add_exchanges(chat.experiment, run.exchanges, chat.counter, run.scratchpads)
+    answers = say("What is her card?")
+    assert all(answer.reply for answer in answers)
+    return [answer.call for answer in answers]

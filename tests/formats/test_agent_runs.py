@@ -1,6 +1,7 @@
 """Reading tool calls and results, in each program's form."""
 
 import json
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -111,6 +112,17 @@ def test_definitions_are_kept_and_a_list_of_names_is_not_one(written):
     assert not read({"tools": written(["look_up"]), "messages": OPENAI}).tools
 
 
+def test_accents_that_were_saved_apart_from_their_letters_make_no_difference():
+    tools = [{"name": "look_up", "description": "Una búsqueda"}]
+    said = [asks("Go"), says([USE]), asks([HELD | {"content": "Íñigo"}])]
+    written = json.dumps({"tools": tools, "messages": said}, ensure_ascii=False)
+    clean, apart = read(written), read(unicodedata.normalize("NFD", written))
+    assert (apart.tools, texts_of(apart.scratchpads[0])) == (
+        clean.tools,
+        texts_of(clean.scratchpads[0]),
+    )
+
+
 def test_parallel_results_go_by_their_ids_and_a_run_may_end_on_one():
     chat = read([asks("Go"), calls(a={}, b={}), result("b", "second"), result("a", "")])
     assert chat.exchanges == [("Go", "")]
@@ -181,8 +193,8 @@ def test_a_result_may_be_as_long_as_a_reply_and_a_run_has_limits():
     check_imported(from_chat(run("ab " * 33_333 + "c"), counter_for()))
     with pytest.raises(Problem, match="exchange 1.*100,001 characters"):
         check_size(run("a" * 100_001))
-    with pytest.raises(Problem, match="1,001 tool calls"):
-        check_size(run(*["a"] * 1001))
+    with pytest.raises(Problem, match="501 tool calls"):
+        check_size(run(*["a"] * 501))
     with pytest.raises(Problem, match="definitions"):
         check_size(read({"tools": [{"name": "a" * 75_000}], "messages": OPENAI}))
 

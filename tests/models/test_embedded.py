@@ -12,11 +12,9 @@ import pytest
 from cachetools import LRUCache
 from langchain_core.messages import AIMessage, HumanMessage
 
-from demo.formats.chats import read_chats
 from demo.lab.chat import Chat
 from demo.lab.experiment import Experiment
 from demo.lab.forecast import fixed_prefixes
-from demo.lab.imported import add_exchanges
 from demo.lessons.recorded import example_prefixes, worked_example
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
@@ -28,7 +26,7 @@ from demo.patient.prompts import EXTRACT, Indicators
 from demo.patient.run import REPLY_LIMITS, Run
 from demo.reports.reading import Report
 from demo.texts import Problem
-from tests.agent_runs import RUN
+from tests.agent_runs import calls_after_the_run
 from tests.browser import missing
 from tests.conftest import AWKWARD
 from tests.model_servers import SMALL
@@ -372,12 +370,7 @@ def test_a_schema_that_the_engine_cannot_follow_does_not_bring_it_down(model, ru
 
 
 def test_an_agents_run_can_be_continued(model, chat, say):
-    [run] = read_chats(json.dumps(RUN[1:]))
-    chat.experiment.change(reply_limit=8)
-    chat.experiment.set_memories(["buffer", "clear_tools:keep=1"])
-    add_exchanges(chat.experiment, run.exchanges, chat.counter, run.scratchpads)
-    buffer, clearing = (answer.call for answer in say("What is her card?"))
-    assert buffer.reply and clearing.reply and not (buffer.error or clearing.error)
+    buffer, clearing = calls_after_the_run(chat, say)
     for call in buffer, clearing:
         assert call.prompt_tokens == call.usage.input_tokens and not call.estimated
         assert 'look_up({"reader": "Odile"})' in as_one_text(call)

@@ -1,6 +1,5 @@
 """The lab on real Ollama and llama-server, set up as the manual says."""
 
-import json
 import subprocess
 import sys
 
@@ -8,15 +7,13 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
 from demo.cli import main
-from demo.formats.chats import read_chats
-from demo.lab.imported import add_exchanges
 from demo.models.call import Request
 from demo.models.choice import model_from_settings
 from demo.models.model import Model
 from demo.patient.prompts import Indicators
 from demo.patient.run import Run
 from demo.reports.reading import Report
-from tests.agent_runs import RUN
+from tests.agent_runs import calls_after_the_run
 from tests.model_servers import CONTEXT, KEY, LlamaServer, Ollama
 
 pytestmark = pytest.mark.model_server
@@ -147,12 +144,7 @@ def test_a_chatbot_taken_home_keeps_its_reply_limit(server, capsys):
 
 
 def test_an_agents_run_can_be_continued(server, chat, say):
-    [run] = read_chats(json.dumps(RUN[1:]))
-    chat.experiment.change(reply_limit=8)
-    chat.experiment.set_memories(["buffer", "clear_tools:keep=1"])
-    add_exchanges(chat.experiment, run.exchanges, chat.counter, run.scratchpads)
-    buffer, clearing = (answer.call for answer in say("What is her card?"))
-    assert buffer.reply and clearing.reply and not (buffer.error or clearing.error)
+    buffer, clearing = calls_after_the_run(chat, say)
     for call in buffer, clearing:
         assert call.estimated or call.prompt_tokens == call.usage.input_tokens
     assert buffer.usage.input_tokens > clearing.usage.input_tokens + 200

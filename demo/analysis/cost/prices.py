@@ -26,7 +26,7 @@ TIER = 1000  # tokens. A long prompt may have higher prices, which begin at a mu
 
 
 class Bill(NamedTuple):
-    usd: float = 0
+    usd: float = 0.0
     cached_tokens: int = 0
 
     @classmethod

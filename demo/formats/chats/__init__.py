@@ -29,7 +29,7 @@ from memory_strategies.messages import in_words
 
 MAX_BYTES = 100_000_000
 MOST_EXCHANGES = 2_000
-MOST_TOOL_CALLS = 1_000
+MOST_TOOL_CALLS = 500  # the time that clear_tools takes to replay grows with their square
 
 EXPERIMENT_OPENING = re.compile(r'\{\s*"format"\s*:\s*\d+\s*,\s*"(turns|log)"')
 CODE_BLOCK = re.compile(r"\s*+```\w*\n(.*)\n```\s*+", re.DOTALL)

@@ -1,6 +1,7 @@
 """A chat's messages as they are found, before they are paired."""
 
 import json
+import unicodedata
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -122,9 +123,10 @@ class ToolDataTakenForAChat(Exception):
 
 def as_text(value: Any) -> str:
     try:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     except TypeError:
         raise ToolDataTakenForAChat from None
+    return unicodedata.normalize("NFC", text)  # as every other text of a file is
 
 
 def parsed(value: Any) -> Any:
