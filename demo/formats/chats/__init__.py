@@ -1,8 +1,8 @@
 """From another program's file, or a pasted transcript, to chats of exchanges.
 
-`transcripts`, `objects` and `logs` find the messages and put them in a `draft`; `printed` parses
-Python's output for them. Here the reader is chosen and the messages are paired, with tool calls in
-`scratchpads`. All that is left out gets a remark.
+`transcripts`, `objects` and `logs` find the messages and put them in a `draft`. `printed` parses
+Python's output for them, and `parts` tells texts from tool calls. Here the reader is chosen and the
+messages are paired, with tool calls in `scratchpads`. All that is left out gets a remark.
 """
 
 import json
@@ -15,9 +15,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from demo.formats.chats.draft import Draft, Said, ToolDataTakenForAChat
+from demo.formats.chats.draft import Draft, Said
 from demo.formats.chats.logs import from_log
 from demo.formats.chats.objects import as_chat, chats_in, with_chats
+from demo.formats.chats.parts import ToolDataTakenForAChat
 from demo.formats.chats.printed import Hook, printed_values
 from demo.formats.chats.scratchpads import Scratchpads
 from demo.formats.chats.transcripts import ANY_SPEAKER, from_transcript

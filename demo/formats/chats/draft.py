@@ -1,12 +1,25 @@
 """A chat's messages as they are found, before they are paired."""
 
-import json
-import unicodedata
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
+
+from demo.formats.chats.parts import (
+    ARGUMENTS,
+    CALL,
+    CALL_ID,
+    RESULT,
+    RESULT_KINDS,
+    as_text,
+    first,
+    is_a_block,
+    is_of_a_tool,
+    kind_of,
+    parsed,
+    parts_of,
+    with_inner_fields,
+)
 
 NAMES = {
     "user": "user, human, you, you said, humanmessage, usuario, usuaria, humano, humana, tú, yo, "
@@ -20,23 +33,6 @@ LABELS = {name: role for role, names in NAMES.items() for name in names.split(",
 # The names added here are no labels in a transcript, since a line of a reply may begin "Model:".
 ROLES = LABELS | {"developer": "system", "model": "assistant", "bard": "assistant"}
 ROLES |= dict.fromkeys(["function", "function_call", "function_call_output", "observation"], "tool")
-
-# Where a message, or a part of one, keeps its text, and the kinds of part that are text.
-TEXT = ("refusal", "content", "text", "parts", "steps", "message", "value", "output")
-TEXT_KINDS = (
-    "", "text", "input_text", "output_text", "refusal",
-    "multimodal_text", "audio_transcription",  # ChatGPT
-    "message",  # Open WebUI
-    "contentBlock",  # LM Studio
-)  # fmt: skip
-
-# The kinds of part that are a tool's call or its result, and where each keeps its fields.
-CALL_KINDS = ("tool_use", "tool_call", "function_call", "custom_tool_call", "toolCallRequest")
-RESULT_KINDS = ("tool_result", "function_call_output", "custom_tool_call_output", "toolCallResult")
-CALL = ("function", "functionCall", "function_call", "tool_call")
-RESULT = ("functionResponse", "function_response")
-CALL_ID = ("call_id", "tool_call_id", "tool_use_id", "toolCallRequestId", "id")
-ARGUMENTS = ("arguments", "args", "input", "parameters")
 
 
 class Tool(NamedTuple):
@@ -89,12 +85,12 @@ class Draft:
 
     def add_tool_part(self, part: dict[str, Any]) -> None:
         if kind_of(part) in RESULT_KINDS or first(part, RESULT):
-            self.add_result(_unwrapped(part, RESULT))
+            self.add_result(with_inner_fields(part, RESULT))
         else:
             self.add_call(part)
 
     def add_call(self, call: Any) -> None:
-        fields = _unwrapped(call, CALL)
+        fields = with_inner_fields(call, CALL)
         arguments = parsed(as_text(first(fields, ARGUMENTS) or {})) or {}
         if not isinstance(arguments, dict):  # a server takes only an object
             arguments = {"input": arguments}
@@ -105,7 +101,7 @@ class Draft:
     def add_result(self, fields: dict[str, Any]) -> None:
         names = ("content", "output", "response", "value", "text")
         result = next((fields[name] for name in names if fields.get(name) is not None), "")
-        if isinstance(result, list) and any(map(_is_a_block, result)):
+        if isinstance(result, list) and any(map(is_a_block, result)):
             result = self._texts_in(parts_of(result))
         self.messages.append(Said("tool", as_text(result), tool=_tool_in(fields)))
 
@@ -117,82 +113,12 @@ class Draft:
         return "\n".join(part for part in parts if isinstance(part, str))
 
 
-class ToolDataTakenForAChat(Exception):
-    """A tool's arguments or result may look like a chat, and so have been parsed as a `Draft`."""
-
-
-def as_text(value: Any) -> str:
-    try:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    except TypeError:
-        raise ToolDataTakenForAChat from None
-    return unicodedata.normalize("NFC", text)  # as every other text of a file is
-
-
-def parsed(value: Any) -> Any:
-    """What a text of JSON holds. Anything else comes back as it is."""
-    with suppress(TypeError, ValueError):
-        return json.loads(value)
-    return value
-
-
 def role_called(name: str) -> str | None:
     """
     >>> [role_called(name) for name in ("Usuaria", "AIMessageChunk", "Irene")]
     ['user', 'assistant', None]
     """
     return ROLES.get(name.strip().lower().removesuffix("chunk").removesuffix("message"))
-
-
-def first(item: Any, names: tuple[str, ...]) -> Any:
-    """What the first of these names holds, passing over empty ones. A dot steps inside.
-
-    >>> first({"role": "", "author": {"role": "user"}}, ("role", "author.role"))
-    'user'
-    """
-    for name in names:
-        found = item
-        for step in name.split("."):
-            found = found.get(step) if isinstance(found, dict) else None
-        if found:
-            return found
-    return None
-
-
-def is_thought(part: Any) -> bool:
-    """Gemini flags a part that is thinking. A `thought` that is a text stands beside a reply."""
-    is_flagged = first(part, ("thought", "isThought")) is True
-    return is_flagged or first(part, ("style.type",)) == "thinking"
-
-
-def parts_of(content: Any) -> list[Any]:
-    """The texts, however they are wrapped, and whatever else there is."""
-    if isinstance(content, list):
-        return [part for item in content for part in parts_of(item)]
-    is_text = kind_of(content) in TEXT_KINDS and not is_thought(content)
-    if isinstance(content, dict) and is_text and content.keys() & TEXT:
-        return parts_of(first(content, TEXT))
-    return [] if content is None else [content]
-
-
-def kind_of(part: Any) -> str:
-    return str(first(part, ("type", "content_type")) or "")
-
-
-def is_of_a_tool(part: Any) -> bool:
-    """Gemini's parts have no kind."""
-    return kind_of(part) in (*CALL_KINDS, *RESULT_KINDS) or bool(first(part, (*CALL, *RESULT)))
-
-
-def _is_a_block(part: Any) -> bool:
-    """Whether it is content, as a message has it, and not a row of a tool's data."""
-    is_text = kind_of(part) in ("text", "input_text") and "text" in part
-    return is_text or "image" in kind_of(part) or bool(first(part, ("source.data", "file_data")))
-
-
-def _unwrapped(part: Any, names: tuple[str, ...]) -> dict[str, Any]:
-    inner = first(part, names)
-    return (part if isinstance(part, dict) else {}) | (inner if isinstance(inner, dict) else {})
 
 
 def _tool_in(fields: dict[str, Any], arguments: dict[str, Any] | None = None) -> Tool:

@@ -3,12 +3,11 @@
 import re
 from typing import Any
 
-from demo.formats.chats.draft import (
+from demo.formats.chats.draft import Draft, Said, role_called
+from demo.formats.chats.parts import (
     CALL_KINDS,
     RESULT_KINDS,
     TEXT,
-    Draft,
-    Said,
     as_text,
     first,
     is_of_a_tool,
@@ -16,7 +15,6 @@ from demo.formats.chats.draft import (
     kind_of,
     parsed,
     parts_of,
-    role_called,
 )
 from demo.formats.chats.transcripts import from_transcript
 
