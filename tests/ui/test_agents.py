@@ -232,6 +232,7 @@ def test_words_are_picked_in_an_opened_result(modelless, visit):
     line = page.locator("#panes-0 .by-tool", has_text="find_record")
     expect(line.locator(".result")).to_be_hidden()
     line.locator("summary").click()
+    expect(line.locator("summary")).to_be_in_viewport(ratio=1)  # though its turn is far back
     line.locator(".result").evaluate(
         """(result) => {
             const text = result.firstChild, start = text.data.indexOf("Belmar");

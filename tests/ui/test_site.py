@@ -19,6 +19,7 @@ from demo.lessons import files
 from demo.lessons.lessons import all_lessons
 from demo.patient.samples import samples
 from memory_strategies import counter_for
+from memory_strategies.registry import strategies
 from tests.browser import QUESTION, ROOT, control, expect, go_to, open_lesson, pane
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>{{ 7*7 }}</b> &amp;'
@@ -204,7 +205,8 @@ def test_it_offers_the_scaffold_and_chatbots_and_no_solution(open_site):
         saved[link.inner_text()] = Path(download.value.path()).read_text("utf-8")
         page.wait_for_timeout(150)  # Chromium drops a burst of downloads
     scaffold = assignment(Reports([one.text for one in samples().reports]), "en", True, "buffer")
-    assert sources(saved.pop("↓ Scaffold")) == sources(scaffold) and len(saved) == 11
+    assert sources(saved.pop("↓ Scaffold")) == sources(scaffold)
+    assert len(saved) == len(strategies())
     for name, source in saved.items():
         compile(source, name, "exec")
 

@@ -32,7 +32,7 @@ document.addEventListener("selectionchange", () => {
   pick.textContent = `${area.dataset.pick} “${pick.value}”`;
   (document.querySelector(".gradio-container .contain") ?? document.body).append(pick);
   pick.style.left = `${Math.max(Math.min(left, innerWidth - pick.offsetWidth - 8), 8)}px`;
-  pick.style.top = `${Math.min(bottom + 8, innerHeight - 48)}px`;
+  pick.style.top = `${Math.max(Math.min(bottom + 8, innerHeight - 48), 8)}px`;
 });
 pick.addEventListener("pointerdown", (event) => event.preventDefault()); // or the selection would go
 pick.addEventListener("mousedown", (event) => event.preventDefault());

@@ -25,6 +25,17 @@ window.addEventListener("lab:drawn", () => slid && requestAnimationFrame(() => {
   if (above < 0) chat.scrollTop = above - chat.clientHeight / 3;
 }));
 
+// A message opens where it was clicked. Left alone it grows upwards, and a sticky one leaves the view.
+document.addEventListener("click", ({ target, defaultPrevented }) => {
+  const said = target.closest(".as-chats .said summary")?.closest(".said");
+  if (!said || defaultPrevented) return;
+  const { top } = said.getBoundingClientRect();
+  requestAnimationFrame(() => {
+    said.closest(".body")?.scrollBy(0, said.getBoundingClientRect().top - top);
+    said.scrollIntoView({ block: "nearest" });
+  });
+});
+
 // Scrolling back to a gap in a long chat asks for its messages, once.
 let askedFor = "";
 document.addEventListener("scroll", ({ target }) => {
