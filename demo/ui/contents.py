@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from demo.analysis.cost.caching import shared_prefix
 from demo.analysis.exchanges import Cell, Column, Mark, column_of
 from demo.analysis.facts.questions import asks_for
 from demo.analysis.facts.whereabouts import Whereabouts, sentence_stating, whereabouts_of
@@ -10,7 +11,7 @@ from demo.analysis.outline import Line, lines_of
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
 from demo.models.messages import texts_of
-from demo.ui.shown import Shown
+from demo.ui.shown import Shown, previous_prompt
 from demo.ui.tab import Tab
 
 MOST_MARKED = 3  # with more facts than this, no list of exchanges marks where each was said
@@ -89,6 +90,15 @@ def column_in(tab: Tab, shown: Shown) -> Column:
 
 def _unsent(cell: Cell) -> Cell:
     return Cell("out", tuple(Mark(mark.fact, sent=False) for mark in cell.marks))
+
+
+def cached_prefix(tab: Tab, shown: Shown, number: int) -> int:
+    """The tokens that its prompt shares with the previous one. One that overflows is not sent."""
+    contents = contents_of(tab, shown)
+    if contents is None or contents.overflows:
+        return 0
+    prompt, previous = contents.prompt, previous_prompt(tab, shown, number)
+    return shared_prefix(previous, prompt.messages, prompt.message_tokens).shared
 
 
 def _limit(tab: Tab, shown: Shown, prompt: Prompt) -> int | None:

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from demo.analysis.cost.caching import shared_prefix
 from demo.analysis.cost.figures import memory_update_calls
 from demo.lab.asking import LiveTurn
 from demo.lab.conversations import ANY_STRATEGY, conversation_at, conversation_now
@@ -243,14 +242,6 @@ def previous_prompt(tab: Tab, shown: Shown, number: int) -> list[BaseMessage]:
         replayed = _preview(tab, shown.pane, number - 1, shown.memory, "preview before")
         return replayed.prompt.messages if isinstance(replayed.prompt, Prompt) else []
     return answers[0].call.messages if answers[0].call else []
-
-
-def cached_prefix(tab: Tab, shown: Shown, number: int) -> int:
-    """The tokens of the prefix that its prompt shares with the previous one."""
-    if not isinstance(prompt := shown.prompt, Prompt):
-        return 0
-    previous = previous_prompt(tab, shown, number)
-    return shared_prefix(previous, prompt.messages, prompt.message_tokens).shared
 
 
 def _under_way(tab: Tab, pane: Pane, live: LiveTurn) -> Shown:

@@ -130,6 +130,13 @@ def test_a_pane_counts_the_prefix_that_a_sliding_window_loses(window, server):
     assert shown[::2] == expected[::2] and 0 <= shown[1] - expected[1] < before[1][1]
 
 
+def test_a_prompt_that_overflows_has_no_cached_prefix(window, server):
+    experiment = chatting(tab := window(), "One", "Two", memories=["buffer", "window:k=0"])
+    experiment.change(context_limit=experiment.turns[-1].answers[0].call.prompt_tokens)
+    tab.act("send", text="Three")
+    assert ["cached prefix" in one for one in panes_of(tab)] == [False, True]
+
+
 def test_the_transcripts_reply_is_labelled_and_never_shown_as_a_panes(window, monkeypatch):
     unanswered = all_samples()["twins"].as_experiment("en", counter_for())
     monkeypatch.setattr(chats, "recorded_sample", lambda name, language: unanswered)

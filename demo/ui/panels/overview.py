@@ -7,10 +7,10 @@ from demo.analysis.exchanges import rows_of
 from demo.lab.specs import kind_of
 from demo.lessons import lessons
 from demo.ui.bridge.page import Page
-from demo.ui.contents import column_in, contents_of
+from demo.ui.contents import cached_prefix, column_in, contents_of
 from demo.ui.controls import slider_in, strategy_names
 from demo.ui.render import render
-from demo.ui.shown import cached_prefix, chosen_turn, shown_in, update_calls
+from demo.ui.shown import chosen_turn, shown_in, update_calls
 from demo.ui.tab import Tab
 
 

@@ -12,7 +12,7 @@ from demo.lab.limits import MOST_PANES
 from demo.lab.prompts import Prompt
 from demo.lab.specs import kind_of, state_key
 from demo.ui.bridge.page import Page
-from demo.ui.contents import Contents, contents_of
+from demo.ui.contents import Contents, cached_prefix, contents_of
 from demo.ui.controls import difference, settings_of, slider_in, strategy_names
 from demo.ui.exact_prompt import ExactPrompt
 from demo.ui.markup import as_markdown, as_plain
@@ -20,7 +20,6 @@ from demo.ui.render import macros_of, render
 from demo.ui.shown import (
     Shown,
     answers_to,
-    cached_prefix,
     call_count,
     chosen_call,
     chosen_turn,
