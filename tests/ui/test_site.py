@@ -206,7 +206,8 @@ def test_it_offers_the_scaffold_and_chatbots_and_no_solution(open_site):
         page.wait_for_timeout(150)  # Chromium drops a burst of downloads
     scaffold = assignment(Reports([one.text for one in samples().reports]), "en", True, "buffer")
     assert sources(saved.pop("↓ Scaffold")) == sources(scaffold)
-    assert len(saved) == len(strategies())
+    shipped = [kind for kind in strategies().values() if "memory_strategies" in kind.__module__]
+    assert set(saved) == {f"↓ {kind.label}" for kind in shipped}
     for name, source in saved.items():
         compile(source, name, "exec")
 

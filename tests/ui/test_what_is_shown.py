@@ -21,7 +21,7 @@ def open_thread(page):
 def test_the_menu_names_the_open_thread_when_its_choice_was_deleted(server, lab, visit):
     page = visit(running := lab())
     deleted = open_thread(page)
-    send(new_chat(page), "Keep me", 1)
+    new_chat(page)  # with no turn: a tab is redrawn while a summary is written, and would catch up
     kept, other = open_thread(page), visit(running, tab_of=page)
     go_to(other, "Settings")
     control(other, "delete_thread", thread=deleted).click()
