@@ -43,6 +43,7 @@ class Result(BaseModel):
     estimated: bool
     previewed: bool  # its reply came with the chat, so this is what it would have sent
     facts: dict[str, bool]  # by name: whether the prompt held it
+    only_words: list[str] = []  # the facts that it held without the message that told them
     reply: str
 
 

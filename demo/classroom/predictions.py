@@ -7,6 +7,7 @@ from demo.analysis.cost.figures import total_tokens
 from demo.analysis.cost.prices import Prices, prices_of
 from demo.analysis.facts.questions import asks_for
 from demo.analysis.facts.statements import states
+from demo.analysis.facts.whereabouts import ONLY_WORDS, whereabouts_of
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.events import Asked, Moved, Result
 from demo.lab.chat import Chat
@@ -141,6 +142,7 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
         estimated=bool(prompt and prompt.estimated),
         previewed=bool(answer and answer.imported),
         facts={fact.name: any(states(text, fact) for text in sent) for fact in facts},
+        only_words=[f.name for f in facts if prompt and whereabouts_of(f, prompt) in ONLY_WORDS],
         reply=_short(answer.reply.text) if answer and answer.reply and answer.call else "",
     )
 

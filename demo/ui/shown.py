@@ -149,6 +149,8 @@ def update_calls(tab: Tab, shown: Shown, number: int) -> list[Call]:
 def shown_in(tab: Tab, pane: Pane, number: int) -> Shown:
     answers, memory = answers_to(tab, pane, number), tab.memory_of(pane, number)
     live = live_on(tab, number)
+    if not (live or tab.experiment.turns) and tab.in_lesson:  # a preview could show what is asked
+        return Shown(pane, memory, "preview", notice("no_question_lesson"))
     if live and pane.id in live.answers:
         if live.answers[pane.id].memory == memory:
             return _under_way(tab, pane, live)

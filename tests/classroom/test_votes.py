@@ -1,6 +1,7 @@
 """What a class is asked, and what may close or give away a vote."""
 
 import json
+import re
 
 import pytest
 
@@ -52,6 +53,24 @@ def test_a_class_is_shown_the_costs_only_with_the_last_turn(lesson, figures, tea
     teacher.click("close_vote")
     teacher.click("reveal")
     assert figures in teacher.panels["lesson"]
+
+
+@pytest.mark.parametrize("layout", ["chats", "prompts", "overview"])
+@pytest.mark.parametrize("lesson", ["allergy", "threads"])
+def test_no_preview_shows_a_fact_that_is_there_before_the_first_turn(lesson, layout, teacher):
+    ask(teacher, lesson, press="play_all")
+    teacher.click("next_part")
+    teacher.click("set_layout", value=layout)
+    assert "✓" not in teacher.text
+    teacher.click("play_turn")
+    assert "✓" in teacher.text
+
+
+def test_a_phone_marks_a_fact_whose_words_alone_were_sent_as_the_projector_does(teacher):
+    ana = student(teacher, "Ana")
+    ask(teacher, "name", press="play_all")
+    ana.act("redraw")
+    assert re.findall("John (≈?[✓✕])", ana.text) == ["✓", "✕", "≈✓"]
 
 
 def test_a_part_in_which_nothing_is_asked_has_no_vote(teacher):

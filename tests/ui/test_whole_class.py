@@ -124,6 +124,7 @@ def test_a_whole_class(lab, visit):
     expect(ana.locator(".leaderboard")).to_contain_text(NICKNAMES[1])
     size = ana.locator(".mine code").first.evaluate("rule => getComputedStyle(rule).fontSize")
     assert float(size.removesuffix("px")) >= 13
+    assert ana.locator(".leaderboard").evaluate("it => it.offsetWidth < it.parentNode.offsetWidth")
     look("6-unseen", teacher=teacher, phone=ana)
     row = teacher.locator(".leaderboard tr", has_text="Beto")
     kept = row.locator("td > b").inner_text().replace("/", " of ")

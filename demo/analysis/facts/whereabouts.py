@@ -14,7 +14,8 @@ from demo.models.messages import texts_of
 Whereabouts = Literal[
     "original", "pinned", "note", "repeated", "reply", "outdated", "lost", "unsaid", "unsent"
 ]
-KEPT: tuple[Whereabouts, ...] = ("original", "pinned", "note", "repeated", "reply")
+ONLY_WORDS: tuple[Whereabouts, ...] = ("note", "repeated", "reply")
+KEPT: tuple[Whereabouts, ...] = ("original", "pinned", *ONLY_WORDS)
 
 
 class FactsFound(NamedTuple):

@@ -8,7 +8,7 @@ from demo.analysis.scoreboard.board import Scoreboard
 from demo.analysis.scoreboard.contenders import CHARTED, Family
 from demo.analysis.scoreboard.rows import Row
 
-LEFT, RIGHT = 52, 428  # in a picture of 440 by 440
+LEFT, RIGHT = 52, 414  # in a picture of 440 by 440, with room for half of the last tick
 
 
 class Point(NamedTuple):
