@@ -6,8 +6,7 @@ from demo.analysis.context_window import context_window_of
 from demo.analysis.cost.figures import total_tokens
 from demo.analysis.cost.prices import Prices, prices_of
 from demo.analysis.facts.questions import asks_for
-from demo.analysis.facts.statements import states
-from demo.analysis.facts.whereabouts import ONLY_WORDS, whereabouts_of
+from demo.analysis.facts.whereabouts import KEPT, ONLY_WORDS, whereabouts_of
 from demo.analysis.scoreboard.scorer import Scorer
 from demo.classroom.events import Asked, Moved, Result
 from demo.lab.chat import Chat
@@ -23,7 +22,6 @@ from demo.lessons.lessons import lesson_of
 from demo.lessons.playback import panes_on
 from demo.lessons.player import lines_left, next_part
 from demo.lessons.votes import suggested_votes
-from demo.models.messages import texts_of
 from demo.texts import Problem
 
 LONGEST_TEXT = 500  # of a question or a reply on a phone
@@ -135,14 +133,14 @@ def _result(chat: Chat, pane: Pane, number: int, facts: list[Fact]) -> Result:
             )
             call = turns.call_on(number, parse_memory(memory), window)
             prompt = call.prompt() if call.fits else None
-    sent = texts_of(prompt.messages) if prompt else []
+    places = {fact.name: whereabouts_of(fact, prompt) if prompt else "unsent" for fact in facts}
     return Result(
         memory=memory,
         tokens=prompt.tokens if prompt else None,
         estimated=bool(prompt and prompt.estimated),
         previewed=bool(answer and answer.imported),
-        facts={fact.name: any(states(text, fact) for text in sent) for fact in facts},
-        only_words=[f.name for f in facts if prompt and whereabouts_of(f, prompt) in ONLY_WORDS],
+        facts={name: place in KEPT for name, place in places.items()},
+        only_words=[name for name, place in places.items() if place in ONLY_WORDS],
         reply=_short(answer.reply.text) if answer and answer.reply and answer.call else "",
     )
 

@@ -11,9 +11,8 @@ from collections.abc import Sequence
 from langchain_core.messages import BaseMessage
 
 from demo.models.call import Source
-from demo.models.messages import common_prefix_length, texts_of
+from demo.models.messages import as_pairs, common_prefix_length
 from memory_strategies import Conversation
-from memory_strategies.tokens import role_of
 
 Said = tuple[str, str]  # a role and a text
 
@@ -29,16 +28,17 @@ def trace(prompt: Sequence[BaseMessage], conversation: Conversation) -> list[Sou
     places = {message.id: place for place, message in enumerate(conversation.messages)}
     del places[conversation.question_message.id]  # it is no part of the history yet
     sent_places = [places.get(message.id) for message in prompt]
-    history = _said(conversation.messages)
+    history = as_pairs(conversation.messages)
     history[len(conversation.history)] = "", ""  # nor is any note a quotation of it
-    return _sources(_said(prompt), sent_places, history, conversation.system, conversation.question)
+    sent = as_pairs(prompt)
+    return _sources(sent, sent_places, history, conversation.system, conversation.question)
 
 
 def sources_by_words(
     prompt: Sequence[BaseMessage], history: Sequence[BaseMessage], system: str, question: str
 ) -> list[Source]:
     """As `trace`, for a prompt that was sent with no record of where its messages came from."""
-    return _sources(_said(prompt), [None] * len(prompt), _said(history), system, question)
+    return _sources(as_pairs(prompt), [None] * len(prompt), as_pairs(history), system, question)
 
 
 def in_runs(sources: Sequence[Source]) -> list[Source]:
@@ -50,10 +50,6 @@ def in_runs(sources: Sequence[Source]) -> list[Source]:
         else:
             runs.append([source])
     return [run[0].model_copy(update={"messages": len(run)}) for run in runs]
-
-
-def _said(messages: Sequence[BaseMessage]) -> list[Said]:
-    return list(zip(map(role_of, messages), texts_of(messages), strict=True))
 
 
 def _continues(before: Source, source: Source) -> bool:

@@ -62,10 +62,8 @@ def _needs_recording(name: str) -> bool:
 
 async def _record_sample(folder: Path, model: Model, name: str, language: str) -> Notice | None:
     """It takes long, so what was written is saved also if it is stopped."""
-    chosen, counted = (
-        sample_conversations.all_samples(with_tools=True)[name],
-        _note_counts_of(model),
-    )
+    chosen = sample_conversations.all_samples(with_tools=True)[name]
+    counted = _note_counts_of(model)
     experiment = chosen.as_experiment(language, model.counter)
     chat = Chat(experiment, model, recordings=recordings_in(folder, model.name))
     chat.prefers = "recorded"

@@ -77,6 +77,11 @@ def texts_of(messages: Iterable[BaseMessage]) -> list[str]:
     return [in_words(m) if m.type == "ai" and m.tool_calls else m.content for m in any_kind]
 
 
+def as_pairs(messages: Sequence[BaseMessage]) -> list[tuple[str, str]]:
+    """Each one's role and text. A tool call is text too."""
+    return list(zip(map(role_of, messages), texts_of(messages), strict=True))
+
+
 def common_prefix_length(one: Sequence[object], other: Sequence[object]) -> int:
     """
     >>> common_prefix_length("memory", "member")

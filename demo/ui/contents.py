@@ -6,7 +6,7 @@ from typing import NamedTuple
 from demo.analysis.cost.caching import shared_prefix
 from demo.analysis.exchanges import Cell, Column, Mark, column_of
 from demo.analysis.facts.questions import asks_for
-from demo.analysis.facts.whereabouts import Whereabouts, sentence_stating, whereabouts_of
+from demo.analysis.facts.whereabouts import AS_TOLD, Whereabouts, sentence_stating, whereabouts_of
 from demo.analysis.outline import Line, lines_of
 from demo.lab.events import Fact
 from demo.lab.prompts import Prompt
@@ -27,7 +27,7 @@ class Tracked(NamedTuple):
     @property
     def was_sent(self) -> bool:
         """Whether the message that told it is in the prompt, and not only its words."""
-        return self.place in ("original", "pinned")
+        return self.place in AS_TOLD
 
 
 @dataclass(frozen=True, eq=False)

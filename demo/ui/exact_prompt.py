@@ -8,8 +8,8 @@ from langchain_core.messages import BaseMessage, get_buffer_string
 
 from demo.lab.prompts import Prompt
 from demo.models.call import Call, Source
-from demo.models.local.templates import TEMPLATES, as_pairs, fill_template
-from demo.models.messages import texts_of, to_dict
+from demo.models.local.templates import TEMPLATES, fill_template
+from demo.models.messages import as_pairs, texts_of, to_dict
 from memory_strategies.tokens import role_of
 
 

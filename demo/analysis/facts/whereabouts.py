@@ -14,8 +14,9 @@ from demo.models.messages import texts_of
 Whereabouts = Literal[
     "original", "pinned", "note", "repeated", "reply", "outdated", "lost", "unsaid", "unsent"
 ]
+AS_TOLD: tuple[Whereabouts, ...] = ("original", "pinned")
 ONLY_WORDS: tuple[Whereabouts, ...] = ("note", "repeated", "reply")
-KEPT: tuple[Whereabouts, ...] = ("original", "pinned", *ONLY_WORDS)
+KEPT: tuple[Whereabouts, ...] = (*AS_TOLD, *ONLY_WORDS)
 
 
 class FactsFound(NamedTuple):

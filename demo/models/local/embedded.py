@@ -24,7 +24,8 @@ from demo.models.call import Call, Request, Usage
 from demo.models.local.engine import Engine, could_read_faster
 from demo.models.local.queue import Queue, Rank, Ticket
 from demo.models.local.slots import COPY_COST, SLOTS, Slots, Tokens
-from demo.models.local.templates import as_one_text, as_pairs, until_the_user_speaks
+from demo.models.local.templates import as_one_text, until_the_user_speaks
+from demo.models.messages import as_pairs
 from demo.models.model import Forecast, Model, ReadingProgress, Status
 from demo.settings import read_settings
 from demo.texts import Problem, notice, say

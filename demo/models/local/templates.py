@@ -8,11 +8,9 @@ from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, Template
-from langchain_core.messages import BaseMessage
 
 from demo.models.call import Call
-from demo.models.messages import texts_of
-from memory_strategies.tokens import role_of
+from demo.models.messages import as_pairs
 
 # `<|` is broken up so that a user who types <|im_end|> does not end their own message.
 CHATML = (
@@ -27,11 +25,6 @@ TEMPLATES = {
     "chatml": CHATML.replace("OPENING", "''"),
     "chatml-no-thinking": CHATML.replace("OPENING", "'<think>\\n\\n</think>\\n'"),
 }
-
-
-def as_pairs(messages: Sequence[BaseMessage]) -> list[tuple[str, str]]:
-    """Each one's role and text. These templates know no tools, so a tool call is text too."""
-    return list(zip(map(role_of, messages), texts_of(messages), strict=True))
 
 
 def fill_template(template: str, messages: Sequence[tuple[str, str]], primer: bool = True) -> str:
